@@ -1,0 +1,20 @@
+"""Array types, and the decibel conversions that the whole package shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+
+
+def from_db(decibels: ArrayLike) -> Floats:
+    """Power ratios from decibels."""
+    return np.exp(np.asarray(decibels, dtype=np.float64) * (np.log(10) / 10))
+
+
+def to_db(ratio: ArrayLike) -> Floats:
+    """Decibels from power ratios; 0 gives -inf."""
+    with np.errstate(divide="ignore"):
+        return 10 * np.log10(np.asarray(ratio, dtype=np.float64))

@@ -1,0 +1,47 @@
+"""What a channel model tells the oracle: the law of its SNR in one slot."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from channelsim.arrays import Floats
+
+
+@dataclass(frozen=True)
+class ContinuousLaw:
+    """One independent channel, whose linear SNR is `mean_snr` times a gain of mean 1."""
+
+    gain_cdf: Callable[[Floats], Floats]
+    """Hashable, and equal for equal laws, so that it is tabulated once."""
+    mean_snr: float
+
+
+@dataclass(frozen=True)
+class AtomLaw:
+    """One independent channel with finitely many linear SNRs, or rates if it gives rates."""
+
+    values: Floats
+    probabilities: Floats
+
+
+@dataclass(frozen=True)
+class SampleLaw:
+    """One channel or several that depend on each other, where no closed form exists."""
+
+    snr: Floats
+    """Linear, of shape (channels, samples)."""
+    stale_snr: Floats | None = None
+    """The same, `age_s` earlier; None if readings have no age."""
+    weights: Floats | None = None
+    """Each sample's probability; None if all are equal."""
+    exhaustive: bool = False
+    """The samples are the whole law, as a trace's are, so there is no sampling error."""
+    clock: Hashable | None = None
+    """Laws of one clock, other than None, belong together sample by sample."""
+
+
+Law = ContinuousLaw | AtomLaw | SampleLaw
+
+
+def sample_size(channels: int) -> int:
+    """How many independent samples to draw of `channels` that depend on each other."""
+    return max(2**16, min(2**20, 2**23 // channels))

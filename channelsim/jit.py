@@ -1,0 +1,48 @@
+"""The one place that compiles: Numba's options, and a disk cache that is never stale."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite.binding import get_host_cpu_name
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def package_digest() -> str:
+    """A digest of the package's source."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+
+
+def step(function: Function) -> Function:
+    """Mark a plain function as callable from kernels, which inline it."""
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+def rare_step(function: Function) -> Function:
+    """Like `step`, but not inlined: for long functions off the hot path, to compile sooner."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+def kernel(function: Function, variant: str = "", allocates: bool = False) -> Function:
+    """Compile `function` when it is first called.
+
+    A kernel checks no bounds and, unless it `allocates`, can create no array: that frees it of
+    reference counts. Call it with one set of argument types (C-contiguous, writable arrays),
+    since processes that cache several signatures at once can overwrite each other's code.
+    `variant` tells closures of one function apart, and must cover any source outside the package.
+    """
+    # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
+    identity = f"{package_digest()} {numba.__version__} {get_host_cpu_name()} {variant}"
+    function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
+    options = {"_nrt": allocates, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Nowhere is writable.
+        return cast(Function, numba.njit(**options)(function))

@@ -1,0 +1,23 @@
+"""The largest inputs that are accepted. docs/reference.md states them."""
+
+CHANNELS = 1024
+JOINT_CHANNELS = 256
+"""With channels that depend on each other, the oracle's tables grow as the square of this."""
+SLOTS = 10**11
+REPLICATIONS = 10**6
+SWEEP_POINTS = 10_000
+RUNS = 10**7
+"""Points x policies x replications."""
+TRANSMITTERS = 256
+RADIO_PATHS = 2**15
+"""Transmitters x channels."""
+RATES = 4096
+"""Distinct rates of a link table and the discrete channels together."""
+NAIVE_ARMS = 2**23
+TRACE_BYTES = 2**30
+"""After decompression."""
+TRACE_CELLS = 10**8
+SLOT_LOG_ROWS = 10**9
+BUFFER_PACKETS = 10**6
+PACKETS_PER_SLOT = 10**4
+DECIBELS = 200.0

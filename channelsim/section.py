@@ -1,0 +1,74 @@
+"""The base of every table in a scenario: strict about keys, lenient about how they are typed."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+
+from channelsim import limits
+from channelsim.errors import BadKeyError, suggest
+
+Decibels = Annotated[float, Field(ge=-limits.DECIBELS, le=limits.DECIBELS)]
+
+
+class Section(BaseModel):
+    """A validated, immutable table. Each field's `description` is its line in the reference."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_as_typed(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        tidy = {}
+        fields = _spellings(cls)
+        for typed_key, value in table.items():
+            key = str(typed_key).lower()
+            if key not in fields:
+                if cls.model_config["extra"] == "forbid":
+                    raise BadKeyError(typed_key, cls.unknown_key(key))
+                tidy[typed_key] = value
+                continue
+            if key in tidy:
+                raise BadKeyError(key, "is given twice")
+            words, is_flag = fields[key]
+            if isinstance(value, str):
+                value = words.get(value.strip().lower(), value)
+            elif not is_flag and _holds_flag(value):
+                raise BadKeyError(key, "cannot be true or false")
+            tidy[key] = value
+        return tidy
+
+    @classmethod
+    def unknown_key(cls, key: str) -> str:
+        """What to tell a user who gave this table a `key` that it does not take."""
+        return f"unknown key; {suggest(key, cls.model_fields)}"
+
+
+def scenario_folder(info: ValidationInfo) -> Path:
+    """The folder that a scenario's file names are relative to."""
+    return Path((info.context or {}).get("folder", "."))
+
+
+def _holds_flag(value: Any) -> bool:
+    return any(map(_holds_flag, value)) if isinstance(value, list) else isinstance(value, bool)
+
+
+@cache
+def _spellings(section: type[Section]) -> dict[str, tuple[dict[str, str], bool]]:
+    """For each key: its fixed words by their lower case, and whether it takes true and false."""
+    spellings = {}
+    for key, field in section.model_fields.items():
+        kinds = (field.annotation, *get_args(field.annotation))
+        fixed = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+        words = {word.lower(): word for word in fixed if isinstance(word, str)}
+        spellings[key] = words, bool in kinds or _holds_flag(fixed)
+    return spellings

@@ -1,0 +1,1 @@
+"""The bundled scenarios, which `channelsim example` lists."""
