@@ -17,4 +17,10 @@ def from_db(decibels: ArrayLike) -> Floats:
 def to_db(ratio: ArrayLike) -> Floats:
     """Decibels from power ratios; 0 gives -inf."""
     with np.errstate(divide="ignore"):
-        return 10 * np.log10(np.asarray(ratio, dtype=np.float64))
+        return np.asarray(10 * np.log10(np.asarray(ratio, dtype=np.float64)))
+
+
+def new_record(**fields: float) -> Any:
+    """Named scalars that a kernel can change, each of the type of its first value."""
+    layout = [(name, type(value)) for name, value in fields.items()]
+    return np.array(tuple(fields.values()), dtype=layout)

@@ -20,6 +20,7 @@ class Section(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
+        validate_default=True,
         defer_build=True,
     )
 
@@ -47,10 +48,16 @@ class Section(BaseModel):
             tidy[key] = value
         return tidy
 
+    def resolved(self) -> dict[str, Any]:
+        """Every key that has a value, defaults included, as JSON holds them."""
+        return self.model_dump(mode="json", exclude_none=True, fallback=repr)
+
     @classmethod
     def unknown_key(cls, key: str) -> str:
         """What to tell a user who gave this table a `key` that it does not take."""
-        return f"unknown key; {suggest(key, cls.model_fields)}"
+        tag = cls.model_fields.get("model") or cls.model_fields.get("name")
+        owner = f"{tag.default} takes no such key" if tag and tag.default else "unknown key"
+        return f"{owner}; {suggest(key, cls.model_fields)}"
 
 
 def scenario_folder(info: ValidationInfo) -> Path:

@@ -18,7 +18,6 @@ class Purpose(IntEnum):
     INTERFERER = 7
     TRAFFIC = 8
     POLICY = 9
-    CONTENTION = 10
     ORACLE_FIT = 11
 
 

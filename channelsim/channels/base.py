@@ -117,6 +117,10 @@ class ChannelModel(Section):
                 "one with doppler_hz, or a trace replayed by time",
             )
 
+    def direct_rates(self) -> list[float]:
+        """The rates that it gives without the link."""
+        return []
+
     def content_digest(self) -> str:
         """A digest of what the entry reads from outside the scenario."""
         return ""

@@ -1,0 +1,6 @@
+"""`python -m channelsim`."""
+
+from channelsim.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="channelsim")

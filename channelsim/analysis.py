@@ -1,0 +1,70 @@
+"""What a scenario's statistics say, with no simulation."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from channelsim.oracle import theory
+from channelsim.scenario.loading import ScenarioSource, load_scenario
+from channelsim.scenario.schema import Scenario
+
+_ACTIONS_SHOWN = 12
+
+
+def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The object that `channelsim analyze --json` prints: the scenario as written, sweep aside."""
+    scenario = load_scenario(scenario, set)
+    oracle = scenario.setting().oracle(scenario.price)
+    names = [*scenario.channel_names, None]
+    facts = [own for entry in scenario.channels for own in entry.facts()]
+    epsilon, rates, run = theory.epsilon(oracle), scenario.possible_rates, scenario.run
+    bound = epsilon and theory.action_regret_bound(
+        len(facts), run.slots, epsilon, float(rates[-1] - rates[0])
+    )
+    return {
+        "adaptation": scenario.link.adaptation,
+        "channels": [
+            {"name": name, "mean_rate": own.mean_rate, "send_worth": own.blind_worth} | fact
+            for name, own, fact in zip(names[:-1], oracle.statistics, facts, strict=True)
+        ],
+        "best_action": {
+            "channel": names[oracle.channel],
+            "backup": names[oracle.backup],
+            "probe": oracle.probes,
+        },
+        "oracle_reward": oracle.worth,
+        "oracle_reward_error": max(own.standard_error for own in oracle.statistics),
+        "no_probe_reward": oracle.no_probe_worth,
+        "break_even_cost": theory.break_even_cost(oracle),
+        "break_even_airtime_us": theory.break_even_airtime(oracle) * run.slot_us,
+        "epsilon": epsilon,
+        "action_regret_bound": bound or None,
+        "actions": [
+            {
+                "channel": names[action.channel],
+                "backup": names[action.backup],
+                "probe": action.probes,
+                "worth": action.worth,
+                "gap": action.gap,
+            }
+            for action in theory.best_actions(oracle, _ACTIONS_SHOWN)
+        ],
+        "notes": _notes(scenario),
+    }
+
+
+def _notes(scenario: Scenario) -> list[str]:
+    said = []
+    if any(entry.has_memory for entry in scenario.channels) or scenario.interferers:
+        said.append(
+            "The break-even ignores the channels' memory. To learn what probing is worth to a "
+            "policy, sweep probe.cost, which measures it against its twin without probes."
+        )
+    if scenario.is_random_deployment:
+        said.append("The mean SNRs are random; these are the figures of replication 0.")
+    if scenario.events:
+        said.append("These figures hold before the first event.")
+    if not scenario.has_oracle:
+        said.append("These figures hold for one transmitter that always has data.")
+    for entry in scenario.channels:
+        said += entry.notes(scenario.timing, scenario.run.slots, scenario.run.replications)
+    return said

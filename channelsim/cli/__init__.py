@@ -1,0 +1,154 @@
+"""The `channelsim` command. Heavy modules are imported by the commands that need them."""
+
+import json
+import tomllib
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import click
+
+import channelsim
+from channelsim.errors import InputError, RunError, suggest
+from channelsim.wording import printable
+
+_RESUME = "Finished runs are stored, and the same command resumes."
+
+
+class _Commands(click.Group):
+    """Ends with one message and an exit status, never a traceback."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            status, message = 2, str(error)
+        except (RunError, MemoryError) as error:
+            status, message = 1, str(error) or "out of memory"
+        except KeyboardInterrupt:
+            status, message = 130, "interrupted"
+        lines = [printable(line) for line in f"Error: {message}".split("\n")]
+        if status != 2 and context.invoked_subcommand == "run":
+            lines.append(_RESUME)
+        click.echo("\n".join(lines), err=True)
+        context.exit(status)
+
+
+def _parse_settings(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise click.BadParameter(f"{text!r} must be KEY=VALUE, as in probe.cost=2")
+        key = key.replace('"', "")
+        try:
+            settings[key] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:  # A word needs no quotes.
+            settings[key] = value
+    return settings
+
+
+def _takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_parse_settings,
+        help="Change a key, as in probe.cost=2. It then leaves the sweep. Repeatable.",
+    )(command)
+    return click.argument("scenario", type=click.Path(path_type=Path))(command)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(channelsim.__version__, prog_name="channelsim")
+def main() -> None:
+    """Simulate channel probing: what is a probe worth, at what cost, with which policy?"""
+
+
+@main.command()
+@_takes_scenario
+@click.option("--out", metavar="DIR", help="The results folder.  [default: results/NAME-HASH]")
+@click.option("--workers", type=click.IntRange(min=1), help="[default: the usable cores]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@click.option("--log-slots", is_flag=True, help="Also write every slot to slots.parquet.")
+@click.option("--no-report", is_flag=True, help="Leave out report.html and the figures.")
+@click.option("--overwrite", is_flag=True, help="Replace the results that the folder holds.")
+@click.option("--quiet", is_flag=True, help="Print nothing but the results and errors.")
+def run(
+    scenario: Path, settings: dict[str, Any], out: str | None, no_report: bool, **options: Any
+) -> None:
+    """Run every sweep point, policy and replication."""
+    from channelsim.cli.summary import print_summary
+
+    out = out or "results/{name}-{hash}"
+    results = channelsim.run(scenario, set=settings, out=out, report=not no_report, **options)
+    print_summary(results)
+    if not options["quiet"]:
+        where = results.folder if no_report else Path(str(results.folder), "report.html")
+        click.echo(f"Results: {printable(where)}", err=True)
+
+
+@main.command()
+@_takes_scenario
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def analyze(scenario: Path, settings: dict[str, Any], as_json: bool) -> None:
+    """Show the best action and the break-even, without simulating."""
+    analysis = channelsim.analyze(scenario, settings)
+    if as_json:
+        click.echo(json.dumps(analysis, indent=2))
+    else:
+        from channelsim.cli.analysis import print_analysis
+
+        print_analysis(analysis)
+
+
+@main.command()
+@_takes_scenario
+@click.option("--out", required=True, metavar="FILE", help="A .csv or .parquet file.")
+@click.option("--replication", type=click.IntRange(min=0), default=0, show_default=True)
+def export(scenario: Path, settings: dict[str, Any], out: str, replication: int) -> None:
+    """Write the SNR in dB that a run sees, a row a slot."""
+    channelsim.export(scenario, out, replication, settings)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def report(folder: Path) -> None:
+    """Draw the report and figures again from stored results."""
+    results = channelsim.load_results(folder)
+    from channelsim.report import write_report
+
+    write_report(results)
+    click.echo(printable(folder / "report.html"))
+
+
+@main.command()
+@click.argument("name", required=False)
+def example(name: str | None) -> None:
+    """List the bundled scenarios, or write one into the current folder."""
+    bundle = {
+        each.name: each.read_bytes()
+        for each in files("channelsim_scenarios").iterdir()
+        if each.is_file()
+    }
+    scenarios = sorted(Path(each).stem for each in bundle if each.endswith(".toml"))
+    if name is None:
+        for each in scenarios:
+            title = bundle[f"{each}.toml"].decode().partition("\n")[0].lstrip("# ")
+            click.echo(f"{each:<{max(map(len, scenarios))}}  {title}")
+        return
+    name = name.removesuffix(".toml").lower().replace("_", "-")
+    if name not in scenarios:
+        raise InputError(f"no example is {name!r}; {suggest(name, scenarios)}")
+    wanted = {Path(each): content for each, content in bundle.items() if Path(each).stem == name}
+    try:
+        for path, content in wanted.items():
+            if path.exists() and path.read_bytes() != content:
+                raise InputError(f"{path} is here already and differs; move it away first")
+        for path, content in wanted.items():
+            path.write_bytes(content)
+            click.echo(path)
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None

@@ -1,0 +1,119 @@
+"""Every kind of law as one thing: weighted outcomes of a slot, each a true rate and a reading."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from channelsim.arrays import Floats, from_db
+from channelsim.channels.laws import AtomLaw, ContinuousLaw, Law, SampleLaw, sample_size
+from channelsim.links import Link
+
+# Gains in cells of 0.02 dB, whose midpoints give a Shannon mean to about 1e-6.
+_GAIN_EDGES = from_db(np.r_[np.arange(-160, -50, 0.5), np.arange(-50, 40, 0.02), 40:80:0.5])
+_NOISY_OUTCOMES = 2**18
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The joint law of one channel or several."""
+
+    rates: Floats
+    """Of shape (channels, outcomes)."""
+    readings: Floats | None
+    """The same shape; None if a reading is the rate."""
+    weights: Floats
+    smooth: bool = False
+    """Each outcome is the middle of a narrow cell of continuous rates."""
+    samples: float = np.inf
+    """How many independent draws they rest on."""
+
+
+def snr_outcomes(
+    law: Law, gains: Sequence[AtomLaw], link: Link, noise_db: float, rng: np.random.Generator
+) -> Outcomes:
+    """The outcomes of channels whose SNR is multiplied by independent `gains`, one law each."""
+    if isinstance(law, SampleLaw):
+        sample, samples = _scale_sample(law, gains, rng)
+    else:
+        sample, samples = _atoms(law, gains[0], link, fine=link.continuous or noise_db > 0), np.inf
+    if noise_db > 0:
+        sample = _add_noise(sample, noise_db, rng)
+        samples = min(samples, sample.snr.shape[1])
+    readings = None if sample.stale_snr is None else link.rates(sample.stale_snr)
+    smooth = isinstance(law, ContinuousLaw) and link.continuous
+    return Outcomes(link.rates(sample.snr), readings, _weights(sample), smooth, samples)
+
+
+def _weights(law: SampleLaw) -> Floats:
+    size = law.snr.shape[1]
+    return np.full(size, 1 / size) if law.weights is None else law.weights
+
+
+@lru_cache(maxsize=64)
+def _tabulate(gain_cdf: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    """The cell edges between which a gain's CDF rises, and its values there."""
+    cdf = gain_cdf(_GAIN_EDGES)
+    first, last = np.searchsorted(cdf, [1e-13, 1 - 1e-13])
+    rising = slice(max(first - 1, 0), last + 1)
+    return _GAIN_EDGES[rising], cdf[rising]
+
+
+def _cells(law: ContinuousLaw, gain: float, link: Link, fine: bool) -> AtomLaw:
+    """Cells that never straddle a breakpoint, so that a stepped link's law is exact."""
+    mean_snr = law.mean_snr * gain
+    edges = link.breakpoints / mean_snr
+    cdf = law.gain_cdf(edges)
+    if fine:
+        fine_edges, fine_cdf = _tabulate(law.gain_cdf)
+        edges, first = np.unique(np.r_[edges, fine_edges], return_index=True)
+        cdf = np.r_[cdf, fine_cdf][first]
+    middles = np.r_[edges[0] / 2, np.sqrt(edges[:-1] * edges[1:]), edges[-1] * 2]
+    return AtomLaw(mean_snr * middles, np.maximum(np.diff(np.r_[0, cdf, 1]), 0))
+
+
+def _atoms(law: ContinuousLaw | AtomLaw, gains: AtomLaw, link: Link, fine: bool) -> SampleLaw:
+    parts = [
+        _cells(law, gain, link, fine)
+        if isinstance(law, ContinuousLaw)
+        else AtomLaw(law.values * gain, law.probabilities)
+        for gain in gains.values
+    ]
+    shares = zip(parts, gains.probabilities, strict=True)
+    weights = np.concatenate([part.probabilities * share for part, share in shares])
+    return SampleLaw(np.concatenate([part.values for part in parts])[None], weights=weights)
+
+
+def _repeat(law: SampleLaw, size: int) -> tuple[SampleLaw, int]:
+    """Each sample as many times as make about `size`, and that number of times."""
+    copies = max(1, size // law.snr.shape[1])
+    stale = None if law.stale_snr is None else law.stale_snr.repeat(copies, axis=1)
+    weights = _weights(law).repeat(copies) / copies
+    return SampleLaw(law.snr.repeat(copies, axis=1), stale, weights), copies
+
+
+def _scale_sample(
+    law: SampleLaw, gains: Sequence[AtomLaw], rng: np.random.Generator
+) -> tuple[SampleLaw, float]:
+    samples = np.inf if law.exhaustive else law.snr.shape[1]
+    if all(len(gain.values) == 1 for gain in gains):
+        factors = np.array([gain.values for gain in gains])
+    else:
+        law, _ = _repeat(law, sample_size(len(gains)))
+        size = law.snr.shape[1]
+        factors = np.array([rng.choice(gain.values, size, p=gain.probabilities) for gain in gains])
+        samples = min(samples, size)
+    stale = None if law.stale_snr is None else law.stale_snr * factors
+    return replace(law, snr=law.snr * factors, stale_snr=stale), samples
+
+
+def _add_noise(law: SampleLaw, noise_db: float, rng: np.random.Generator) -> SampleLaw:
+    """Spread each sample's copies evenly over the noise's quantiles."""
+    from scipy.special import ndtri
+
+    jitter = rng.random((law.snr.shape[1], 1))
+    law, copies = _repeat(law, _NOISY_OUTCOMES)
+    # The oracle reads one channel a slot, so the channels can share a draw.
+    noise = from_db(noise_db * ndtri((np.arange(copies) + jitter) / copies).ravel())
+    return replace(law, stale_snr=noise * (law.snr if law.stale_snr is None else law.stale_snr))

@@ -1,0 +1,70 @@
+"""What follows from the statistics alone: gaps, break-even prices and the paper's bound."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from channelsim.oracle.best import Oracle, Price
+
+
+class Gap(NamedTuple):
+    """An action, and how far it falls short of ν*."""
+
+    channel: int
+    probes: bool
+    backup: int
+    worth: float
+    gap: float
+
+
+def best_actions(oracle: Oracle, most: int) -> list[Gap]:
+    """The best few sends and probes with a fixed backup, best first; a send wins a tie."""
+    actions = [(i, False, -1, float(worth)) for i, worth in enumerate(oracle.send_worths)]
+    channels = len(actions)
+    for i in np.argsort(-oracle.probe_worths)[:most].tolist():
+        worths = oracle.pair_worths(i)
+        backups = [j for j in np.argsort(-worths)[:most].tolist() if j != i]
+        actions += [(i, True, j, float(worths[j])) for j in backups]
+    if channels == 1 and oracle.measured:
+        actions.append((0, True, -1, float(oracle.probe_worths[0])))
+    actions.sort(key=lambda action: -action[3])
+    return [Gap(*action, max(0.0, oracle.worth - action[3])) for action in actions[:most]]
+
+
+def break_even_cost(oracle: Oracle) -> float:
+    """The cost above which no probe beats sending, at the oracle's airtime."""
+    free = Oracle(oracle.statistics, oracle.price._replace(cost=0.0), oracle.measured)
+    return free.worth - free.no_probe_worth
+
+
+def break_even_airtime(oracle: Oracle) -> float:
+    """The share of a slot above which no probe beats sending, at the oracle's cost."""
+    from scipy.optimize import brentq
+
+    cost, keep_share, backup_share = oracle.price
+
+    def at(airtime: float) -> Oracle:
+        price = Price(cost, 1 - airtime, max(0.0, 1 - airtime - (keep_share - backup_share)))
+        return Oracle(oracle.statistics, price, oracle.measured)
+
+    if not at(0).probes:
+        return 0.0
+    return brentq(lambda share: at(share).probe_worths.max() - oracle.no_probe_worth, 0, 1)
+
+
+def epsilon(oracle: Oracle) -> float | None:
+    """The least P(r_i <= μ_j) over i != j, which the paper assumes to be above 0."""
+    if len(oracle.statistics) < 2:
+        return None
+    means = np.array([channel.mean_rate for channel in oracle.statistics])
+    return min(
+        channel.probability_at_most(np.delete(means, i).min())
+        for i, channel in enumerate(oracle.statistics)
+    )
+
+
+def action_regret_bound(channels: int, slots: int, epsilon: float, rate_range: float) -> float:
+    """The paper's gap-independent bound on UCBP's regret, less its term R_ref, scaled by R."""
+    exploring = 4 * math.sqrt(6 * channels * slots * math.log(slots)) / epsilon
+    return rate_range * (exploring + 2 * math.pi**2 * channels**2 / 3 + channels)

@@ -1,0 +1,1 @@
+"""Scenarios: their keys, reading them from TOML, and sweeps."""

@@ -1,0 +1,63 @@
+"""Tables whose `model` or `name` says which keys they take."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PlainSerializer, ValidationInfo
+
+from channelsim.channels import CHANNELS
+from channelsim.channels.base import ChannelModel
+from channelsim.channels.plugin import PluginChannel
+from channelsim.errors import BadKeyError, suggest
+from channelsim.links import LINKS, Link
+from channelsim.plugins import names_plugin
+from channelsim.policies import POLICIES
+from channelsim.policies.base import PolicyModel
+from channelsim.policies.plugin import PluginPolicy
+from channelsim.section import Section
+
+
+class Family:
+    """The kinds of one sort of table, told apart by one key."""
+
+    def __init__(
+        self,
+        key: str,
+        kinds: Mapping[str, type[Section]],
+        plugin: type[Section] | None = None,
+        default: str | None = None,
+    ) -> None:
+        self.key, self.kinds, self._plugin, self._default = key, kinds, plugin, default
+
+    def tag(self, table: dict[str, Any]) -> Any:
+        """The table's `model` or `name`, as typed."""
+        tags = (value for key, value in table.items() if key.lower() == self.key)
+        return next(tags, self._default)
+
+    def kind(self, table: Any) -> type[Section]:
+        if not isinstance(table, dict):
+            raise ValueError(f"must be a table with a {self.key}")
+        if (tag := self.tag(table)) is None:
+            raise BadKeyError(self.key, f"is missing; choose from {', '.join(self.kinds)}")
+        if self._plugin and names_plugin(tag):
+            return self._plugin
+        if (word := str(tag).strip().lower()) not in self.kinds:
+            raise BadKeyError(self.key, f"{tag!r} is unknown; {suggest(word, self.kinds)}")
+        return self.kinds[word]
+
+    def validate(self, table: Any, info: ValidationInfo) -> Section:
+        if isinstance(table, Section):
+            return table
+        if self._plugin is PluginPolicy and (isinstance(table, str) or names_plugin(table)):
+            table = {self.key: table}
+        return self.kind(table).model_validate(table, context=info.context)
+
+
+CHANNEL_FAMILY = Family("model", CHANNELS, PluginChannel)
+POLICY_FAMILY = Family("name", POLICIES, PluginPolicy)
+LINK_FAMILY = Family("model", LINKS, default="wifi6")
+
+_ALL_KEYS = PlainSerializer(lambda entry: entry.resolved())
+ChannelEntry = Annotated[ChannelModel, BeforeValidator(CHANNEL_FAMILY.validate), _ALL_KEYS]
+PolicyEntry = Annotated[PolicyModel, BeforeValidator(POLICY_FAMILY.validate), _ALL_KEYS]
+LinkEntry = Annotated[Link, BeforeValidator(LINK_FAMILY.validate), _ALL_KEYS]

@@ -1,0 +1,120 @@
+"""Setting a value by its dotted key, for `--set` and sweeps."""
+
+from pathlib import Path
+from typing import Any
+
+from channelsim.channels.plugin import PluginChannel
+from channelsim.errors import BadKeyError, suggest
+from channelsim.plugins import as_plugin
+from channelsim.policies.plugin import PluginPolicy
+from channelsim.scenario.entries import CHANNEL_FAMILY, POLICY_FAMILY, Family
+
+Tables = dict[str, Any]
+
+
+def spelling(table: Tables, key: str) -> str:
+    """`key` in the letter case in which the table has it, if it does."""
+    return key if key in table else next((k for k in table if k.lower() == key.lower()), key)
+
+
+def get(table: Tables, key: str, default: Any = None) -> Any:
+    return table.get(spelling(table, key), default)
+
+
+def flatten(table: Tables) -> Tables:
+    """Dotted keys, whether or not TOML made nested tables of them."""
+    flat = {}
+    for key, value in table.items():
+        nested = flatten(value) if isinstance(value, dict) else {}
+        flat |= {f"{key}.{inner}": each for inner, each in nested.items()} or {key: value}
+    return flat
+
+
+def override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
+    """A copy of `tables` with the value set.
+
+    In a list of tables, `list.KEY` reaches every entry that takes KEY, and `list.WHICH.KEY` one:
+    a channel by its name, a policy by its label, an interferer or event by its place from 0.
+    """
+    head, _, rest = key.partition(".")
+    if not rest and not isinstance(value, dict | list):
+        raise BadKeyError(key, "needs its table too, as in probe.cost")
+    if not rest or head.lower() not in ("channels", "policies", "interferers", "events"):
+        return _set(tables, key.split("."), value, key)
+    entries = get(tables, head, ["ucbp"] if head.lower() == "policies" else [])
+    if not entries or not isinstance(entries, list):
+        raise BadKeyError(key, f"the scenario has no [[{head}]]")
+    entries = [entry if isinstance(entry, dict) else {"name": entry} for entry in entries]
+    which, _, leaf = rest.rpartition(".")
+    family = {"channels": CHANNEL_FAMILY, "policies": POLICY_FAMILY}.get(head.lower())
+    if which:
+        index, value = _find(entries, family, which, leaf, value, folder, key)
+        reached = [index]
+    else:
+        reached = _takers(entries, family, leaf, folder, key)
+    for index in reached:
+        entries[index] = _set(entries[index], [leaf], value, key)
+    return tables | {spelling(tables, head): entries}
+
+
+def _set(table: Any, path: list[str], value: Any, key: str) -> Tables:
+    if not isinstance(table, dict):
+        raise BadKeyError(key, "reaches into a value that is not a table")
+    if len(path) > 1:
+        value = _set(get(table, path[0], {}), path[1:], value, key)
+    return table | {spelling(table, path[0]): value}
+
+
+def _takers(
+    entries: list[Tables], family: Family | None, leaf: str, folder: Path, key: str
+) -> list[int]:
+    if family is None:
+        return list(range(len(entries)))
+    keys = [_keys(entry, family, folder) for entry in entries]
+    takers = [index for index, taken in enumerate(keys) if {leaf, leaf.lower()} & taken]
+    if not takers:
+        raise BadKeyError(key, f"no entry takes it; {suggest(leaf, sorted(set().union(*keys)))}")
+    return takers
+
+
+def _keys(entry: Tables, family: Family, folder: Path) -> set[str]:
+    kind = family.kind(entry)
+    if kind in (PluginChannel, PluginPolicy):
+        return {*kind.model_fields, *entry, *as_plugin(family.tag(entry), folder).parameters()}
+    return set(kind.model_fields)
+
+
+def _find(
+    entries: list[Tables],
+    family: Family | None,
+    which: str,
+    leaf: str,
+    value: Any,
+    folder: Path,
+    key: str,
+) -> tuple[int, Any]:
+    """The entry that `which` names, and the value to give its key."""
+    if family is None:
+        titles = [str(index) for index in range(len(entries))]
+    elif family is POLICY_FAMILY:
+        titles = [str(get(entry, "label", get(entry, "name"))) for entry in entries]
+    else:
+        titles = [str(get(entry, "name", "")) for entry in entries]
+    if which in titles:
+        return titles.index(which), value
+    if family is not CHANNEL_FAMILY:
+        raise BadKeyError(key, f"no entry is {which!r}; {suggest(which, titles)}")
+
+    known: list[str] = []
+    for index, entry in enumerate(entries):
+        model: Any = family.kind(entry).model_validate(entry, context={"folder": folder})
+        names = model.names(len(known))
+        known += names
+        if names == [which]:
+            return index, value
+        if which in names:
+            means = get(entry, leaf)
+            if leaf.lower() != "mean_snr_db" or not isinstance(means, list):
+                raise BadKeyError(key, f"{which!r} shares its entry; give it one of its own")
+            return index, [value if n == which else m for n, m in zip(names, means, strict=True)]
+    raise BadKeyError(key, f"no channel is {which!r}; {suggest(which, known)}")

@@ -1,0 +1,157 @@
+"""The scenario's plain tables."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from channelsim import limits
+from channelsim.arrays import from_db
+from channelsim.errors import BadKeyError
+from channelsim.policies.base import PolicyModel
+from channelsim.scenario.entries import PolicyEntry
+from channelsim.section import Decibels, Section
+
+_DEFAULT_PERIOD_MS = 20.0
+Milliseconds = Annotated[float, Field(ge=1e-6, le=1e12)]
+
+
+class Run(Section):
+    """How long and how often."""
+
+    slots: int = Field(ge=1, le=limits.SLOTS, description="Slots in a replication.")
+    slot_us: float = Field(1000, ge=1e-3, le=1e12, description="A slot's length, in µs.")
+    replications: int = Field(
+        10, ge=1, le=limits.REPLICATIONS, description="Independent runs of each policy."
+    )
+    seed: int = Field(0, ge=0, lt=2**63, description="Decides every random number.")
+
+
+class Probe(Section):
+    """What a probe costs, and how good its reading is."""
+
+    cost: float = Field(
+        0, ge=0, le=1e15, description="c: a probe's price, in the reward's unit (Mbit/s)."
+    )
+    airtime_us: float = Field(0, ge=0, description="What a probe takes of the slot, in µs.")
+    switch_us: float = Field(0, ge=0, description="A retuning within a slot, in µs.")
+    noise_db: float = Field(
+        0, ge=0, le=50, description="The standard deviation of a reading's error, in dB."
+    )
+    age_us: float = Field(
+        0, ge=0, le=1e12, description="How long before the slot's instant it is read, in µs."
+    )
+    max_per_slot: int = Field(
+        1,
+        ge=1,
+        le=limits.CHANNELS,
+        description="The most probes in a slot. Only `sequential` and plug-ins take several.",
+    )
+
+
+class Energy(Section):
+    """For the column `energy_nj_per_bit`. It does not enter the reward."""
+
+    probe_uj: float = Field(0, ge=0, le=1e15, description="A probe's energy, in µJ.")
+    send_uj: float = Field(0, ge=0, le=1e15, description="A send's energy, lost or not, in µJ.")
+
+
+class Traffic(Section):
+    """Each transmitter's packets. Without this table there is always data to send."""
+
+    model: Literal["poisson", "periodic", "onoff"] = Field(
+        "poisson", description="`periodic` starts at a random phase; `onoff` is Poisson while on."
+    )
+    load_mbps: float = Field(ge=1e-12, description="The long-run mean load, in Mbit/s.")
+    packet_bytes: int = Field(1500, ge=1, le=10**9, description="A packet's size, in bytes.")
+    buffer_packets: int = Field(
+        1000,
+        ge=1,
+        le=limits.BUFFER_PACKETS,
+        description="How many packets fit, the one being sent included.",
+    )
+    mean_on_ms: Milliseconds | None = Field(
+        None, description="`onoff`: the mean of the exponential on times, in ms. Unset, 20."
+    )
+    mean_off_ms: Milliseconds | None = Field(None, description="The same of the off times.")
+
+    @model_validator(mode="after")
+    def _check_periods(self) -> Self:
+        for key in "mean_on_ms", "mean_off_ms":
+            if self.model != "onoff" and getattr(self, key) is not None:
+                raise BadKeyError(key, 'applies only to model = "onoff"; remove it')
+        return self
+
+    @property
+    def periods_ms(self) -> tuple[float, float]:
+        """The mean on and off times."""
+        if self.model != "onoff":
+            return 1.0, 0.0
+        return self.mean_on_ms or _DEFAULT_PERIOD_MS, self.mean_off_ms or _DEFAULT_PERIOD_MS
+
+    def peak_packets_per_slot(self, slot_us: float) -> float:
+        """The arrival rate while on."""
+        on_ms, off_ms = self.periods_ms
+        return self.load_mbps * slot_us / (8 * self.packet_bytes) * (on_ms + off_ms) / on_ms
+
+
+class Network(Section):
+    """Several transmitters, each with its own fading, queue and policy state."""
+
+    transmitters: int = Field(1, ge=1, le=limits.TRANSMITTERS, description="How many.")
+    contention: Literal["collide", "share"] = Field(
+        "collide", description="Of the senders on one channel, none gets through, or a random one."
+    )
+    neighbours: Annotated[
+        list[PolicyEntry], BeforeValidator(lambda one: one if isinstance(one, list) else [one])
+    ] = Field(
+        [],
+        description="The policy of all transmitters but the first: a name, a table like those of "
+        "`[[policies]]`, or a list of them, shared out evenly. Unset, all run the same policy.",
+    )
+
+    def line_up(self, policy: PolicyModel) -> list[tuple[PolicyModel, int]]:
+        """The transmitters' policies in order, each with how many run it."""
+        if not self.neighbours or self.transmitters == 1:
+            return [(policy, self.transmitters)]
+        each, spare = divmod(self.transmitters - 1, len(self.neighbours))
+        return [(policy, 1)] + [(own, each + (i < spare)) for i, own in enumerate(self.neighbours)]
+
+    def titles(self, policy: PolicyModel) -> list[str]:
+        """The label of each transmitter's policy."""
+        return [own.title for own, size in self.line_up(policy) for _ in range(size)]
+
+
+class Interferer(Section):
+    """Comes and goes on one channel, for all transmitters alike."""
+
+    channel: str = Field(description="The channel's name.")
+    mean_on_ms: Milliseconds = Field(description="The mean of the exponential on times, in ms.")
+    mean_off_ms: Milliseconds = Field(description="The same of the off times.")
+    inr_db: Decibels = Field(description="While it is on, SINR = SNR / (1 + INR).")
+
+    @property
+    def duty_cycle(self) -> float:
+        return self.mean_on_ms / (self.mean_on_ms + self.mean_off_ms)
+
+
+class Event(Section):
+    """Changes a channel's level, from the first slot at or after a time."""
+
+    at_s: float = Field(ge=0, le=1e15, description="When, in seconds.")
+    channel: str = Field(description="The channel's name.")
+    mean_snr_db: Decibels | None = Field(None, description="Its new mean SNR, in dB.")
+    offset_db: Decibels | None = Field(
+        None, description="Instead: its new level against the one it began with, in dB."
+    )
+
+    @model_validator(mode="after")
+    def _check_change(self) -> Self:
+        if (self.mean_snr_db is None) == (self.offset_db is None):
+            raise BadKeyError("mean_snr_db", "give either this or offset_db")
+        return self
+
+    def gain(self, first_mean_snr: float) -> float:
+        """The factor on the SNR of a channel whose mean was `first_mean_snr` at the start."""
+        if self.mean_snr_db is None:
+            return float(from_db(self.offset_db or 0))
+        return float(from_db(self.mean_snr_db)) / first_mean_snr

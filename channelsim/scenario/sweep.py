@@ -1,0 +1,52 @@
+"""A sweep's points: every combination of its values, each checked before any runs."""
+
+import itertools
+import json
+import math
+from typing import Any, NamedTuple
+
+from channelsim import limits
+from channelsim.errors import InputError
+from channelsim.scenario.loading import build
+from channelsim.scenario.overrides import spelling
+from channelsim.scenario.schema import Scenario
+
+
+class Point(NamedTuple):
+    """One combination: each swept key's value as a table's cell holds it, and the scenario."""
+
+    values: dict[str, Any]
+    scenario: Scenario
+
+
+def cell(value: Any) -> Any:
+    """A swept value as a number or as text."""
+    if isinstance(value, int | float | str):
+        return value
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=cell, ensure_ascii=False)
+    return str(value)
+
+
+def points(scenario: Scenario) -> list[Point]:
+    """The last key varies fastest. Without a sweep there is one point."""
+    if not (sweep := scenario.sweep):
+        return [Point({}, scenario)]
+    tables, folder, origin = scenario.source
+    if (count := math.prod(map(len, sweep.values()))) > limits.SWEEP_POINTS:
+        raise InputError(
+            f"{origin}: sweep: {count:,} points is over the limit of {limits.SWEEP_POINTS:,}"
+        )
+    for key, values in sweep.items():
+        if key.lower() == "run.replications":
+            raise InputError(f"{origin}: sweep.{key}: cannot be swept; set it in [run]")
+        if len(set(map(cell, values))) < len(values):
+            raise InputError(f"{origin}: sweep.{key}: holds a value twice")
+    tables = tables | {spelling(tables, "sweep"): {}}
+    found = []
+    for combination in itertools.product(*sweep.values()):
+        settings = dict(zip(sweep, combination, strict=True))
+        cells = {key: cell(value) for key, value in settings.items()}
+        where = ", where the sweep has " + ", ".join(f"{k} = {v}" for k, v in cells.items())
+        found.append(Point(cells, build(tables, settings, folder, origin, where)))
+    return found

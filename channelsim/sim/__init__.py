@@ -1,0 +1,1 @@
+"""The engine: one SimPy model, whose medium plays compiled bursts of slots."""

@@ -1,0 +1,105 @@
+"""The SimPy model of one replication.
+
+The clock counts slots: slot t lasts from t - 1 to t. Channels, packets and changes act on whole
+numbers. The medium wakes in the middle of a slot, where nothing else does, and plays in one burst
+every slot whose middle comes before the next event. Floats hold such times exactly.
+"""
+
+import math
+from collections.abc import Callable, Generator
+
+import simpy
+
+from channelsim.scenario.schema import Scenario
+from channelsim.scenario.sections import Event
+from channelsim.sim.arrivals import ArrivalSource, next_arrivals
+from channelsim.sim.band import Band
+from channelsim.sim.slot import new_record
+from channelsim.streams import Purpose, stream
+
+Process = Generator[simpy.Event, None, None]
+
+# A block's rates stay in the processor's cache, and are still many against Python's share.
+_BLOCK_CELLS = 250_000
+_BLOCK_PACKETS = 1_000_000
+
+
+def _block_slots(scenario: Scenario) -> int:
+    transmitters = scenario.network.transmitters
+    slots = min(max(_BLOCK_CELLS // (transmitters * len(scenario.channel_names)), 200), 30_000)
+    if scenario.traffic:
+        packets = transmitters * scenario.traffic.peak_packets_per_slot(scenario.run.slot_us)
+        slots = int(min(slots, _BLOCK_PACKETS / packets + 1))
+    return slots
+
+
+class World:
+    """The fading and the packets, and whatever plays on them."""
+
+    def __init__(self, scenario: Scenario, replication: int, block_slots: int = 0) -> None:
+        self.scenario, self.replication = scenario, replication
+        self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.slots)
+        self.band = Band(scenario, replication)
+        transmitters, channels = scenario.network.transmitters, len(scenario.channel_names)
+        self.record = new_record(transmitters, channels, self.block_slots)
+        """The decisions of the run that played last."""
+        self.players: list[Callable[[int, int], None]] = []
+        """Each is given every burst, in turn, as a range of the block's slots."""
+        self.slots_played = 0
+        self.slots_before_block = 0
+        self.env = simpy.Environment()
+        self.env.process(self._channels())
+        self.env.process(self._events())
+        if scenario.traffic:
+            self.env.process(self._packets())
+        self._finished = self.env.process(self._medium())
+
+    def run(self) -> None:
+        """Play all the slots that are left."""
+        self.env.run(until=self._finished)
+
+    def change(self, event: Event) -> None:
+        """Change a channel from the next slot on."""
+        channel = self.scenario.channel_names.index(event.channel)
+        self.band.set_gain(channel, event.gain(self.band.first_mean_snr[channel]))
+
+    def _blocks(self) -> Generator[tuple[int, int], None, None]:
+        slots = self.scenario.run.slots
+        for first in range(0, slots, self.block_slots):
+            yield first, min(self.block_slots, slots - first)
+
+    def _channels(self) -> Process:
+        for self.slots_before_block, slots in self._blocks():  # noqa: B020
+            self.band.publish(slots)
+            yield self.env.timeout(slots)
+
+    def _packets(self) -> Process:
+        run, traffic = self.scenario.run, self.scenario.traffic
+        assert traffic
+        sources = [
+            ArrivalSource(
+                traffic, run.slot_us, stream(run.seed, Purpose.TRAFFIC, self.replication, n)
+            )
+            for n in range(self.scenario.network.transmitters)
+        ]
+        for first, slots in self._blocks():
+            self.arrivals = next_arrivals(sources, first + slots)
+            yield self.env.timeout(slots)
+
+    def _events(self) -> Process:
+        scenario = self.scenario
+        for event in sorted(scenario.events, key=lambda event: event.at_s):
+            yield self.env.timeout(scenario.slots_before(event.at_s) - self.env.now)
+            self.change(event)
+
+    def _medium(self) -> Process:
+        slots = self.scenario.run.slots
+        yield self.env.timeout(0.5)
+        while self.slots_played < slots:
+            burst = math.ceil(min(self.env.peek(), slots) - 0.5) - self.slots_played
+            if burst:
+                start = self.slots_played - self.slots_before_block
+                for play in self.players:
+                    play(start, start + burst)
+                self.slots_played += burst
+            yield self.env.timeout(burst)

@@ -1,0 +1,1 @@
+"""Studies: every point, policy and replication, run anywhere, stored as it comes, summarised."""

@@ -1,0 +1,50 @@
+"""CSV with full precision, in which a spreadsheet takes no label for a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+# Apostrophes that are already there count too, so that reading undoes exactly what writing did.
+_FORMULA = r"('*\s*[=+\-@\t\r])"
+
+
+def header(names: Iterable[str]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(re.sub(f"^{_FORMULA}", r"'\1", n) for n in names)
+    return line.getvalue().encode()
+
+
+def _replace_in_text(table: Any, pattern: str, replacement: str) -> Any:
+    columns = [
+        pc.replace_substring_regex(column, pattern, replacement, max_replacements=1)
+        if column.type in (pa.string(), pa.large_string())
+        else column
+        for column in table.columns
+    ]
+    return pa.table(columns, names=table.column_names)
+
+
+def rows(table: Any) -> bytes:
+    """An Arrow table's rows; nulls are empty cells."""
+    sink = io.BytesIO()
+    options = pyarrow.csv.WriteOptions(include_header=False)
+    pyarrow.csv.write_csv(_replace_in_text(table, f"^{_FORMULA}", r"'\1"), sink, options)
+    return sink.getvalue()
+
+
+def read(path: Path, column_types: dict[str, str]) -> Any:
+    """The Arrow table that was written. The types keep labels such as "36" and "NA" text."""
+    table = pyarrow.csv.read_csv(
+        path,
+        pyarrow.csv.ReadOptions(column_names=list(column_types), skip_rows_after_names=1),
+        pyarrow.csv.ParseOptions(newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=column_types),
+    )
+    return _replace_in_text(table, f"^'{_FORMULA}", r"\1")

@@ -1,0 +1,138 @@
+"""Where tasks run: in this process, on this machine's cores, or on a Dask cluster."""
+
+import os
+import pickle
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+from channelsim.errors import InputError, RunError
+from channelsim.sim.world import World
+from channelsim.study.backlog import Backlog
+from channelsim.study.plan import Study
+from channelsim.study.tasks import Part, Task, assemble, run_task
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_worker_study: Study
+
+
+class Pool(NamedTuple):
+    submit: Callable[[Task], Future[Part]]
+    size: Callable[[], int]
+    """How many tasks it can run now; a cluster's workers come and go."""
+
+
+def drain(pool: Pool, backlog: Backlog) -> Iterator[Part]:
+    """Run the backlog, with few tasks in flight so that results never pile up."""
+    running: set[Future[Part]] = set()
+    size, sized_at = pool.size(), time.monotonic()
+    backlog.share_among(size)
+    try:
+        while backlog.runs_left or running:
+            if time.monotonic() > sized_at + 5:
+                if (latest := pool.size()) != size:
+                    backlog.share_among(latest)
+                size, sized_at = latest, time.monotonic()
+            while backlog.runs_left and len(running) < 2 * size:
+                running.add(pool.submit(backlog.next_task()))
+            finished, running = wait(running, timeout=5, return_when=FIRST_COMPLETED)
+            # What succeeded is stored before a failure ends the study.
+            for future in sorted(finished, key=lambda each: each.exception() is not None):
+                yield future.result()
+    except (BrokenExecutor, CancelledError) as error:
+        raise RunError(f"a worker died ({type(error).__name__})") from error
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _start_worker(payload: bytes, parent: int) -> None:
+    global _worker_study
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+
+    def die_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=die_with_parent, daemon=True).start()
+    _worker_study = pickle.loads(payload)
+
+
+def _run_in_worker(task: Task) -> Part:
+    return run_task(_worker_study, task)
+
+
+def _payload(study: Study) -> bytes:
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(study))
+
+
+def _compile_once(study: Study) -> None:
+    """Play one slot of each kind of run here, so that the workers find its kernels cached."""
+    seen = set()
+    for index, unit in enumerate(study.units):
+        scenario = study.scenario_of(index)
+        steps = tuple(policy.steps for policy, _ in scenario.network.line_up(unit.policy))
+        kind = steps, scenario.has_oracle, scenario.link.adaptation
+        if kind not in seen and all(each.built_in for each in steps):
+            seen.add(kind)
+            world = World(scenario, 0, block_slots=1)
+            assemble(study, (index,), world)
+            world.env.run(until=1)
+
+
+@contextmanager
+def local_pool(study: Study, workers: int) -> Iterator[Pool]:
+    """loky's workers, unlike the standard library's, do not run the user's script again."""
+    from loky import ProcessPoolExecutor
+
+    executor = ProcessPoolExecutor(
+        workers, initializer=_start_worker, initargs=(_payload(study), os.getpid()), env=_ONE_THREAD
+    )
+    try:
+        executor.submit(int)  # Starts the workers, which import while this process compiles.
+        _compile_once(study)
+        yield Pool(lambda task: executor.submit(_run_in_worker, task), lambda: workers)
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def connect(scheduler: Any) -> Iterator[Any]:
+    """A Dask client: the one given, or a new one for an address."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a scheduler needs Dask: install channelsim's `cluster` extra") from None
+    with ExitStack() as stack:
+        if not isinstance(scheduler, Client):
+            try:
+                scheduler = stack.enter_context(Client(scheduler, set_as_default=False, timeout=10))
+            except (OSError, ValueError, TypeError) as error:
+                raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+        yield scheduler
+
+
+@contextmanager
+def dask_pool(study: Study, client: Any) -> Iterator[Pool]:
+    from distributed import KilledWorker
+
+    # As a task, not scattered: the scheduler can then make it again when its worker dies.
+    shared_study = client.submit(pickle.loads, _payload(study), pure=False)
+    executor = client.get_executor(pure=False)
+    try:
+        yield Pool(
+            lambda task: executor.submit(run_task, shared_study, task),
+            lambda: max(1, sum(client.nthreads().values())),
+        )
+    except KilledWorker as error:
+        raise RunError(f"a task killed every worker that tried it: {error}") from error
+    finally:
+        executor.shutdown(wait=False)

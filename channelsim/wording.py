@@ -1,0 +1,65 @@
+"""Numbers and findings in words, for the terminal and the report alike."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from channelsim.study.results import Results
+
+PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
+
+
+def number(value: float, digits: int = 4) -> str:
+    """To so many significant digits, in full unless it is tiny; empty if it is not defined."""
+    if math.isnan(value):
+        return ""
+    if value == 0 or math.isinf(value) or not 1e-4 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def with_interval(mean: float, half_width: float) -> str:
+    """The mean to the decimals that its interval supports."""
+    if math.isnan(mean) or not half_width > 1e-7 * abs(mean):
+        return number(mean)
+    decimals = max(0, 1 - math.floor(math.log10(half_width)))
+    if decimals > 6:
+        return f"{mean:.3g} ± {half_width:.2g}"
+    return f"{mean:z,.{decimals}f} ± {half_width:,.{decimals}f}"
+
+
+def printable(text: Any) -> str:
+    """Users' text with its control characters spelt out, so that a terminal obeys none."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def reward_unit(results: "Results") -> str:
+    """Discrete channels' values are in whatever unit the user meant."""
+    entries = results.manifest["scenario"]["channels"]
+    return "units" if all(entry["model"] == "discrete" for entry in entries) else "Mbit/s"
+
+
+def break_even_findings(results: "Results") -> list[str]:
+    """A sentence for each row of the break-even table."""
+    return [_finding(row, results) for row in results.break_even.to_dict("records")]
+
+
+def _finding(row: Any, results: "Results") -> str:
+    def price(value: float) -> str:
+        return PRICES[row["price"].lower()].format(number(value, 3), unit=reward_unit(results))
+
+    others = [f"{key} = {row[key]}" for key in results.sweep_keys if key != row["price"]]
+    who = row["policy"] + (f" at {', '.join(others)}" if others else "")
+    if row["status"] == "ends":
+        found = (
+            f"probing pays up to about {price(row['break_even'])} "
+            f"(it does at {row['paid_at']:g}, and no longer at {row['unpaid_at']:g})"
+        )
+    elif row["status"] == "never ends":
+        found = f"probing still pays at {price(row['paid_at'])}, the highest that was tried"
+    else:
+        found = f"probing shows no gain even at {price(row['unpaid_at'])}"
+    exact = row["oracle_break_even"]
+    return f"For {who}, {found}." + (
+        "" if math.isnan(exact) else f" The oracle breaks even at {price(exact)}."
+    )
