@@ -1,0 +1,43 @@
+"""A source that works in chunks of one length, whatever blocks are asked of it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from channelsim.arrays import Floats
+from channelsim.channels.noise import Singles
+
+CHUNK_SLOTS = 2000
+"""Not a power of two: rows that far apart would compete for the same lines of the CPU's cache."""
+
+
+class Chunk(NamedTuple):
+    """Values of shape (..., CHUNK_SLOTS), and the same a reading's age earlier if it has one."""
+
+    fresh: Singles
+    stale: Singles | None
+
+
+class ChunkedSource:
+    """Serves power gains times `mean_snr`. No rounding can depend on the blocks' lengths."""
+
+    def __init__(self, gains: Iterator[Chunk], mean_snr: Floats) -> None:
+        self._gains = gains
+        self._mean_snr = mean_snr[:, None]
+        self._chunk: Chunk
+        self._used = CHUNK_SLOTS
+
+    def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
+        """Write the next slots' linear SNR, and that of the readings."""
+        done = 0
+        while done < snr.shape[1]:
+            if self._used == CHUNK_SLOTS:
+                self._chunk, self._used = next(self._gains), 0
+            slots = min(snr.shape[1] - done, CHUNK_SLOTS - self._used)
+            for gain, target in zip(self._chunk, (snr, stale_snr), strict=True):
+                if gain is not None and target is not None:
+                    part = gain[:, self._used : self._used + slots]
+                    np.multiply(part, self._mean_snr, out=target[:, done : done + slots])
+            done += slots
+            self._used += slots

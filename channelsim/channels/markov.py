@@ -1,0 +1,144 @@
+"""Channels that step between a few SNRs by a Markov chain; two states make Gilbert-Elliott."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from channelsim.arrays import Floats, Ints, from_db
+from channelsim.channels.base import Draw, Source, Timing
+from channelsim.channels.group import ChannelGroup
+from channelsim.channels.laws import AtomLaw, Law
+from channelsim.errors import BadKeyError
+from channelsim.jit import kernel
+from channelsim.section import Decibels
+from channelsim.streams import Purpose
+
+MAX_STATES = 256
+ROW_SUM_TOLERANCE = 1e-6
+LEAST_PROBABILITY = 1e-15
+"""A uniform draw in double precision cannot play a rarer step."""
+
+Row = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(max_length=MAX_STATES)]
+
+
+class Markov(ChannelGroup):
+    """Each channel follows the chain on its own, from a state drawn from the stationary law."""
+
+    model: Literal["markov"] = Field("markov", description="A Markov chain of SNRs")
+    snr_db: list[Decibels] = Field(
+        min_length=1, max_length=MAX_STATES, description="The SNR of each state, in dB"
+    )
+    transitions: list[Row] = Field(
+        max_length=MAX_STATES,
+        description="For each state, a row with the probability of each state in the next slot",
+    )
+
+    @model_validator(mode="after")
+    def _check_chain(self) -> Self:
+        self._check_offset(self.snr_db)
+        states = len(self.snr_db)
+        if [len(row) for row in self.transitions] != [states] * states:
+            raise BadKeyError(
+                "transitions", f"needs {states} rows of {states}, one for each value of snr_db"
+            )
+        for number, row in enumerate(self.transitions, start=1):
+            if abs(sum(row) - 1) > ROW_SUM_TOLERANCE:
+                raise BadKeyError(
+                    "transitions", f"row {number} adds up to {sum(row):.8g}; make it add up to 1"
+                )
+            if any(0 < probability < LEAST_PROBABILITY for probability in row):
+                raise BadKeyError(
+                    "transitions",
+                    f"row {number} has a value under {LEAST_PROBABILITY:g}; raise it or use 0",
+                )
+        if not _reached_from_all(self._matrix).any():
+            raise BadKeyError(
+                "transitions",
+                "has groups of states that never reach each other, and so no unique stationary "
+                "law; add a transition between them",
+            )
+        return self
+
+    @property
+    def has_memory(self) -> bool:
+        return any(row != self.transitions[0] for row in self.transitions)
+
+    def mean_snr(self, timing: Timing) -> Floats:
+        return np.full(self.size, _stationary_law(self._matrix) @ self._snrs)
+
+    def open(self, timing: Timing, draw: Draw) -> Source:
+        streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
+        return _Chains(streams, self._matrix, self._snrs)
+
+    def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
+        stationary = _stationary_law(self._matrix)
+        values, value_of_state = np.unique(self._snrs[stationary > 0], return_inverse=True)
+        law = AtomLaw(values, np.bincount(value_of_state, stationary[stationary > 0]).astype(float))
+        return iter([law] * self.size)
+
+    @property
+    def _snrs(self) -> Floats:
+        return from_db(np.add(self.snr_db, self.offset_db))
+
+    @property
+    def _matrix(self) -> Floats:
+        matrix = np.array(self.transitions, dtype=np.float64)
+        matrix /= matrix.sum(axis=1, keepdims=True)
+        return matrix
+
+
+def _reached_from_all(matrix: Floats) -> NDArray[np.bool_]:
+    """The states that every state leads to. The stationary law is unique if there are any."""
+    reaches = (matrix > 0) | np.eye(len(matrix), dtype=bool)
+    for via in range(len(matrix)):
+        reaches |= np.outer(reaches[:, via], reaches[via])
+    return np.asarray(reaches.all(axis=0))
+
+
+def _stationary_law(matrix: Floats) -> Floats:
+    """By Grassmann, Taksar and Heyman's elimination, which stays exact for very rare steps."""
+    recurrent = _reached_from_all(matrix)
+    chain = matrix[np.ix_(recurrent, recurrent)]
+    for last in range(len(chain) - 1, 0, -1):
+        chain[:last, last] /= chain[last, :last].sum()
+        chain[:last, :last] += np.outer(chain[:last, last], chain[last, :last])
+    weights = np.ones(1)
+    for state in range(1, len(chain)):
+        weights = np.append(weights, weights @ chain[:state, state])
+        weights /= weights.sum()
+    law = np.zeros(len(matrix))
+    law[recurrent] = weights
+    return law
+
+
+class _Chains:
+    """The source: one uniform draw a slot picks each channel's next state."""
+
+    def __init__(self, streams: list[np.random.Generator], matrix: Floats, snrs: Floats) -> None:
+        self._streams = streams
+        self._snrs = snrs
+        # Every chain starts in an extra state, whose row is the stationary law.
+        cumulative = np.vstack([matrix, _stationary_law(matrix)]).cumsum(axis=1)
+        self._cumulative = cumulative / cumulative[:, -1:]
+        self._states = np.full(len(streams), len(matrix))
+
+    def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
+        for stream, row in zip(self._streams, snr, strict=True):
+            stream.random(out=row)
+        _walk(self._cumulative, self._snrs, self._states, snr)
+
+
+@kernel
+def _walk(cumulative: Floats, snrs: Floats, states: Ints, draws: Floats) -> None:
+    """Replace each uniform draw by the SNR of the state that it leads to."""
+    for channel in range(len(states)):
+        state = states[channel]
+        for slot in range(draws.shape[1]):
+            row, state = cumulative[state], 0
+            while draws[channel, slot] >= row[state]:
+                state += 1
+            draws[channel, slot] = snrs[state]
+        states[channel] = state

@@ -1,0 +1,87 @@
+"""Nakagami-m fading, for any real m from 1/2."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from channelsim.arrays import Floats
+from channelsim.channels.base import Draw, Timing
+from channelsim.channels.chunks import Chunk
+from channelsim.channels.flat import FlatFading
+from channelsim.channels.gamma import GammaCdf, gamma_chunks
+from channelsim.channels.noise import Singles
+from channelsim.jit import kernel
+
+MAX_SQUARES = 8
+# A float's bits rise with its value, so their upper half indexes a table of 128 points an octave.
+FRACTION_BITS = 16
+LEAST_BITS, GREATEST_BITS = np.array([2.0**-60, 2.0**7], np.float32).view(np.int32).tolist()
+
+
+class Nakagami(FlatFading):
+    """The SNR is gamma distributed with shape m.
+
+    With Doppler the gain is the mean square of 2m real Clarke processes, as in the classical
+    model. If 2m is not a whole number up to 8, the nearest such number is taken, and each gain
+    is moved to the same quantile of the wanted law.
+    """
+
+    model: Literal["nakagami"] = Field("nakagami", description="Fading with a gamma law of power")
+    m: float = Field(
+        ge=0.5, le=1e5, description="Shape, with no unit: 1 is Rayleigh, and more is steadier"
+    )
+
+    @property
+    def _squares(self) -> int:
+        return min(round(2 * self.m), MAX_SQUARES)
+
+    @property
+    def _path_shape(self) -> tuple[int, int]:
+        return self.size, math.ceil(self._squares / 2)
+
+    @property
+    def _fading_cdf(self) -> GammaCdf:
+        return GammaCdf(self.m)
+
+    def _fading_chunks(self, timing: Timing, draw: Draw) -> Iterator[Chunk]:
+        if self.max_doppler_hz is None:
+            return gamma_chunks(self._path_streams(draw), self.m)
+        return super()._fading_chunks(timing, draw)
+
+    def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
+        used = parts[:, : self._squares]
+        power: Singles = np.einsum("cpt,cpt->ct", used, used, order="C")
+        if self._squares == 2 * self.m:
+            power /= self._squares
+        else:
+            flat = power.reshape(-1)
+            _look_up(_quantile_map(self._squares, self.m), flat.view(np.int32), flat)
+        return power
+
+
+@lru_cache(maxsize=64)
+def _quantile_map(squares: int, m: float) -> Singles:
+    """The gain at the quantile of each tabulated sum of `squares` squared normal values."""
+    from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
+
+    bits = np.arange(LEAST_BITS, GREATEST_BITS + 1, 1 << FRACTION_BITS, dtype=np.int32)
+    halves = bits.view(np.float32).astype(np.float64) / 2
+    # Each tail from its own side: a probability near 1 has no digits left.
+    lower, upper = np.split(halves, [halves.searchsorted(squares / 2)])
+    low = gammaincinv(m, gammainc(squares / 2, lower))
+    high = gammainccinv(m, gammaincc(squares / 2, upper))
+    return np.divide(np.concatenate([low, high]), m, dtype=np.float32)
+
+
+@kernel
+def _look_up(table: Singles, bits: NDArray[np.int32], gains: Singles) -> None:
+    for index in range(len(bits)):
+        place = min(max(bits[index], LEAST_BITS), GREATEST_BITS - 1) - LEAST_BITS
+        row = place >> FRACTION_BITS
+        fraction = np.float32(place - (row << FRACTION_BITS)) / np.float32(1 << FRACTION_BITS)
+        gains[index] = table[row] + fraction * (table[row + 1] - table[row])

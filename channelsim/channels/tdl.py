@@ -1,0 +1,166 @@
+"""Sub-bands of one link with a tapped delay line of 3GPP TR 38.901, section 7.7.2."""
+
+import csv
+import math
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from channelsim.arrays import Floats, from_db
+from channelsim.channels.base import Draw
+from channelsim.channels.multipath import Multipath
+from channelsim.channels.noise import Singles
+from channelsim.errors import BadKeyError
+from channelsim.jit import kernel
+from channelsim.streams import Purpose
+
+DEFAULT_SPACING_MHZ = 20.0
+LINE_OF_SIGHT_DOPPLER = 0.7
+"""The specular part's shift, as a share of the greatest."""
+TONES_PER_CYCLE = 12
+"""Tones of a sub-band for each unit of its width x the RMS delay spread."""
+MIN_TONES, MAX_TONES = 4, 128
+
+
+class Profile(NamedTuple):
+    """The scattered taps, and the line of sight at delay 0. All powers add up to 1."""
+
+    delays: Floats
+    """In RMS delay spreads."""
+    powers: Floats
+    line_of_sight_power: float
+
+
+@cache
+def load_profile(letter: str) -> Profile:
+    """TDL-A to TDL-E (tables 7.7.2-1 to 7.7.2-5)."""
+    lines = files("channelsim.channels").joinpath("tdl_profiles.csv").read_text().splitlines()
+    table = csv.DictReader(line for line in lines if not line.startswith("#"))
+    rows = [row for row in table if row["profile"] == f"TDL-{letter}"]
+    delays, powers_db, specular = (
+        np.array([float(row[key]) for row in rows])
+        for key in ("normalized_delay", "power_db", "los")
+    )
+    powers = from_db(powers_db) / from_db(powers_db).sum()
+    return Profile(delays[specular == 0], powers[specular == 0], float(powers @ specular))
+
+
+class Tdl(Multipath):
+    """H(f) is the sum over taps of sqrt(p) h exp(-2πj f τ), each h fading on its own.
+
+    A sub-band's SNR is that of a flat channel of equal capacity: exp(mean of ln(1 + s |H(f)|²))
+    - 1, over evenly spaced tones. `mean_snr_db` sets s, the mean SNR of a tone; the mean of the
+    sub-band's SNR is less, the more so the more H varies within it.
+    """
+
+    model: Literal["tdl"] = Field("tdl", description="Sub-bands of one 3GPP TR 38.901 link")
+    profile: Literal["A", "B", "C", "D", "E"] = Field(
+        description="Delay profile: A to C have no line of sight, D and E have one"
+    )
+    delay_spread_ns: float = Field(gt=0, le=1e5, description="RMS delay spread, in ns")
+    spacing_mhz: float | None = Field(
+        None,
+        gt=0,
+        le=1e4,
+        description="Distance between the centres of adjacent sub-bands, in MHz (default 20)",
+    )
+    subband_mhz: float | None = Field(
+        None,
+        ge=0,
+        le=1e4,
+        description="Width over which the SNR is the capacity-equivalent one, in MHz "
+        "(default: the spacing); 0 is a single tone",
+    )
+
+    @model_validator(mode="after")
+    def _check_lone_subband(self) -> Self:
+        if self.size == 1 and self.subband_mhz == 0:
+            raise BadKeyError(
+                "subband_mhz",
+                "one tone alone sees no delay spread; set count or a width, "
+                "or use model rayleigh or rician",
+            )
+        if self.size == 1 and self.subband_mhz is not None and self.spacing_mhz is not None:
+            raise BadKeyError(
+                "spacing_mhz",
+                "does nothing for one sub-band of given width; set count or remove it",
+            )
+        return self
+
+    @property
+    def is_joint(self) -> bool:
+        return self.size > 1
+
+    @property
+    def _path_shape(self) -> tuple[int, int]:
+        return 1, len(load_profile(self.profile).delays)
+
+    def _path_streams(self, draw: Draw) -> list[np.random.Generator]:
+        return [draw.stream(Purpose.SHARED_FADING)]
+
+    def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
+        spacing_mhz = self.spacing_mhz or DEFAULT_SPACING_MHZ
+        width_mhz = spacing_mhz if self.subband_mhz is None else self.subband_mhz
+        responses = _responses(
+            self.profile, self.delay_spread_ns, self.size, spacing_mhz, width_mhz
+        )
+        specular = self._line_of_sight(np.broadcast_to(times_s, parts.shape[-1]))
+        gains = np.empty((self.size, parts.shape[-1]), np.float32)
+        tones = np.empty((responses.shape[1], parts.shape[-1]), np.float32)
+        scratch = np.empty_like(specular)
+        for gain, response, mean_snr in zip(gains, responses, self._mean_snr.tolist(), strict=True):
+            _tone_snrs(parts[0], specular, response, mean_snr, scratch, tones)
+            gain[:] = np.expm1(np.log1p(tones, out=tones).mean(axis=0)) / mean_snr
+        return gains
+
+    def _line_of_sight(self, times_s: Floats) -> Singles:
+        """Its real and imaginary parts. Its first phase is immaterial beside circular gains."""
+        turns = LINE_OF_SIGHT_DOPPLER * (self.max_doppler_hz or 0) * times_s
+        angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
+        amplitude = math.sqrt(load_profile(self.profile).line_of_sight_power)
+        return np.multiply(amplitude, np.stack([np.cos(angle), np.sin(angle)]), dtype=np.float32)
+
+
+@lru_cache(maxsize=16)
+def _responses(
+    letter: str, delay_spread_ns: float, subbands: int, spacing_mhz: float, width_mhz: float
+) -> Singles:
+    """sqrt(p / 2) exp(-2πj f τ), of shape (sub-bands, tones, the taps' two parts in turn)."""
+    delays, powers, _ = load_profile(letter)
+    spread_us = delay_spread_ns / 1000
+    wanted = math.ceil(TONES_PER_CYCLE * width_mhz * spread_us)
+    tones = min(max(wanted, MIN_TONES), MAX_TONES) if width_mhz else 1
+    within_mhz = ((np.arange(tones) + 0.5) / tones - 0.5) * width_mhz
+    tones_mhz = np.arange(subbands)[:, None] * spacing_mhz + within_mhz
+    responses = np.sqrt(powers / 2) * np.exp(
+        -2j * np.pi * tones_mhz[..., None] * spread_us * delays
+    )
+    return np.ascontiguousarray(responses, dtype=np.complex64).view(np.float32)
+
+
+@kernel
+def _tone_snrs(
+    parts: Singles,
+    specular: Singles,
+    responses: Singles,
+    mean_snr: float,
+    scratch: Singles,
+    snrs: Singles,
+) -> None:
+    # Not a BLAS product: its threads would compete with the workers, and could change the rounding.
+    real, imaginary = scratch[0], scratch[1]
+    for tone in range(len(responses)):
+        for slot in range(len(real)):
+            real[slot], imaginary[slot] = specular[0, slot], specular[1, slot]
+        for part in range(0, len(parts), 2):
+            cosine, sine = responses[tone, part], responses[tone, part + 1]
+            tap_real, tap_imaginary = parts[part], parts[part + 1]
+            for slot in range(len(real)):
+                x, y = tap_real[slot], tap_imaginary[slot]
+                real[slot] += cosine * x - sine * y
+                imaginary[slot] += sine * x + cosine * y
+        for slot in range(len(real)):
+            snrs[tone, slot] = np.float32(mean_snr) * (real[slot] ** 2 + imaginary[slot] ** 2)
