@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from channelsim.arrays import Floats
 from channelsim.channels.noise import Singles
+from channelsim.jit import kernel
 
 CHUNK_SLOTS = 2000
 """Not a power of two: rows that far apart would compete for the same lines of the CPU's cache."""
@@ -24,7 +23,7 @@ class ChunkedSource:
 
     def __init__(self, gains: Iterator[Chunk], mean_snr: Floats) -> None:
         self._gains = gains
-        self._mean_snr = mean_snr[:, None]
+        self._mean_snr = mean_snr
         self._chunk: Chunk
         self._used = CHUNK_SLOTS
 
@@ -35,9 +34,17 @@ class ChunkedSource:
             if self._used == CHUNK_SLOTS:
                 self._chunk, self._used = next(self._gains), 0
             slots = min(snr.shape[1] - done, CHUNK_SLOTS - self._used)
-            for gain, target in zip(self._chunk, (snr, stale_snr), strict=True):
-                if gain is not None and target is not None:
-                    part = gain[:, self._used : self._used + slots]
-                    np.multiply(part, self._mean_snr, out=target[:, done : done + slots])
+            fresh, stale = self._chunk
+            _scale(fresh, self._used, self._mean_snr, snr, done, slots)
+            if stale is not None and stale_snr is not None:
+                _scale(stale, self._used, self._mean_snr, stale_snr, done, slots)
             done += slots
             self._used += slots
+
+
+@kernel
+def _scale(gains: Singles, used: int, mean_snr: Floats, snr: Floats, done: int, slots: int) -> None:
+    for channel in range(len(mean_snr)):
+        source, target, mean = gains[channel, used:], snr[channel, done:], mean_snr[channel]
+        for slot in range(slots):
+            target[slot] = mean * source[slot]

@@ -23,6 +23,7 @@ SEGMENT_POINTS = BLOCK_POINTS // 2
 DOPPLER_BINS = BLOCK_POINTS // POINTS_PER_PERIOD
 TAPS = 8
 PHASES = 4096
+TILE_INSTANTS = 64
 ORIGIN_POINT = 32
 """Time 0 lies inside a segment, so that an early stale reading seldom needs the one before."""
 
@@ -52,13 +53,13 @@ class ClarkeProcess:
         """The values at rising `times_s`, of shape (streams, 2 x paths, times)."""
         points = times_s * self._points_per_s + ORIGIN_POINT
         values = np.empty((math.prod(self._shape), len(points)), np.float32)
-        scratch = np.empty(len(values), np.float32)
+        tile = np.empty((TILE_INSTANTS, len(values)), np.float32)
         start = 0
         while start < len(points):
             first = math.floor(points[start])
             stop = int(points.searchsorted(float(first + SEGMENT_POINTS - TAPS), "right"))
             grid = self._grid(first, math.floor(points[stop - 1]) + TAPS)
-            _interpolate(grid, _filters(), points[start:stop] - first, scratch, values, start)
+            _interpolate(grid, _filters(), points[start:stop] - first, tile, values, start)
             start = stop
         return values.reshape(*self._shape, -1)
 
@@ -103,7 +104,7 @@ def _amplitudes() -> Singles:
     frequency = np.arange(-DOPPLER_BINS - 1, DOPPLER_BINS + 2) / DOPPLER_BINS
     inside = frequency.clip(-1, 1)
     second_integral = (frequency * np.arcsin(inside) + np.sqrt(1 - inside**2)) / np.pi
-    return np.sqrt(np.diff(second_integral, 2) * DOPPLER_BINS).astype(np.float32)
+    return np.asarray(np.sqrt(np.diff(second_integral, 2) * DOPPLER_BINS), dtype=np.float32)
 
 
 @cache
@@ -140,18 +141,23 @@ def _cross_fade(ending: Singles, starting: Singles, window: Singles, overlap: Si
 
 @kernel
 def _interpolate(
-    grid: Singles, filters: Singles, points: Floats, scratch: Singles, values: Singles, start: int
+    grid: Singles, filters: Singles, points: Floats, tile: Singles, values: Singles, start: int
 ) -> None:
-    # All processes share an instant's taps, so the inner loop runs on vector instructions.
-    # Unsigned indices spare it the test for negative ones.
-    for index in range(len(points)):
-        first = np.uint64(points[index])
-        taps = filters[np.uint64((points[index] - first) * PHASES + 0.5)]
-        for process in range(len(scratch)):
-            total = taps[0] * grid[first, process]
-            for tap in range(1, TAPS):
-                total += taps[tap] * grid[first + np.uint64(tap), process]
-            scratch[process] = total
-        column = np.uint64(start + index)
-        for process in range(len(scratch)):
-            values[process, column] = scratch[process]
+    # All processes share an instant's taps, so the loop over them runs on vector instructions.
+    # It fills a tile small enough for the CPU's cache, which is then transposed into `values`.
+    for done in range(0, len(points), len(tile)):
+        tile_points = points[done : done + len(tile)]
+        for index in range(len(tile_points)):
+            first = np.uint64(tile_points[index])
+            rows = grid[first:]
+            w = filters[np.uint64((tile_points[index] - first) * PHASES + 0.5)]
+            taps = (w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7])  # A tuple stays in registers.
+            for process in range(len(values)):
+                total = taps[0] * rows[0, process]
+                for tap in range(1, TAPS):
+                    total += taps[tap] * rows[tap, process]
+                tile[index, process] = total
+        for process in range(len(values)):
+            target = values[process, start + done :]
+            for index in range(len(tile_points)):
+                target[index] = tile[index, process]

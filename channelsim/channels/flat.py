@@ -85,11 +85,11 @@ class FlatFading(Multipath):
         shadows = self._shadowing.chunks(self._streams(draw, Purpose.SHADOWING), timing)
         return map(_product, fading, shadows)
 
-    def _snapshots(self, generator: np.random.Generator, age_s: float) -> Chunk:
+    def _snapshots(self, generator: np.random.Generator, age_s: float) -> Iterator[Chunk]:
         fading = super()._snapshots(generator, age_s)
         if self._shadowing is None:
             return fading
-        return _product(fading, self._shadowing.snapshots(generator, self.size, age_s))
+        return map(_product, fading, self._shadowing.snapshots(generator, self.size, age_s))
 
 
 def _product(fading: Chunk, shadow: Chunk) -> Chunk:

@@ -20,7 +20,7 @@ class GammaCdf:
             return -np.expm1(-gain)
         from scipy.special import gammainc
 
-        return gammainc(self.m, self.m * gain)
+        return np.asarray(gammainc(self.m, self.m * gain), dtype=np.float64)
 
 
 def gamma_chunks(streams: list[np.random.Generator], m: float) -> Iterator[Chunk]:

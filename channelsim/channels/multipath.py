@@ -22,7 +22,7 @@ from channelsim.channels.chunks import CHUNK_SLOTS, Chunk, ChunkedSource
 from channelsim.channels.clarke import ClarkeProcess, autocorrelation
 from channelsim.channels.group import ChannelGroup
 from channelsim.channels.laws import Law, SampleLaw, sample_size
-from channelsim.channels.noise import Noise, Singles, stratified_normals
+from channelsim.channels.noise import Noise, Singles, stratified_blocks
 from channelsim.errors import BadKeyError
 from channelsim.section import Decibels, Section
 from channelsim.streams import Purpose
@@ -167,15 +167,15 @@ class Multipath(ChannelGroup):
         return ChunkedSource(self._chunks(timing, draw), self._mean_snr)
 
     def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
-        generator = draw.stream(Purpose.ORACLE_FIT)
         # Independent channels differ only in their means, so one channel's sample serves all.
         entry = self
         if self.size > 1 and not self.is_joint:
             entry = self.model_copy(update={"count": 1, "mean_snr_db": 0.0})
         chunks = math.ceil(sample_size(entry.size) / CHUNK_SLOTS)
         gains = np.empty((1 + (timing.age_s > 0), entry.size, chunks * CHUNK_SLOTS), np.float32)
+        snapshots = entry._snapshots(draw.stream(Purpose.ORACLE_FIT), timing.age_s)
         for part in np.split(gains, chunks, axis=-1):
-            part[:] = entry._snapshots(generator, timing.age_s)[: len(gains)]
+            part[:] = next(snapshots)[: len(gains)]
         for means in self._mean_snr.reshape(-1, entry.size, 1):
             yield SampleLaw(gains[0] * means, gains[1] * means if timing.age_s else None)
 
@@ -223,14 +223,14 @@ class Multipath(ChannelGroup):
                 stale = gain_at(times_s - timing.age_s) if timing.age_s else None
                 yield Chunk(gain_at(times_s), stale)
 
-    def _snapshots(self, generator: np.random.Generator, age_s: float) -> Chunk:
-        """The power gains at independent instants."""
-        parts = stratified_normals(generator, *self._path_shape, CHUNK_SLOTS)
-        fresh = self._power_gain(parts, np.zeros(1))
-        if not age_s:
-            return Chunk(fresh, None)
-        kept = float(autocorrelation((self.max_doppler_hz or 0) * age_s))
-        renewal = stratified_normals(generator, *self._path_shape, CHUNK_SLOTS)
-        renewal *= math.sqrt(max(1 - kept**2, 0))
-        renewal += kept * parts
-        return Chunk(fresh, self._power_gain(renewal, np.array([-age_s])))
+    def _snapshots(self, generator: np.random.Generator, age_s: float) -> Iterator[Chunk]:
+        """The power gains at unrelated instants."""
+        blocks = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
+        renewals = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
+        for parts in blocks:
+            stale = None
+            if age_s:
+                kept = float(autocorrelation((self.max_doppler_hz or 0) * age_s))
+                earlier = kept * parts + math.sqrt(max(1 - kept**2, 0)) * next(renewals)
+                stale = self._power_gain(earlier, np.array([-age_s]))
+            yield Chunk(self._power_gain(parts, np.zeros(1)), stale)

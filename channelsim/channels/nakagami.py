@@ -75,7 +75,7 @@ def _quantile_map(squares: int, m: float) -> Singles:
     lower, upper = np.split(halves, [halves.searchsorted(squares / 2)])
     low = gammaincinv(m, gammainc(squares / 2, lower))
     high = gammainccinv(m, gammaincc(squares / 2, upper))
-    return np.divide(np.concatenate([low, high]), m, dtype=np.float32)
+    return np.asarray(np.concatenate([low, high]) / m, dtype=np.float32)
 
 
 @kernel

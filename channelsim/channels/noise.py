@@ -1,6 +1,6 @@
 """White Gaussian noise, in blocks that can be read in any order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,19 +35,25 @@ class Noise:
         return _box_muller(uniforms.reshape(len(uniforms), -1, self._length))
 
 
-def stratified_normals(
+def stratified_blocks(
     generator: np.random.Generator, streams: int, pairs: int, length: int
-) -> Singles:
-    """A block like those of `Noise`, from a Latin hypercube: its means vary less."""
-    shape = (streams, 2 * pairs, length)
-    strata = generator.permuted(np.broadcast_to(np.arange(1.0, length + 1), shape), axis=-1)
-    return _box_muller(((strata - generator.random(shape)) / length).astype(np.float32, order="C"))
+) -> Iterator[Singles]:
+    """Blocks like those of `Noise`, whose means vary less than those of independent values.
+
+    Each is one Latin hypercube under a new random shift, modulo 1 (Cranley and Patterson).
+    """
+    strata = np.arange(1, length + 1, dtype=np.float32) / length
+    design = generator.permuted(np.tile(strata, (streams, 2 * pairs, 1)), axis=-1)
+    while True:
+        uniforms = design + generator.random((streams, 2 * pairs, 1), np.float32)
+        uniforms -= uniforms > 1
+        yield _box_muller(uniforms)
 
 
 def _box_muller(uniforms: Singles) -> Singles:
     """Rows u, v in (0, 1] become sqrt(-2 ln u) x (cos 2πv, sin 2πv), in place."""
     first, second = uniforms[:, 0::2], uniforms[:, 1::2]
-    radius = np.sqrt(-2 * np.log(first))
+    radius = np.sqrt(1e-9 - 2 * np.log(first))  # Never exactly 0, though u can round to 1.
     angle = 2 * np.pi * second
     np.multiply(np.cos(angle), radius, out=first)
     np.multiply(np.sin(angle), radius, out=second)

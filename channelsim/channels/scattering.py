@@ -60,7 +60,7 @@ class Scattering(FlatFading):
             mixed += math.sqrt(self.correlation) * parts[-1]
             real, imaginary = mixed[:, 0], mixed[:, 1]
         k_factor = self._k_factor
-        power = np.square(real + math.sqrt(2 * k_factor) if k_factor else real, dtype=np.float32)
+        power: Singles = np.square(real + math.sqrt(2 * k_factor) if k_factor else real)
         power += np.square(imaginary)
         power *= 0.5 / (k_factor + 1)
         return power

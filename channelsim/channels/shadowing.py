@@ -11,7 +11,7 @@ import numpy as np
 from channelsim.arrays import Floats, from_db, to_db
 from channelsim.channels.base import Timing
 from channelsim.channels.chunks import CHUNK_SLOTS, Chunk
-from channelsim.channels.noise import Noise, Singles, stratified_normals
+from channelsim.channels.noise import Noise, Singles, stratified_blocks
 from channelsim.jit import kernel
 
 NEPERS_PER_DB = math.log(10) / 10
@@ -50,12 +50,14 @@ class Shadowing:
                 stale = self._gain(self._between(history, normals[:, 1], timing))
             yield Chunk(self._gain(levels), stale)
 
-    def snapshots(self, generator: np.random.Generator, channels: int, age_s: float) -> Chunk:
-        """Gains at independent instants."""
-        normals = stratified_normals(generator, channels, 1, CHUNK_SLOTS)
+    def snapshots(
+        self, generator: np.random.Generator, channels: int, age_s: float
+    ) -> Iterator[Chunk]:
+        """Gains at unrelated instants."""
         kept, renewed = self._step(age_s)
-        stale = self._gain(kept * normals[:, 0] + renewed * normals[:, 1]) if age_s else None
-        return Chunk(self._gain(normals[:, 0]), stale)
+        for normals in stratified_blocks(generator, channels, 1, CHUNK_SLOTS):
+            stale = self._gain(kept * normals[:, 0] + renewed * normals[:, 1]) if age_s else None
+            yield Chunk(self._gain(normals[:, 0]), stale)
 
     def _gain(self, levels: Singles) -> Singles:
         spread = self.spread_db * NEPERS_PER_DB

@@ -22,7 +22,7 @@ LINE_OF_SIGHT_DOPPLER = 0.7
 """The specular part's shift, as a share of the greatest."""
 TONES_PER_CYCLE = 12
 """Tones of a sub-band for each unit of its width x the RMS delay spread."""
-MIN_TONES, MAX_TONES = 4, 128
+MIN_TONES, MAX_TONES = 8, 256
 
 
 class Profile(NamedTuple):
@@ -121,7 +121,7 @@ class Tdl(Multipath):
         turns = LINE_OF_SIGHT_DOPPLER * (self.max_doppler_hz or 0) * times_s
         angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
         amplitude = math.sqrt(load_profile(self.profile).line_of_sight_power)
-        return np.multiply(amplitude, np.stack([np.cos(angle), np.sin(angle)]), dtype=np.float32)
+        return np.array([amplitude * np.cos(angle), amplitude * np.sin(angle)])
 
 
 @lru_cache(maxsize=16)
