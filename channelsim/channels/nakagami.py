@@ -54,8 +54,9 @@ class Nakagami(FlatFading):
         return super()._fading_chunks(timing, draw)
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
-        used = parts[:, : self._squares]
-        power: Singles = np.einsum("cpt,cpt->ct", used, used, order="C")
+        power: Singles = np.square(parts[:, 0], order="C")
+        for part in range(1, self._squares):
+            power += np.square(parts[:, part])
         if self._squares == 2 * self.m:
             power /= self._squares
         else:
