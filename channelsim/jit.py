@@ -23,7 +23,7 @@ def package_digest() -> str:
 
 
 def step(function: Function) -> Function:
-    """Mark a plain function as callable from kernels, which inline it."""
+    """Mark a plain function as callable from kernels, which inline it. Numba trips over `:=`."""
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 

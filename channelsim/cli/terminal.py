@@ -18,7 +18,7 @@ def say(sentence: str = "", style: str = "") -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], text_columns: int) -> None:
-    """Never cut short: a wide table is left for the terminal to wrap. Headings may hold newlines."""
+    """Never cut short: the terminal wraps a wide table. Headings may hold newlines."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for place, heading in enumerate(headings):
         lines = "\n".join(map(printable, heading.split("\n")))

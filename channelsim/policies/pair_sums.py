@@ -68,6 +68,7 @@ def add_to_sums(sums: PairSums, radio: Radio, channel: int, rate: float, mean: f
 @step
 def _change_sides(sums: PairSums, level: int, backup: int, direction: float) -> None:
     for probed in range(len(sums.cut)):
-        if count := sums.histogram[level, probed]:
+        count = sums.histogram[level, probed]
+        if count:
             sums.below[probed, backup] += direction * count
             sums.above[probed, backup] -= direction * count * sums.kept[level]

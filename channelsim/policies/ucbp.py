@@ -11,7 +11,8 @@ Few of the K² indices are ever near the top, so it scans only a shortlist, and 
 exact maximum. An action is left off when its index is under `threshold`. An observation can
 lift an index by no more than it lifts the channel's mean, so once a channel's mean has risen by
 `margin` in all, its actions are checked again. No action off the list is therefore above
-`threshold + 2 x margin`, plus the growth of its bonus; when the list's best is, the list is rebuilt.
+`threshold + 2 x margin`, plus the growth of its bonus. When the list's best falls below that, the
+list is rebuilt.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -97,7 +98,8 @@ def _rebuild(state: _State, radio: Radio, highest: float) -> None:
 
 @step
 def _choose(state: _State, radio: Radio, slot: int) -> Action:
-    if (untried := untried_arm(state.means)) >= 0:
+    untried = untried_arm(state.means)
+    if untried >= 0:
         return send(untried)
     search = state.search
     search.scale = bonus_scale(state.means, radio, slot)

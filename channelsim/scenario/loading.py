@@ -1,4 +1,4 @@
-"""From a TOML file or a dictionary to a checked scenario, or one message that says what is wrong."""
+"""From a TOML file or a dictionary to a checked scenario, or a message that names the fault."""
 
 import os
 import tomllib

@@ -32,9 +32,9 @@ class Scenario(Section):
     policies: list[PolicyEntry] = Field(default_factory=lambda: [Ucbp()], min_length=1)
     traffic: Traffic | None = None
     network: Network = Field(default_factory=Network)
-    interferers: list[Interferer] = []
-    events: list[Event] = []
-    sweep: dict[str, Any] = {}
+    interferers: list[Interferer] = Field([])
+    events: list[Event] = Field([])
+    sweep: dict[str, Any] = Field({})
 
     _tables: dict[str, Any] = PrivateAttr()
     _folder: Path = PrivateAttr()

@@ -69,12 +69,13 @@ def count_decisions(
             sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
         )  # fmt: skip
         for t in range(start, stop):
-            if (used := record.used[n, t]) >= 0:
+            used, count = record.used[n, t], record.probes[n, t]
+            if used >= 0:
                 carried += record.carried[n, t]
                 sends += 1
                 lost += record.lost[n, t]
                 use[used, 1] += 1
-                if count := record.probes[n, t]:
+                if count:
                     probed, backup = record.probed[n, t], record.backup[n, t]
                     probes += count
                     paid += count * cost

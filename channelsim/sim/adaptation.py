@@ -14,7 +14,7 @@ _BLIND = 0
 
 class Adaptation(NamedTuple):
     counts: Floats
-    """(transmitter, channel, given, level): the rates seen blind, and after each bin of readings."""
+    """(transmitter, channel, given, level): rates seen blind, and after each bin of readings."""
     probed_in: Ints
     """(transmitter, channel): the latest slot with a probe."""
 

@@ -1,4 +1,4 @@
-"""The logic of a slot. Numba compiles it; for a plain-Python policy the same source runs as it is."""
+"""The logic of a slot. Numba compiles it; for a plain-Python policy it runs as it stands."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +45,7 @@ class Backlog:
         for batch in self._study.batches(max(1, most_units)):
             missing = ~self._done[batch]
             cuts = [0, *np.flatnonzero(np.diff(missing).any(axis=0)) + 1, missing.shape[1]]
-            for first, stop in zip(cuts, cuts[1:], strict=False):
+            for first, stop in pairwise(cuts):
                 if units := tuple(np.compress(missing[:, first], batch).tolist()):
                     self._stretches.append(_Stretch(units, range(first, stop)))
 

@@ -8,7 +8,7 @@ from channelsim.study.plan import Study
 
 _ADAPTATION = {
     "ideal": "Link adaptation is ideal: every send gets the channel's rate.",
-    "measured": "Link adaptation is measured: a send names its rate first, and gets that or nothing.",
+    "measured": "Link adaptation is measured: a send names its rate, and gets that or nothing.",
 }
 _MOST_CHANNEL_NOTES = 6
 

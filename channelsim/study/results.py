@@ -13,26 +13,22 @@ from channelsim.study import csv_text
 from channelsim.study.folder import FORMAT_VERSION, SLOT_LOG, Folder, read_manifest
 
 
-def _table() -> Any:
-    return field(default_factory=pd.DataFrame, metadata={"is_table": True})
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Results:
     """Each table is the CSV file of its name; one that does not apply is empty."""
 
     manifest: dict[str, Any]
     folder: Path | None
-    summary: pd.DataFrame = _table()
-    replications: pd.DataFrame = _table()
-    curves: pd.DataFrame = _table()
-    comparisons: pd.DataFrame = _table()
-    gains: pd.DataFrame = _table()
-    break_even: pd.DataFrame = _table()
-    channels: pd.DataFrame = _table()
-    transmitters: pd.DataFrame = _table()
-    delays: pd.DataFrame = _table()
-    excerpt: pd.DataFrame = _table()
+    summary: pd.DataFrame = field(default_factory=pd.DataFrame)
+    replications: pd.DataFrame = field(default_factory=pd.DataFrame)
+    curves: pd.DataFrame = field(default_factory=pd.DataFrame)
+    comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)
+    gains: pd.DataFrame = field(default_factory=pd.DataFrame)
+    break_even: pd.DataFrame = field(default_factory=pd.DataFrame)
+    channels: pd.DataFrame = field(default_factory=pd.DataFrame)
+    transmitters: pd.DataFrame = field(default_factory=pd.DataFrame)
+    delays: pd.DataFrame = field(default_factory=pd.DataFrame)
+    excerpt: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         return f"Results(\n{self.summary}\n)"
@@ -49,7 +45,7 @@ class Results:
         return pd.read_parquet(self.folder / SLOT_LOG)
 
 
-TABLES = [each.name for each in fields(Results) if each.metadata]
+TABLES = [each.name for each in fields(Results) if each.type is pd.DataFrame]
 
 
 def write_tables(folder: Folder, tables: dict[str, pd.DataFrame]) -> None:
