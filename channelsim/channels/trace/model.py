@@ -1,0 +1,132 @@
+"""The `trace` entry of a scenario."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+
+from channelsim.arrays import Floats, from_db
+from channelsim.channels.base import ChannelModel, Draw, Source, Timing
+from channelsim.channels.laws import Law
+from channelsim.channels.trace.keys import FileKeys
+from channelsim.channels.trace.notes import describe, duration
+from channelsim.channels.trace.recording import Recording
+from channelsim.channels.trace.replay import ByRows, ByTime, Player, Replay, Shuffled
+from channelsim.errors import BadKeyError
+from channelsim.section import Decibels, scenario_folder
+
+_FEWEST_SAMPLES = 10
+_REPLAYS: dict[str, type[Replay]] = {"time": ByTime, "rows": ByRows, "shuffle": Shuffled}
+
+
+class Trace(FileKeys, ChannelModel):
+    """Channels measured in dB. Validation reads the file, so the entry carries its data."""
+
+    model: Literal["trace"] = Field("trace", description="Replays measurements from a file")
+    offset_db: Decibels = Field(0.0, description="Added to every value, to turn dBm into SNR")
+    replay: Literal["time", "rows", "shuffle"] | None = Field(
+        None,
+        description="On the trace's clock, a sample a slot, or a random row a slot "
+        "(default: time if there is a time column, else rows)",
+    )
+
+    _recording: Recording = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _read_file(self, info: ValidationInfo) -> Self:
+        if hasattr(self, "_recording"):  # Pydantic validates an entry again inside its parent.
+            return self
+        keys = self.model_dump_json(include=set(FileKeys.model_fields), exclude_none=True)
+        path = scenario_folder(info) / Path(self.file).expanduser()
+        try:
+            if not path.is_file():
+                raise BadKeyError("file", f"there is no such file in {path.parent.resolve()}")
+            status = path.stat()
+            self._recording = _read(path.resolve(), status.st_mtime_ns, status.st_size, keys)
+            if self.replay == "time" and self._recording.times_ns is None:
+                raise BadKeyError("replay", 'has no time column; set time, or replay = "rows"')
+        except BadKeyError as error:
+            raise BadKeyError(error.key, f"{self.file}: {error.problem}") from None
+        except OSError as error:
+            raise BadKeyError("file", f"{self.file}: {error.strerror or error}") from None
+        return self
+
+    @property
+    def _mode(self) -> str:
+        return self.replay or ("rows" if self._recording.times_ns is None else "time")
+
+    def _replay(self, timing: Timing) -> Replay:
+        return _prepare(self._mode, self._recording, timing)
+
+    @property
+    def size(self) -> int:
+        return len(self._recording.tracks)
+
+    @property
+    def is_joint(self) -> bool:
+        return self.size > 1
+
+    @property
+    def has_memory(self) -> bool:
+        return self._mode != "shuffle"
+
+    @property
+    def is_defined_between_slots(self) -> bool:
+        return self._mode == "time"
+
+    def names(self, first_channel: int) -> list[str]:
+        if self.name is None and self._recording.names is not None:
+            return list(self._recording.names)
+        return super().names(first_channel)
+
+    def mean_snr(self, timing: Timing) -> Floats:
+        return self._replay(Timing(timing.slot_s)).mean_snr * from_db(self.offset_db)
+
+    def open(self, timing: Timing, draw: Draw) -> Source:
+        return Player(self._replay(timing), self.offset_db, draw)
+
+    def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
+        yield self._replay(timing).law(self.offset_db)
+
+    def check(self, timing: Timing, slots: int) -> None:
+        super().check(timing, slots)
+        replay = self._replay(Timing(timing.slot_s))
+        if not isinstance(replay, ByTime) or max(replay.lengths) <= _FEWEST_SAMPLES:
+            return
+        if (seen := _samples_seen(replay, slots)) < _FEWEST_SAMPLES:
+            raise BadKeyError(
+                "replay",
+                f"{self.file}: a run of {duration(slots * timing.slot_s)} would see {seen} of a "
+                f"channel's {max(replay.lengths):,} samples, which last "
+                f'{duration(replay.lap_slots * timing.slot_s)}; set replay = "rows" for a sample '
+                "a slot, or change run.slot_us or run.slots",
+            )
+
+    def content_digest(self) -> str:
+        return self._recording.digest
+
+    def facts(self) -> list[dict[str, Any]]:
+        tracks = self._recording.tracks
+        return [{"trace_samples": t.samples, "trace_mean_db": t.mean_db} for t in tracks]
+
+    def notes(self, timing: Timing, slots: int, replications: int) -> list[str]:
+        replay = self._replay(timing)
+        return describe(self.file, self._mode, self._recording, replay, slots, replications)
+
+
+@lru_cache(maxsize=64)
+def _read(path: Path, mtime_ns: int, size_bytes: int, keys_json: str) -> Recording:
+    """One reading, and one object, for all the points of a sweep."""
+    from channelsim.channels.trace.reading import read_recording  # pandas is slow to import.
+
+    return read_recording(path, FileKeys.model_validate_json(keys_json))
+
+
+@lru_cache(maxsize=16)
+def _prepare(mode: str, recording: Recording, timing: Timing) -> Replay:
+    return _REPLAYS[mode](recording, timing)
+
+
+_samples_seen = lru_cache(maxsize=16)(ByTime.samples_seen)

@@ -1,0 +1,244 @@
+"""The three ways to play a recording, and the law of what each plays in the long run."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from channelsim.arrays import Floats, Ints, from_db
+from channelsim.channels.base import Draw, Timing
+from channelsim.channels.laws import SampleLaw, sample_size
+from channelsim.channels.trace.lookup import hold, rows_on_clock
+from channelsim.channels.trace.recording import Recording
+from channelsim.streams import Purpose, stream
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_PRIME = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The rows that a replay plays in the long run."""
+
+    rows: Ints
+    clock: Hashable
+    stale_rows: Ints | None = None
+    weights: Floats | None = None
+
+
+class Replay(ABC):
+    """A rule that picks a row for each slot."""
+
+    takes_turns = False
+    """Row n means each channel's n-th value, wrapping around, whatever its time."""
+
+    def __init__(self, recording: Recording, timing: Timing) -> None:
+        self.recording = recording
+        self.timing = timing
+        self.lengths = [len(track.values_db) for track in recording.tracks]
+
+    @abstractmethod
+    def rows(self, source: "Player", slots: int, is_stale: bool) -> Ints:
+        """The rows of the player's next `slots`, or of the readings before them."""
+
+    @abstractmethod
+    def outcomes(self) -> Outcomes:
+        """Every row that is played, or an even sample if they would dwarf the recording."""
+
+    @property
+    def lap_slots(self) -> float:
+        """How many slots one pass over the recording takes."""
+        return max(self.lengths)
+
+    def write(self, rows: Ints, offset_db: float, snr: Floats) -> None:
+        """Write each channel's linear SNR at `rows`."""
+        wrapped = {n: rows % n for n in set(self.lengths)} if self.takes_turns else {}
+        for track, channel_snr in zip(self.recording.tracks, snr, strict=True):
+            values_db = track.values_db
+            if track.rows is None or self.takes_turns:
+                held_db = values_db.take(wrapped.get(len(values_db), rows))
+            else:
+                held_db = np.empty(len(rows))
+                # Arrays may come read-only off the network, which would compile a second kernel.
+                hold(
+                    np.require(track.rows, None, "W"),
+                    np.require(values_db, None, "W"),
+                    rows,
+                    held_db,
+                )
+            held_db += offset_db
+            channel_snr[:] = from_db(held_db)
+
+    def law(self, offset_db: float) -> SampleLaw:
+        """The joint law of the channels in one slot."""
+
+        def snr_at(rows: Ints) -> Floats:
+            snr = np.empty((len(self.lengths), len(rows)))
+            self.write(rows, offset_db, snr)
+            return snr
+
+        outcomes = self.outcomes()
+        stale_snr = None if outcomes.stale_rows is None else snr_at(outcomes.stale_rows)
+        clock = (type(self).__name__, outcomes.clock, len(outcomes.rows))
+        return SampleLaw(snr_at(outcomes.rows), stale_snr, outcomes.weights, True, clock)
+
+    @cached_property
+    def mean_snr(self) -> Floats:
+        """Each channel's mean linear SNR, with no offset."""
+        law = self.law(0.0)
+        return np.asarray(np.average(law.snr, axis=1, weights=law.weights))
+
+    @property
+    def _most_outcomes(self) -> int:
+        """Enough for any wide file, where an age splits each row in two."""
+        return max(sample_size(len(self.lengths)), 2 * sum(self.lengths) // len(self.lengths))
+
+    def _spread(self, count: int) -> Ints:
+        """As many of `count` places as a law may hold, evenly and in step with no pattern."""
+        if count <= self._most_outcomes:
+            return np.arange(count)
+        return np.sort((np.arange(self._most_outcomes) * _GOLDEN % 1 * count).astype(np.int64))
+
+
+class Player:
+    """One transmitter's place in a replay: the entry's `Source`."""
+
+    def __init__(self, replay: Replay, offset_db: float, draw: Draw) -> None:
+        self.replay = replay
+        self.offset_db = offset_db
+        # No entry index in the stream, so that two entries from one file stay aligned.
+        self.random = stream(draw.seed, Purpose.REPLAY, draw.replication, draw.transmitter)
+        is_first = draw.replication == 0 and draw.transmitter == 0
+        self.start_share = 0.0 if is_first else self.random.random()
+        self.slots_played = 0
+
+    def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
+        """Write the next slots."""
+        slots = snr.shape[1]
+        self.replay.write(self.replay.rows(self, slots, False), self.offset_db, snr)
+        if stale_snr is not None:
+            self.replay.write(self.replay.rows(self, slots, True), self.offset_db, stale_snr)
+        self.slots_played += slots
+
+
+class ByRows(Replay):
+    """Each channel's next sample every slot."""
+
+    takes_turns = True
+
+    def rows(self, source: Player, slots: int, is_stale: bool) -> Ints:
+        first = int(source.start_share * max(self.lengths)) + source.slots_played
+        return np.arange(first, first + slots)
+
+    def outcomes(self) -> Outcomes:
+        period = math.lcm(*self.lengths)
+        count = max(self._most_outcomes, *self.lengths)
+        # A prime stride visits each channel's samples equally often, and mixes the channels.
+        rows = np.arange(period) if period <= count else np.arange(count) * _PRIME
+        return Outcomes(rows, period)
+
+
+class Shuffled(ByRows):
+    """A random row every slot."""
+
+    def __init__(self, recording: Recording, timing: Timing) -> None:
+        super().__init__(recording, timing)
+        times_ns = recording.times_ns
+        self.takes_turns = times_ns is None and len(set(self.lengths)) > 1
+        self.row_count = min(math.lcm(*self.lengths), 2**53) if times_ns is None else len(times_ns)
+
+    def rows(self, source: Player, slots: int, is_stale: bool) -> Ints:
+        # One draw a slot, whatever the block; `integers` buffers half-words within a call.
+        return (source.random.random(slots) * self.row_count).astype(np.int64)
+
+    def outcomes(self) -> Outcomes:
+        if self.takes_turns:
+            return super().outcomes()
+        return Outcomes(self._spread(self.row_count), self.row_count)
+
+
+class ByTime(Replay):
+    """Each sample is held until the next. The clock counts whole ticks of about a nanosecond."""
+
+    def __init__(self, recording: Recording, timing: Timing) -> None:
+        super().__init__(recording, timing)
+        times_ns = recording.times_ns
+        assert times_ns is not None
+        self.slot = max(round(timing.slot_s * 1e9), 1)
+        intervals_ns = np.diff(times_ns)
+        intervals_ns = np.sort(intervals_ns[intervals_ns > 0])
+        typical_ns = intervals_ns[(len(intervals_ns) - 1) // 2] if intervals_ns.size else self.slot
+        edges = self._ticks(np.append(times_ns, times_ns[-1] + typical_ns))
+        self.ticks, self.period = edges[:-1], max(int(edges[-1]), 1)
+        self.grid = math.gcd(self.slot, int(np.gcd.reduce(edges)), self.period)
+        """Every sample, slot and starting offset lies on a multiple of this."""
+        age = int(self._ticks(np.array([round(timing.age_s * 1e9)]))[0])
+        self.age = -(-max(age, int(timing.age_s > 0)) // self.grid) * self.grid
+        """Rounded up to the grid, which reads the same sample."""
+
+    def _ticks(self, times_ns: Ints) -> Ints:
+        """Where a slot is no whole number of nanoseconds, stretch time until it is."""
+        slot_ns = self.timing.slot_s * 1e9
+        if math.isclose(slot_ns, self.slot, rel_tol=1e-14):
+            return times_ns
+        slots = np.rint(times_ns / slot_ns)
+        rest_ns = times_ns - slots * slot_ns
+        rest_ns[np.abs(rest_ns) < 2] = 0  # The rounding of a stamp that is on a slot's instant.
+        ticks = slots.astype(np.int64) * self.slot + np.rint(rest_ns).astype(np.int64)
+        return np.maximum.accumulate(ticks)
+
+    @property
+    def lap_slots(self) -> float:
+        return self.period / self.slot
+
+    def rows(self, source: Player, slots: int, is_stale: bool) -> Ints:
+        start = int(source.start_share * (self.period // self.grid)) * self.grid
+        position = start + source.slots_played * self.slot - is_stale * self.age
+        rows = np.empty(slots, np.int64)
+        ticks = np.require(self.ticks, None, "W")
+        rows_on_clock(ticks, self.period, position % self.period, self.slot % self.period, rows)
+        return rows
+
+    def outcomes(self) -> Outcomes:
+        age = self.age % self.period
+        # Between these positions, neither the sample nor the one that a reading sees changes.
+        changes = np.sort(np.append(self.ticks, (self.ticks + age) % self.period))
+        positions = changes[np.diff(changes, append=self.period) > 0]
+        weights: Floats | None = np.diff(positions, append=self.period) / self.period
+        if len(positions) > self._most_outcomes:
+            positions, weights = self._spread(self.period // self.grid) * self.grid, None
+        stale_rows = self._row_at((positions - age) % self.period) if self.age else None
+        return Outcomes(self._row_at(positions), self.recording.timeline, stale_rows, weights)
+
+    def _row_at(self, positions: Ints) -> Ints:
+        return np.searchsorted(self.ticks, positions, side="right") - 1
+
+    def samples_seen(self, slots: int) -> int:
+        """The most samples of one channel that a run from the beginning sees, or a bound on it."""
+        stride = self.slot if slots <= self.lap_slots + 1 else math.gcd(self.slot, self.period)
+        last = min((slots - 1) * self.slot, (self.period - 1) // stride * stride)
+        rows_reached = int(np.searchsorted(self.ticks, last, side="right"))
+        seen = 1
+        for rows in {id(track.rows): track.rows for track in self.recording.tracks}.values():
+            ticks = (
+                self.ticks[:rows_reached] if rows is None else self.ticks[rows[rows < rows_reached]]
+            )
+            first_slots = -(-ticks // stride)
+            seen = max(seen, 1 + int(np.count_nonzero(np.diff(first_slots))))
+        return min(seen, slots)
+
+    @cached_property
+    def hidden_samples(self) -> int:
+        """How many samples are never played, since a later one has the same time."""
+        own_ticks = (
+            self.ticks if t.rows is None else self.ticks[t.rows] for t in self.recording.tracks
+        )
+        return sum(int(np.count_nonzero(np.diff(ticks) == 0)) for ticks in own_ticks)
+
+    @cached_property
+    def longest_hold_share(self) -> float:
+        """The share of a lap that the longest gap between two rows takes."""
+        return float(np.diff(self.ticks, append=self.period).max() / self.period)
