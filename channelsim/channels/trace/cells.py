@@ -6,6 +6,7 @@ import unicodedata
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
 DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}")
 TIME_OF_DAY = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?")
+MEASURES = frozenset({"snr", "sinr", "rssi", "rss", "rsrp", "rsrq"})
 NO_VALUE = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "-")
 
 

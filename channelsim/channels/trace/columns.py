@@ -1,12 +1,13 @@
 """Which columns of a wide file are channels, when the scenario does not say."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from channelsim.arrays import Floats, Ints
-from channelsim.channels.trace.cells import words
+from channelsim.channels.trace.cells import MEASURES, words
 from channelsim.channels.trace.table import Table
 from channelsim.channels.trace.times import is_named_like_time
 from channelsim.errors import BadKeyError
@@ -15,7 +16,7 @@ _INDEX = re.compile(
     r"(unnamed \d+|level 0|index|idx|(row|sample|slot|step|frame|packet|pkt|seq|sequence)"
     r"( (id|index|idx|no|nr|num|number))?|counter)"
 )
-_MAYBE_INDEX = re.compile(r"|i|k|n|x|id|no|nr|num|number|count")
+_MAYBE_INDEX = re.compile(r"|i|n|id|no|nr|num|number|count")
 _LABEL = re.compile(
     r"(.* )?id|(ch|chan|channel|freq|frequency|band|subband|subcarrier|carrier|link|node|src|dst"
     r"|source|gateway|device|sensor|antenna|station|ap|tx|rx)"
@@ -25,7 +26,6 @@ _OTHER_QUANTITY = re.compile(
     r"\b(temp|temperature|hum|humidity|pressure|rain|lat|latitude|lon|longitude|altitude"
     r"|distance|speed|battery|voltage|noise|pdr|lqi|mcs|sf|count|mbps)\b"
 )
-_MEASURES = {"snr", "sinr", "rssi", "rss", "rsrp", "rsrq"}
 _LIST = "list the channels in columns"
 _LONG = f"for a long file set channel and value, or else {_LIST}"
 
@@ -43,14 +43,16 @@ def find_channels(
     has_repeats = times_ns is not None and 3 * len(pd.unique(times_ns)) <= 2 * len(times_ns)
     for column in free:
         cells = table.cells[column]
-        if _LABEL.fullmatch(_name(table, column)) and (column in channels or _repeats(cells)):
+        if _LABEL.fullmatch(_name(table, column)) and (
+            _repeats(cells) or (column in channels and (_is_whole(cells) or cells.nunique() == 1))
+        ):
             raise BadKeyError("columns", f"{table.title(column)} seems to hold labels; {_LONG}")
         may_label = has_repeats or (column in left_out and len(channels) == 1)
         if may_label and _is_label(table, column, times_ns if has_repeats else None):
             raise BadKeyError(
                 "columns", f"{table.title(column)} may name each row's channel; {_LONG}"
             )
-    measures = {column: _MEASURES.intersection(words(table.names[column])) for column in channels}
+    measures = {column: MEASURES.intersection(words(table.names[column])) for column in channels}
     if len(set(map(frozenset, measures.values()))) > 1:
         odd = next(column for column in channels if measures[column] != measures[channels[-1]])
         titles = f"{table.title(odd)} and {table.title(channels[-1])}"
@@ -67,7 +69,11 @@ def _name(table: Table, column: int) -> str:
     return " ".join(words(table.names[column]))
 
 
-def _repeats(cells: "pd.Series[str]") -> bool:
+def _is_whole(cells: "pd.Series[Any]") -> bool:
+    return cells.dtype.kind in "iuf" and bool((cells.dropna() % 1 == 0).all())
+
+
+def _repeats(cells: "pd.Series[Any]") -> bool:
     return 1 < cells.nunique() <= cells.count() / 2
 
 
@@ -78,15 +84,16 @@ def _is_no_channel(table: Table, column: int) -> bool:
         return True
     if not table.is_numeric(column):
         return not table.text(column).str.match(r"\W*\d").any()
-    is_whole = bool(_MAYBE_INDEX.fullmatch(name)) and bool((cells % 1 == 0).all())
+    if not _MAYBE_INDEX.fullmatch(name):
+        return False
     is_sorted = cells.is_monotonic_increasing or cells.is_monotonic_decreasing
-    return is_whole and cells.is_unique and (is_sorted or not name)
+    return _is_whole(cells) and cells.is_unique and (is_sorted or not name)
 
 
 def _is_label(table: Table, column: int, repeated_times_ns: Ints | None) -> bool:
     """A few words or whole numbers, which tell apart the rows of one instant."""
     cells = table.cells[column]
-    if table.is_numeric(column) and not (cells % 1 == 0).all():
+    if table.is_numeric(column) and not _is_whole(cells):
         return False
     if repeated_times_ns is None or not table.is_numeric(column):
         return _repeats(cells)
@@ -104,14 +111,19 @@ def _doubt(table: Table, column: int, channels: list[int], lacks_time: bool) -> 
         return f"is named like another quantity; {_LIST}"
     if not table.is_numeric(column) or re.search(r"\bdbm?\b|^ch(annel)? \d", name):
         return None
-    values = table.cells[column].dropna().to_numpy(np.float64)
-    # Fading seldom keeps one direction for 3 steps, and never for 15. A time tends to stand first.
-    is_outer = lacks_time and column == 0 and len(channels) > 1
-    if _is_monotonic(values, steps=3 if is_outer else 15):
+    cells = table.cells[column].dropna()
+    values = cells.to_numpy(np.float64)
+    is_first = lacks_time and column == 0 and len(channels) > 1
+    # Slow fading may keep one direction for long, but not in whole or equal steps.
+    if _is_monotonic(values, steps=3 if is_first else 15) and (
+        lacks_time or _is_whole(cells) or np.ptp(np.diff(values)) < 1e-9
+    ):
         return f"runs one way like a time or a counter; set time, or {_LIST}"
-    others = (table.cells[other] for other in channels if table.is_numeric(other))
-    if _cycles(values) and not all(_cycles(cells.to_numpy(np.float64)) for cells in others):
+    others = [table.cells[other] for other in channels if table.is_numeric(other)]
+    if _cycles(values) and not all(_cycles(other.to_numpy(np.float64)) for other in others):
         return f"cycles like channel numbers; {_LONG}"
+    if cells.dtype.kind in "iu" and _repeats(cells) and not all(map(_is_whole, others)):
+        return f"repeats a few whole numbers, unlike the other columns; {_LONG}"
     return None
 
 

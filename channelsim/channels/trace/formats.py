@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from channelsim import limits
 from channelsim.channels.trace.cells import NO_VALUE
 from channelsim.channels.trace.keys import FileKeys
-from channelsim.channels.trace.layout import HEAD_LINES, Layout, find_layout
+from channelsim.channels.trace.layout import COMMENT, HEAD_LINES, Layout, find_layout
 from channelsim.channels.trace.table import Table, matching
 from channelsim.errors import BadKeyError
 
@@ -83,7 +83,7 @@ def _read_text(content: bytes, keys: FileKeys) -> Table:
     body = content[sum(map(len, head[: layout.first_line - 1])) :]
     _limit_size(cells=body.count(b"\n") * layout.width)
     if b"#" in body:
-        body = re.sub(rb"(?m)^#(?!N/A|[A-Z/0]+[!?]).*", b"", body)
+        body = re.sub(f"(?m)^{COMMENT}.*".encode(), b"", body)
     has_late_commas = layout.separator != "," and b"," in body and b"." not in body
     decimal = layout.decimal or ("," if has_late_commas else ".")
     names = layout.names or [str(column + 1) for column in range(layout.width)]
@@ -98,10 +98,11 @@ def _read_text(content: bytes, keys: FileKeys) -> Table:
 
 def _parse(body: bytes, layout: Layout, decimal: str, labels: set[int]) -> pd.DataFrame:
     spare = layout.width  # One column more, to hold what follows a trailing separator.
-    # A first row of full width, or else pandas would size the table by the file's first row.
+    # pandas refuses more names than the file has columns, so the file gets a header this wide.
     ruler = layout.separator.join(["0"] * (spare + 1)).encode() + b"\n"
     try:
         with warnings.catch_warnings():
+            # With too many cells in its first row, pandas only warns, and drops them.
             warnings.simplefilter("error", pd.errors.ParserWarning)
             cells = pd.read_csv(
                 io.BytesIO(ruler + body),
@@ -112,7 +113,7 @@ def _parse(body: bytes, layout: Layout, decimal: str, labels: set[int]) -> pd.Da
                 index_col=False,
                 dtype=dict.fromkeys(labels, "string"),
                 keep_default_na=False,
-                na_values={i: [""] if i in labels else list(NO_VALUE) for i in range(spare + 1)},  # type: ignore[arg-type]
+                na_values={i: [""] if i in labels else list(NO_VALUE) for i in range(spare + 1)},  # type: ignore[misc]
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
@@ -125,9 +126,9 @@ def _parse(body: bytes, layout: Layout, decimal: str, labels: set[int]) -> pd.Da
             raise BadKeyError("separator", f"line {number} {_TOO_MANY_CELLS}") from None
         raise BadKeyError("file", f"cannot be parsed: {str(error).strip()}") from None
     cells.index += layout.first_line
-    if (overflow := cells.pop(spare).first_valid_index()) is not None:
-        raise BadKeyError("separator", f"line {overflow} {_TOO_MANY_CELLS}")
-    return cells
+    if len(overflowing := cells.index[cells[spare].notna()]):
+        raise BadKeyError("separator", f"line {overflowing[0]} {_TOO_MANY_CELLS}")
+    return cells.drop(columns=spare)
 
 
 def _without_empty_rows(cells: pd.DataFrame, body: bytes, layout: Layout) -> pd.DataFrame:

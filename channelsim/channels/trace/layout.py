@@ -10,8 +10,10 @@ from channelsim.channels.trace.keys import FileKeys
 from channelsim.errors import BadKeyError
 
 HEAD_LINES = 1000
+COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
+"""Starts a comment, unlike a spreadsheet's #N/A or #DIV/0!."""
 _SAMPLE_LINES = 100
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)+")
+_COMMENT = re.compile(rf"^\s*({COMMENT}|%|//)+")
 _UNIT = re.compile(r"(?i)[nuµμm]?s|sec|min|h|dBm?|utc|-|[\[(].*[\])]|")
 _SET_HEADER = "set header_row to the line of column names, or to 0 if there is none"
 
@@ -41,10 +43,7 @@ def find_layout(head: list[str], keys: FileKeys) -> Layout:
         raise BadKeyError("header_row" if below else "file", "has no rows of numbers")
     separator = keys.separator or _separator(lines, keys.decimal)
     sample = [_split(line, separator) for line in lines]
-    rows = [
-        _split(_COMMENT.sub("", line, 1) if _COMMENT.match(line) else line, separator)
-        for line in head
-    ]
+    rows = [_split(_COMMENT.sub("", line), separator) for line in head]  # A header may be one.
     blanks = {*NO_VALUE, *(keys.missing or ())}
     value_columns = {
         column
@@ -61,7 +60,7 @@ def find_layout(head: list[str], keys: FileKeys) -> Layout:
     width = mode(len(_trimmed(row)) for row in sample)
     start = next((n for n in plain if is_data(n) and len(rows[n]) >= width), None)
     if start is None:
-        raise BadKeyError("separator", f"no row splits into numbers, such as {lines[0][:60]!r}")
+        raise BadKeyError("separator", f"has no rows of numbers, but lines like {lines[0][:60]!r}")
     above = [line for line in filled if line < start]
     while above and above[-1] in plain and is_data(above[-1]) and len(rows[above[-1]]) > 1:
         start = above.pop()  # A row without its last cells.
@@ -79,7 +78,7 @@ def find_layout(head: list[str], keys: FileKeys) -> Layout:
     names = None if header is None else _names(rows[header], sample[0], separator)
     if header is not None and not units:
         start = header + 1
-    width = max(len(names or ()), *map(len, sample)) if names is None else len(names)
+    width = max(map(len, sample)) if names is None else len(names)
     decimal = keys.decimal or _decimal([cell for row in sample for cell in row])
     return Layout(separator, decimal, names, units, width, start + 1)
 

@@ -171,15 +171,12 @@ def _decibels(table: Table, column: int, marks: list[str], key: str) -> Floats:
     """A column's values, NaN where missing."""
     mend = f"if it marks a missing value, list it in missing; or else check {key}"
     values = table.numbers(column, marks, "missing", mend)
-    numeric_marks = [
-        float(mark) if folded(mark).lstrip("+-") == "inf" else as_number(mark) for mark in marks
-    ]
-    values = np.where(np.isin(values, [m for m in numeric_marks if m is not None]), np.nan, values)
+    mark_values = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").to_numpy(float)
+    values = np.asarray(np.where(np.isin(values, mark_values), np.nan, values), np.float64)
     if (is_wild := np.abs(values) > limits.DECIBELS).any():
-        raise BadKeyError(
-            "missing" if 2 * is_wild.sum() < len(values) else key,
-            f"{table.quote(column, is_wild)}, which cannot be dB (beyond ±{limits.DECIBELS:g}); {mend}",
-        )
+        problem = f"which cannot be dB (beyond ±{limits.DECIBELS:g})"
+        at_fault = "missing" if 2 * is_wild.sum() < len(values) else key
+        raise BadKeyError(at_fault, f"{table.quote(column, is_wild)}, {problem}; {mend}")
     return values
 
 
@@ -188,5 +185,5 @@ def _track(values_db: Floats, rows: Ints | None, title: str, key: str) -> Track:
     if not read.size:
         raise BadKeyError(key, f"{title} has no values; leave it out with {key}")
     if read.size < values_db.size:
-        values_db = pd.Series(values_db).ffill().bfill().to_numpy(np.float64, copy=True)
+        values_db = np.array(pd.Series(values_db).ffill().bfill(), np.float64)
     return Track(values_db, rows, read.size, float(read.mean()))

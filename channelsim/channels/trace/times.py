@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from channelsim.arrays import Ints
-from channelsim.channels.trace.cells import DATE, NUMBER, TIME_OF_DAY, words
+from channelsim.channels.trace.cells import DATE, MEASURES, NUMBER, TIME_OF_DAY, words
 from channelsim.channels.trace.keys import FileKeys
 from channelsim.channels.trace.table import Table
 from channelsim.errors import BadKeyError
@@ -26,6 +26,8 @@ _UNITS = {
 }
 _LONGEST_NS = 2**61
 """73 years: a position on the trace's clock plus a step must fit 64 bits."""
+_AMOUNT = re.compile(NUMBER.pattern + r"( \w{1,3})*")
+"""Loose, so that "1 000" and "5 ms" are refused as numbers and not as dates."""
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b,?"
 
 
@@ -33,8 +35,9 @@ def is_named_like_time(name: str) -> bool:
     """Whether a column's name says that it holds times or dates."""
     parts = words(name)
     is_short = parts[:1] in (["t"], ["ts"]) and all(map(_unit_ns, parts[1:]))
-    is_unit = len(parts) == 1 and len(parts[0]) > 1 and _unit_ns(parts[0]) is not None
-    return is_short or is_unit or not _TIME_WORDS.isdisjoint(parts)
+    is_unit = len(parts) == 1 and parts[0] not in ("s", "h", "d", "min") and _unit_ns(parts[0])
+    is_signal = not {*MEASURES, "db", "dbm"}.isdisjoint(parts)
+    return not is_signal and bool(is_short or is_unit or _TIME_WORDS.intersection(parts))
 
 
 def find_time(table: Table, keys: FileKeys) -> list[int]:
@@ -44,13 +47,11 @@ def find_time(table: Table, keys: FileKeys) -> list[int]:
     if keys.time is not None:
         names = [keys.time] if isinstance(keys.time, str) else keys.time
         return [table.find(name, "time") for name in names]
-    named = [*(keys.columns or ()), keys.channel, keys.value]
-    taken = {table.find(name, "columns") for name in named if name in table.names}
-    free = [column for column in range(len(table.names)) if column not in taken]
-    first = {column: _first_cell(table, column) for column in free}
-    found = [column for column in free if is_named_like_time(table.names[column])] or [
+    columns = range(len(table.names))
+    first = {column: _first_cell(table, column) for column in columns}
+    found = [column for column in columns if is_named_like_time(table.names[column])] or [
         column
-        for column in free
+        for column in columns
         if DATE.match(first[column]) or TIME_OF_DAY.fullmatch(first[column])
     ]
     found.sort(key=lambda column: not DATE.fullmatch(first[column]))
@@ -69,7 +70,7 @@ def read_times(table: Table, columns: list[int], keys: FileKeys) -> Ints:
     if (is_empty := table.cells[column].isna()).any():
         raise BadKeyError("time", f"{table.quote(column, is_empty)}; every sample needs a time")
     some = table.cells[column].iloc[:9].astype(str).str.strip()
-    if len(columns) == 1 and 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in some) > len(some):
+    if len(columns) == 1 and 2 * sum(bool(_AMOUNT.fullmatch(cell)) for cell in some) > len(some):
         if keys.day_first is not None:
             raise BadKeyError("day_first", f"{table.title(column)} holds numbers, not dates")
         return _from_numbers(table, column, keys.time_unit)
@@ -85,7 +86,7 @@ def read_times(table: Table, columns: list[int], keys: FileKeys) -> Ints:
 
 def _first_cell(table: Table, column: int) -> str:
     line = table.cells[column].first_valid_index()
-    return "" if line is None else str(table.cells[column].loc[line]).strip()  # type: ignore[call-overload]
+    return "" if line is None else str(table.cells[column].loc[line]).strip()
 
 
 def _unit_ns(word: str) -> int | None:
