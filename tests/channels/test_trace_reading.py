@@ -122,6 +122,11 @@ SETTLED = {
         {"columns": ["A", "b"]},
     ),
     "encoding": (("Température\n" + CLEAN).encode("cp1252"), "encoding", {"encoding": "cp1252"}),
+    "two headers": (
+        CLEAN.replace("b\n", "b\nsince start,roof,yard\n"),
+        "header_row",
+        {"header_row": 1},
+    ),
     "utf-16": (CLEAN.encode("utf-16"), "encoding", {"encoding": "utf-16"}),
     "mark": (CLEAN.replace("3,11", "2,999,lost\n3,11"), "missing", {"missing": [999, "lost"]}),
 }
@@ -188,6 +193,11 @@ def test_slow_fading_is_not_taken_for_a_counter_or_a_label(read):
     assert read("time_s,ap,min\n" + rows).names(0) == ["ap", "min"]
 
 
+def test_a_mark_matches_in_single_precision(read):
+    trace = read(pd.DataFrame({"a": np.float32([1, -99.9, 2])}), missing=-99.9)
+    assert trace.facts() == [{"trace_samples": 2, "trace_mean_db": 1.5}]
+
+
 def test_labels_stay_as_written(read):
     assert read("channel,snr\nNA,1\n007,2\nch10,3\nch2,4\n", **LONG).names(0) == [
         "ch2",
@@ -236,6 +246,12 @@ REFUSED = [
         "'laufnr' runs one way",
     ),
     (table("kanal,x", lambda n: 11 + n // 12), {}, "columns", "'kanal' repeats a few whole"),
+    (
+        timed("500", "750", "1.250", header="t_ms").replace(".5", "").replace("4.25", "4"),
+        {},
+        "decimal",
+        "line 4 has '1.25' in column 't_ms', which seems to group",
+    ),
     ("rssi,snr\n-70,5\n-71,6\n", {}, "columns", "measure different things"),
     ("a,a\n1,2\n", {}, "columns", "2 columns are named 'a'"),
     (CLEAN, {"columns": ["a", "bb"]}, "columns", "no column 'bb'; did you mean 'b'?"),

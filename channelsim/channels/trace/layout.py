@@ -7,6 +7,7 @@ from statistics import mode
 
 from channelsim.channels.trace.cells import DATE, NO_VALUE, NUMBER, TIME_OF_DAY, as_number
 from channelsim.channels.trace.keys import FileKeys
+from channelsim.channels.trace.times import is_named_like_time
 from channelsim.errors import BadKeyError
 
 HEAD_LINES = 1000
@@ -66,8 +67,11 @@ def find_layout(head: list[str], keys: FileKeys) -> Layout:
         start = above.pop()  # A row without its last cells.
 
     units: list[str] = []
-    if len(above) > 1 and above[-1] >= below and all(map(_UNIT.fullmatch, rows[above[-1]])):
-        units = rows[above.pop()]
+    if len(above) > 1 and above[-1] in plain:
+        last = rows[above[-1]]
+        is_second_header = above[-2] == below - 1 and len(last) > 1 and not _holds_value(last)
+        if is_second_header or all(map(_UNIT.fullmatch, last)):
+            units = rows[above.pop()]
     if keys.header_row is None:
         header = _header(head, rows, above, sample, separator)
         if header is None:
@@ -96,6 +100,10 @@ def _trimmed(row: list[str]) -> list[str]:
 
 def _is_value(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or DATE.match(cell) or TIME_OF_DAY.fullmatch(cell))
+
+
+def _holds_value(row: list[str]) -> bool:
+    return any(map(_is_value, row))
 
 
 def _mostly_values(cells: list[str], blanks: set[str]) -> bool:
@@ -160,10 +168,15 @@ def _header(
             f"have {least}; {_SET_HEADER}, or set separator",
         )
     # Under a line of names, a line with numbers in it is data with a bad cell.
-    while len(fitting) > 1 and any(map(_is_value, rows[fitting[-1]])):
+    while len(fitting) > 1 and _holds_value(rows[fitting[-1]]):
         if fitting[-2] != fitting[-1] - 1 or not all(rows[fitting[-2]][1:least]):
             break
         fitting.pop()
+    if len(fitting) > 1 and fitting[-2] == fitting[-1] - 1 and fitting[-2] in plain:
+        upper, lower = (any(map(is_named_like_time, rows[line])) for line in fitting[-2:])
+        if upper and not lower and not _holds_value(rows[fitting[-2]]):
+            lines = f"lines {fitting[-1]} and {fitting[-1] + 1}"
+            raise BadKeyError("header_row", f"{lines} may each be the header; {_SET_HEADER}")
     return fitting[-1] if fitting else None
 
 

@@ -172,6 +172,8 @@ def _decibels(table: Table, column: int, marks: list[str], key: str) -> Floats:
     mend = f"if it marks a missing value, list it in missing; or else check {key}"
     values = table.numbers(column, marks, "missing", mend)
     mark_values = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").to_numpy(float)
+    if table.cells[column].dtype == np.float32:
+        mark_values = mark_values.astype(np.float32).astype(float)
     values = np.asarray(np.where(np.isin(values, mark_values), np.nan, values), np.float64)
     if (is_wild := np.abs(values) > limits.DECIBELS).any():
         problem = f"which cannot be dB (beyond ±{limits.DECIBELS:g})"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from channelsim.arrays import Ints
+from channelsim.arrays import Floats, Ints
 from channelsim.channels.trace.cells import DATE, MEASURES, NUMBER, TIME_OF_DAY, words
 from channelsim.channels.trace.keys import FileKeys
 from channelsim.channels.trace.table import Table
@@ -98,10 +98,23 @@ def _limit_span(span_ns: float, title: str) -> None:
         raise BadKeyError("time", f"{title} spans over 73 years; check it, and time_unit")
 
 
+def _first_grouped(values: Floats) -> int | None:
+    """Where whole times such as 750 go on as 1.000 and 1.250, if they do."""
+    (falls,) = np.nonzero(np.diff(values) < 0)
+    if len(falls) != 1:
+        return None
+    before, after = np.split(values, falls + 1)
+    is_grouped = 1 <= after[0] <= after[-1] < before[-1] < 1000 and not (before % 1).any()
+    return len(before) if is_grouped and (after % 1).any() else None
+
+
 def _from_numbers(table: Table, column: int, unit: str | None) -> Ints:
     values = table.numbers(column, (), "time", "every sample needs a time")
     if not (is_finite := np.isfinite(values)).all():
         raise BadKeyError("time", f"{table.quote(column, ~is_finite)}, which is not a time")
+    if (row := _first_grouped(values)) is not None:
+        cell = table.quote(column, np.arange(len(values)) == row)
+        raise BadKeyError("decimal", f"{cell}, which seems to group thousands; save it ungrouped")
     name = words(" ".join([table.names[column], *table.units[column : column + 1]]))
     unit_ns = _unit_ns(unit or "".join(name[-1:]))
     if unit_ns is None:
