@@ -1,5 +1,6 @@
 """Array types, and the decibel conversions that the whole package shares."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ Ints = NDArray[np.integer[Any]]
 
 def from_db(decibels: ArrayLike) -> Floats:
     """Power ratios from decibels."""
-    return np.exp(np.asarray(decibels, dtype=np.float64) * (np.log(10) / 10))
+    return np.exp(np.asarray(decibels, dtype=np.float64) * (math.log(10) / 10))
 
 
 def to_db(ratio: ArrayLike) -> Floats:

@@ -39,15 +39,19 @@ def export(
             raise InputError(f"cannot write {path}: {error.strerror}") from None
         if path.suffix.lower() == ".csv":
             file.write(csv_text.header(names))
-            write = lambda table: file.write(csv_text.rows(table))  # noqa: E731
+            parquet = None
         else:
             schema = pa.schema([(name, pa.float64()) for name in names])
-            write = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=False)).write
+            parquet = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=False))
 
         def write_burst(start: int, stop: int) -> None:
             slots_before = world.slots_before_block + np.arange(start, stop)
             snr_db = to_db(world.band.sinr(0)[:, start:stop])
-            write(pa.table([slots_before * scenario.run.slot_us / 1e6, *snr_db], names=names))
+            table = pa.table([slots_before * scenario.run.slot_us / 1e6, *snr_db], names=names)
+            if parquet:
+                parquet.write(table)
+            else:
+                file.write(csv_text.rows(table))
 
         world.players.append(write_burst)
         try:

@@ -48,6 +48,10 @@ class ChannelStatistics:
         return float(self.cdf[reached - 1]) if reached else 0.0
 
 
+def _sums(cells: Ints, weights: Floats, least_cells: int = 0) -> Floats:
+    return np.asarray(np.bincount(cells, weights, least_cells), np.float64)
+
+
 class _Deliveries:
     """What sending on one channel delivers, on average over any cells of the outcomes."""
 
@@ -66,9 +70,9 @@ class _Deliveries:
         """Each cell's worth, and the rate to name in it."""
         count, probability = len(probability), np.maximum(probability, 1e-300)
         if not self._measured:
-            return np.bincount(cells, self._weighted_rates, count) / probability, np.zeros(count)
+            return _sums(cells, self._weighted_rates, count) / probability, np.zeros(count)
         width = len(self._named) + 1
-        joint = np.bincount(cells * width + self._reached, self._weights, count * width)
+        joint = _sums(cells * width + self._reached, self._weights, count * width)
         carried = joint.reshape(count, width)[:, :0:-1].cumsum(axis=1)[:, ::-1] * self._named
         return carried.max(axis=1) / probability, self._named[carried.argmax(axis=1)]
 
@@ -77,9 +81,9 @@ def _distinct(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The values that occur, ascending, and their probabilities."""
     distinct = np.unique(values)
     if len(distinct) <= _NAMED_RATES:
-        probability = np.bincount(np.searchsorted(distinct, values), weights)
+        probability = _sums(np.searchsorted(distinct, values), weights)
     else:
-        probability = np.bincount(np.unique(values, return_inverse=True)[1], weights)
+        probability = _sums(np.unique(values, return_inverse=True)[1], weights)
     return distinct[probability > 0], probability[probability > 0]
 
 
@@ -96,8 +100,8 @@ def _thin(values: Floats, probability: Floats) -> tuple[Floats, Floats]:
     if len(values) <= 2**13:
         return values, probability
     cells = np.searchsorted(_spread(values, probability, 2**12)[1:], values, side="right")
-    mass = np.bincount(cells, probability)
-    return np.bincount(cells, values * probability) / mass, mass
+    mass = _sums(cells, probability)
+    return _sums(cells, values * probability) / mass, mass
 
 
 def fit(outcomes: Outcomes, channels: Ints, measured: bool) -> list[ChannelStatistics]:
@@ -133,12 +137,12 @@ def _fit_one(
         reading_law = _distinct(readings, outcomes.weights)
     edges = _spread(*reading_law, READING_CELLS)[1:]
     cells = np.searchsorted(edges, readings, side="right")
-    cell_probability = np.bincount(cells, outcomes.weights, len(edges) + 1)
+    cell_probability = _sums(cells, outcomes.weights, len(edges) + 1)
     worth, named = np.array([each.given(cells, cell_probability) for each in deliveries]).transpose(
         1, 2, 0
     )
     if outcomes.readings is None:
-        keep_worth = np.bincount(cells, readings * outcomes.weights) / cell_probability
+        keep_worth = _sums(cells, readings * outcomes.weights) / cell_probability
     else:
         keep_worth = worth[:, own]
     return replace(

@@ -14,7 +14,7 @@ class Means(NamedTuple):
     """An arm's index is `mean + bonus_scale(...) x weight`."""
 
     exploration: float
-    count: Floats
+    counts: Floats
     total: Floats
     mean: Floats
     weight: Floats
@@ -38,7 +38,7 @@ def new_means(radio: Radio, arms: int, exploration: float) -> Means:
 def untried_arm(means: Means) -> int:
     """The next arm of the opening round, or -1 after it."""
     tried = means.opening.tried
-    if tried == len(means.count):
+    if tried == len(means.counts):
         return -1
     means.opening.tried = tried + 1
     arm: int = means.opening_order[tried]
@@ -53,10 +53,9 @@ def bonus_scale(means: Means, radio: Radio, slot: int) -> float:
 
 @step
 def add_observation(means: Means, radio: Radio, arm: int, value: float) -> None:
-    count, total = means.count[arm] + 1, means.total[arm] + value
-    means.count[arm], means.total[arm], means.mean[arm] = count, total, total / count
-    weight = 1 / math.sqrt(count)
+    count, total = means.counts[arm] + 1, means.total[arm] + value
+    means.counts[arm], means.total[arm], means.mean[arm] = count, total, total / count
     if radio.transmitters > 1:
-        # Learners that only ever collide see equal indices; random ties let them part.
-        weight *= 1 + 1e-9 * radio.rng.random()
-    means.weight[arm] = weight
+        # Learners with one history would collide for ever; a random part of a count parts them.
+        count += radio.rng.random()
+    means.weight[arm] = 1 / math.sqrt(count)

@@ -81,7 +81,7 @@ def _no_keep(state: Any, radio: Radio, channel: int, backup: int, reading: float
 def _steps(plugin: Plugin) -> Steps:
     own = plugin.load()
     compiled = bool(getattr(own, "compiled", False))
-    mark = user_step if compiled else lambda method: method
+    mark: Any = user_step if compiled else lambda method: method
     if hasattr(own, "decide"):
         return Steps(plugin.name, mark(own.decide), mark(own.observe), compiled, built_in=False)
     own_keep = getattr(own, "keep", _no_keep)
@@ -90,7 +90,7 @@ def _steps(plugin: Plugin) -> Steps:
         keeps = own_keep(state, radio, channel, backup, reading)
         if keeps is None:  # A forgotten `return` would pass for "fall back".
             raise ValueError("keep returned None, not True or False")
-        return keeps  # type: ignore[no-any-return]
+        return keeps
 
     keep = mark(own_keep) if compiled else checked_keep
     steps = probe_then_keep(plugin.name, mark(own.choose), keep, mark(own.learn))

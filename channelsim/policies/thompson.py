@@ -17,7 +17,7 @@ class _State(NamedTuple):
     probing: bool
     atoms: Ints
     atom_of_level: Ints
-    count: Floats
+    counts: Floats
     value: Floats
     drawn: Floats
     drawn_mean: Floats
@@ -28,7 +28,7 @@ def _draw_law(state: _State, radio: Radio, channel: int) -> float:
     """Draw from the Dirichlet posterior, and return the draw's mean."""
     mass = moment = 0.0
     for atom in range(state.atoms[channel]):
-        state.drawn[channel, atom] = weight = radio.rng.standard_gamma(state.count[channel, atom])
+        state.drawn[channel, atom] = weight = radio.rng.standard_gamma(state.counts[channel, atom])
         mass += weight
         moment += weight * state.value[channel, atom]
     for atom in range(state.atoms[channel]):
@@ -73,8 +73,8 @@ def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
         state.atom_of_level[channel, level] = state.atoms[channel]
         state.atoms[channel] += 1
     atom = state.atom_of_level[channel, level]
-    state.count[channel, atom] += 1
-    state.value[channel, atom] += (rate - state.value[channel, atom]) / state.count[channel, atom]
+    state.counts[channel, atom] += 1
+    state.value[channel, atom] += (rate - state.value[channel, atom]) / state.counts[channel, atom]
 
 
 _STEPS = probe_then_keep("thompson", _choose, _keep, _learn)

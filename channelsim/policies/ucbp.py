@@ -8,11 +8,13 @@ With b_i = R sqrt(α ln t / N_i), it plays the largest of
 and after a probe keeps i if f x reading > g U_j.
 
 Few of the K² indices are ever near the top, so it scans only a shortlist, and still finds the
-exact maximum. An action is left off when its index is under `threshold`. An observation can
-lift an index by no more than it lifts the channel's mean, so once a channel's mean has risen by
-`margin` in all, its actions are checked again. No action off the list is therefore above
-`threshold + 2 x margin`, plus the growth of its bonus. When the list's best falls below that, the
-list is rebuilt.
+exact maximum. An observation lifts an index by no more than it lifts the channel's mean, which
+uses up that channel's headroom as the probed one and as the backup. Every action off the list has
+
+    index + headroom_i + headroom_j <= ceiling + what the bonuses have grown since
+
+When a headroom runs out, that channel's actions are checked again. When the list's best falls
+below the ceiling, the list is rebuilt.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -32,6 +34,9 @@ from channelsim.radio import Radio
 
 # A send wins a tie, and indices this close, as a share of the top rate, are tied but for rounding.
 _TIE = 1e-13
+_PROBED, _BACKUP = 0, 1
+# How many margins below the best index the ceiling lies. Like the budget, it affects only speed.
+_DEPTH = 6
 
 
 class _State(NamedTuple):
@@ -39,7 +44,9 @@ class _State(NamedTuple):
     sums: PairSums
     inverse_count: Floats
     headroom: Floats
-    """How far each channel's mean may still rise before its actions are checked again."""
+    """(role, channel): how far its indices may still rise before they are checked again."""
+    indices: Floats
+    """Scratch."""
     listed: NDArray[np.bool_]
     """(i, j); the pair (i, i) stands for sending on i."""
     shortlist: Ints
@@ -59,12 +66,11 @@ def _index(state: _State, radio: Radio, scale: float, i: int, j: int) -> float:
 
 
 @step
-def _enlist(state: _State, radio: Radio, i: int, j: int) -> None:
+def _enlist(state: _State, i: int, j: int) -> None:
     search = state.search
-    if _index(state, radio, search.scale, i, j) >= search.threshold and not state.listed[i, j]:
-        state.listed[i, j] = True
-        state.shortlist[search.length, 0], state.shortlist[search.length, 1] = i, j
-        search.length += 1
+    state.listed[i, j] = True
+    state.shortlist[search.length, 0], state.shortlist[search.length, 1] = i, j
+    search.length += 1
 
 
 @step
@@ -82,18 +88,45 @@ def _scan(state: _State, radio: Radio) -> tuple[int, float]:
 def _rebuild(state: _State, radio: Radio, highest: float) -> None:
     """List the actions near `highest`, with a margin at which scans cost as much as rebuilds."""
     search, channels = state.search, radio.channels
-    search.margin *= 0.8 if search.scanned > 2 * channels**2 else 1.25
+    search.margin *= 0.8 if search.scanned > search.budget / 4 else 1.25
     search.margin = min(max(search.margin, 1e-12 * radio.max_rate), radio.max_rate)
-    search.threshold = highest - 4 * search.margin
+    search.ceiling = highest - _DEPTH * search.margin
     search.listed_scale, search.listed_cost, search.top_weight = search.scale, radio.cost, 0.0
     for place in range(search.length):
         state.listed[state.shortlist[place, 0], state.shortlist[place, 1]] = False
     search.length = search.scanned = 0
+    scale, threshold, indices = search.scale, search.ceiling - 2 * search.margin, state.indices
     for i in range(channels):
-        state.headroom[i] = search.margin
+        state.headroom[_PROBED, i] = state.headroom[_BACKUP, i] = search.margin
         search.top_weight = max(search.top_weight, state.means.weight[i])
-        for j in range(channels):
-            _enlist(state, radio, i, j)
+        found = 0
+        for j in range(channels):  # Free of branches, so that it runs on vector instructions.
+            indices[j] = _index(state, radio, scale, i, j)
+            found += indices[j] >= threshold
+        for j in range(channels if found else 0):
+            if indices[j] >= threshold:
+                _enlist(state, i, j)
+
+
+@step
+def _recheck(state: _State, radio: Radio, role: int, channel: int) -> None:
+    """Give a channel half the room that its unlisted actions leave, and list those with none."""
+    search, room = state.search, radio.max_rate
+    scale, limit = search.scale, search.ceiling - search.margin
+    for other in range(radio.channels):
+        i, j = (channel, other) if role == _PROBED else (other, channel)
+        slack = limit - state.headroom[1 - role, other] - _index(state, radio, scale, i, j)
+        if slack <= 0 and not state.listed[i, j]:
+            _enlist(state, i, j)
+        room = min(room, room if state.listed[i, j] else slack)
+    state.headroom[role, channel] = search.margin + room / 2
+
+
+@step
+def _use_headroom(state: _State, radio: Radio, role: int, channel: int, rise: float) -> None:
+    state.headroom[role, channel] -= rise
+    if state.headroom[role, channel] < 0:
+        _recheck(state, radio, role, channel)
 
 
 @step
@@ -107,8 +140,8 @@ def _choose(state: _State, radio: Radio, slot: int) -> Action:
     search.scanned += search.length
     growth = 2 * (search.scale - search.listed_scale) * search.top_weight
     if (
-        highest < search.threshold + 2 * search.margin + growth
-        or search.scanned > 8 * radio.channels**2 + 64
+        highest < search.ceiling + growth
+        or search.scanned > search.budget
         or search.listed_cost != radio.cost
     ):
         _rebuild(state, radio, highest)
@@ -125,17 +158,15 @@ def _keep(state: _State, radio: Radio, channel: int, backup: int, reading: float
 
 @step
 def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
-    means, before = state.means, state.means.mean[channel]
+    means = state.means
+    old_mean, old_weight = means.mean[channel], means.weight[channel]
     add_observation(means, radio, channel, rate)
     add_to_sums(state.sums, radio, channel, rate, means.mean[channel])
-    state.inverse_count[channel] = inverse = 1 / means.count[channel]
-    rise = max(0.0, means.mean[channel] - before + state.sums.rounding * inverse)
-    state.headroom[channel] -= rise
-    if state.headroom[channel] < 0:
-        state.headroom[channel] = state.search.margin
-        for other in range(radio.channels):
-            _enlist(state, radio, channel, other)
-            _enlist(state, radio, other, channel)
+    state.inverse_count[channel] = inverse = 1 / means.counts[channel]
+    rise = max(0.0, means.mean[channel] - old_mean + state.sums.rounding * inverse)
+    rise -= state.search.listed_scale * radio.backup_share * (old_weight - means.weight[channel])
+    _use_headroom(state, radio, _PROBED, channel, rise)
+    _use_headroom(state, radio, _BACKUP, channel, rise)
 
 
 _STEPS = probe_then_keep("ucbp", _choose, _keep, _learn)
@@ -161,13 +192,17 @@ class Ucbp(Learner):
             length=0,
             scanned=0,
             margin=radio.max_rate / 64,
-            threshold=np.inf,
+            ceiling=np.inf,
+            budget=2 * channels**2 + 4000,
             listed_scale=0.0,
             listed_cost=0.0,
             top_weight=0.0,
         )
-        inverse_count, headroom = np.zeros((2, channels))
+        inverse_count, indices = np.zeros((2, channels))
+        headroom = np.full((2, channels), np.inf)
         listed = np.zeros((channels, channels), bool)
         shortlist = np.zeros((channels**2, 2), np.uint16)
         sums = new_pair_sums(radio)
-        return with_turn(_State(means, sums, inverse_count, headroom, listed, shortlist, search))
+        return with_turn(
+            _State(means, sums, inverse_count, headroom, indices, listed, shortlist, search)
+        )

@@ -88,8 +88,8 @@ def _check_network(scenario: Scenario) -> None:
     _at_most("network.transmitters", paths, limits.RADIO_PATHS, "transmitters x channels")
     if len(scenario.network.neighbours) > max(1, transmitters - 1):
         raise BadKeyError("network.neighbours", "lists more policies than there are neighbours")
-    for table, changes in ("interferers", scenario.interferers), ("events", scenario.events):
-        for index, change in enumerate(changes):
+    for table in "interferers", "events":
+        for index, change in enumerate(getattr(scenario, table)):
             with _within(f"{table}[{index}]"):
                 snr_channel(scenario, change.channel)
     for count in Counter(each.channel for each in scenario.interferers).values():

@@ -23,7 +23,7 @@ def get(table: Tables, key: str, default: Any = None) -> Any:
 
 def flatten(table: Tables) -> Tables:
     """Dotted keys, whether or not TOML made nested tables of them."""
-    flat = {}
+    flat: Tables = {}
     for key, value in table.items():
         nested = flatten(value) if isinstance(value, dict) else {}
         flat |= {f"{key}.{inner}": each for inner, each in nested.items()} or {key: value}

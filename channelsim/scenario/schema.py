@@ -14,7 +14,6 @@ from channelsim.channels.base import Draw, Timing
 from channelsim.links.standards import Wifi6
 from channelsim.oracle.best import Price
 from channelsim.oracle.setting import Interference, Setting
-from channelsim.policies.ucbp import Ucbp
 from channelsim.radio import Radio, level_lookup, rate_grid
 from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry
 from channelsim.scenario.sections import Energy, Event, Interferer, Network, Probe, Run, Traffic
@@ -29,7 +28,7 @@ class Scenario(Section):
     probe: Probe = Field(default_factory=Probe)
     energy: Energy | None = None
     channels: list[ChannelEntry] = Field(min_length=1)
-    policies: list[PolicyEntry] = Field(default_factory=lambda: [Ucbp()], min_length=1)
+    policies: list[PolicyEntry] = Field(["ucbp"], min_length=1)  # type: ignore[list-item]
     traffic: Traffic | None = None
     network: Network = Field(default_factory=Network)
     interferers: list[Interferer] = Field([])

@@ -28,7 +28,8 @@ def new_adaptation(radio: Radio) -> Adaptation:
 
 @step
 def _given(adaptation: Adaptation, radio: Radio, reading: float) -> int:
-    return 1 + level_of(radio, reading) * (adaptation.counts.shape[2] - 1) // len(radio.levels)
+    bins: int = adaptation.counts.shape[2] - 1
+    return 1 + level_of(radio, reading) * bins // len(radio.levels)
 
 
 @step

@@ -66,8 +66,9 @@ class Band:
         if slots != self.rate.shape[2]:
             self._allocate(slots)
         self._noise_rise: dict[int, Floats | float] = {}
-        for channel, source in self._interferers:
-            self._noise_rise[channel] = self._noise_rise.get(channel, 1.0) + source.next_inr(slots)
+        for channel, interferer in self._interferers:
+            inr = interferer.next_inr(slots)
+            self._noise_rise[channel] = self._noise_rise.get(channel, 1.0) + inr
         if self.setting.noise_db:
             errors = [[rng.standard_normal(slots) for rng in own] for own in self._noise_streams]
             noise = from_db(self.setting.noise_db * np.array(errors))

@@ -34,4 +34,4 @@ def quantile(histogram: Ints, share: float) -> float:
 
 
 def stored(histogram: Ints) -> Floats:
-    return histogram.reshape(-1, _MERGED_BINS).sum(axis=1, dtype=np.float64)
+    return np.asarray(histogram.reshape(-1, _MERGED_BINS).sum(axis=1), np.float64)

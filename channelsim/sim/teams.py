@@ -121,4 +121,4 @@ def _as_views(value: Any) -> Any:
 
 def _interpreted(features: Features) -> Callable[..., None]:
     play_slots = build_slots(_member_decide, _member_observe, features)
-    return lambda members, radio, *arrays: play_slots(members, radio, *map(_as_views, arrays))
+    return lambda states, facts, *arrays: play_slots(states, facts, *map(_as_views, arrays))

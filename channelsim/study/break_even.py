@@ -59,8 +59,8 @@ def break_even_table(study: Study, keys: pd.DataFrame, gains: pd.DataFrame) -> p
     rows = []
     for key in study.price_keys:
         series = defaultdict(list)
-        for unit, others in zip(keys.index, keys.drop(columns=key).to_numpy(), strict=True):
-            series[tuple(others)].append(unit)
+        for unit, *values in keys.drop(columns=key).itertuples():
+            series[tuple(values)].append(unit)
         exact: dict[tuple[Any, ...], float] = {}
         for others, units in series.items():
             point = keys.loc[units[0]].to_dict() | {key: np.nan, "price": key}

@@ -51,6 +51,10 @@ class Folder:
                 "replaced; move it, or choose another --out"
             )
 
+    def resumes(self, digest: str, overwrite: bool) -> bool:
+        """An interrupted run resumes under the same command, even one that says --overwrite."""
+        return self.manifest.get("hash") == digest and not (overwrite and self.manifest["complete"])
+
     @contextmanager
     def held(self) -> Iterator[None]:
         lock = FileLock(self.path / _LOCK, blocking=False)

@@ -52,7 +52,7 @@ def run_study(
     digest, folder = study.digest, Folder(path)
     folder.refuse_if_foreign(digest, overwrite, _OUR_NAMES)
     # A log that was begun goes on, so that it never covers only some of the runs.
-    log_slots = log_slots or (bool(folder.logs()) and not overwrite)
+    log_slots = log_slots or (bool(folder.logs()) and folder.resumes(digest, overwrite))
     if log_slots:
         study.refuse_over(study.transmitter_slots(), limits.SLOT_LOG_ROWS, "rows of slot log")
     with ExitStack() as stack:
@@ -60,7 +60,7 @@ def run_study(
         stack.enter_context(folder.held())
         folder.refuse_if_foreign(digest, overwrite, _OUR_NAMES)
         try:
-            _begin(study, folder, afresh=overwrite)
+            _begin(study, folder, afresh=not folder.resumes(digest, overwrite))
             store = Store(folder, log_slots)
             done = store.done(study)
             progress.begin(done.size, int(done.sum()))

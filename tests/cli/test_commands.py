@@ -1,0 +1,181 @@
+"""The commands, as a user types them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tracemalloc
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from tools import play, rayleigh, run, scenario, wifi_rate
+
+import channelsim
+
+SMALL = """
+[run]
+slots = 2000
+replications = 3
+[probe]
+cost = 1
+[[channels]]
+model = "rayleigh"
+mean_snr_db = [10, 14]
+doppler_hz = 40
+"""
+EXAMPLES = sorted(
+    each.name.removesuffix(".toml")
+    for each in files("channelsim_scenarios").iterdir()
+    if each.name.endswith(".toml")
+)
+QUICKLY = "--no-report", "--workers", "1"
+
+
+@pytest.fixture
+def small(cli):
+    Path("small.toml").write_text(SMALL)
+    return "small.toml"
+
+
+def test_run_prints_the_table_and_writes_what_python_returns(cli, small):
+    result = cli("run", small, *QUICKLY, "--set", "probe.cost=2", "--set", "link.model=nr")
+    (folder,) = Path("results").glob("small-*")
+    expected = run(small, set={"probe.cost": 2, "link.model": "nr"})
+    stored = pd.read_csv(folder / "replications.csv", float_precision="round_trip")
+    assert stored.reward.tolist() == expected.replications.reward.tolist()
+    for word in "ucbp", "Mbit/s", "±", "oracle", "no-probe", "genie", "ideal":
+        assert word in result.stdout
+    assert str(folder) in result.stderr
+    assert "%" not in result.stderr  # No bar off a terminal.
+    manifest = json.loads((folder / "manifest.json").read_text())
+    assert (manifest["complete"], manifest["format_version"]) == (True, 1)
+    assert manifest["scenario"]["probe"]["cost"] == 2
+    assert manifest["versions"]["numpy"] == np.__version__
+    assert cli("run", small, *QUICKLY, "--quiet").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["run", "absent.toml"], "absent.toml"),
+        (["run", "small.toml", "--set", "probe.cots=1"], "small.toml: probe.cots"),
+        (["run", "small.toml", "--set", "probe.cost"], "KEY=VALUE"),
+        (["run", "small.toml", "--workers", "0"], "--workers"),
+        (["run", "small.toml", "--out", "small.toml"], "is a file"),
+        (["run", "small.toml", "--workers", "2", "--scheduler", "x"], "either"),
+        (["run", "small.toml", "--log-slots", "--set", "run.slots=1e10"], "slot log"),
+        (["analyze", "small.toml", "--set", "channels.m=2"], "channels.m"),
+        (["export", "small.toml", "--out", "snr.xlsx"], ".csv or .parquet"),
+        (["export", "small.toml", "--out", "snr.csv", "--set", "run.slots=1e10"], "run.slots"),
+        (["report", "."], "no manifest"),
+        (["example", "wifi-ofice"], "did you mean 'wifi-office'"),
+    ],
+)
+def test_bad_input_gets_status_2_before_anything_is_written(cli, small, arguments, words):
+    result = cli(*arguments, status=2)
+    assert words in result.stderr
+    assert result.stdout == ""
+    assert [path.name for path in Path().iterdir()] == [small]
+
+
+def test_a_label_is_neither_markup_nor_a_control_sequence(cli, small):
+    label = 'policies.label="[red]x[/b] :smile: \\u001b[2J"'
+    assert "[red]x[/b] :smile: \\x1b[2J" in cli("run", small, *QUICKLY, "--set", label).stdout
+
+
+def test_analyze_prints_json_or_text(cli, small):
+    analysis = json.loads(cli("analyze", small, "--json").stdout)
+    assert analysis == channelsim.analyze(small)
+    assert analysis["best_action"] == {"channel": "ch1", "backup": "ch0", "probe": True}
+    text = cli("analyze", small).stdout
+    assert "probe ch1, backup ch0" in text
+    assert "ignores the channels' memory" in text
+
+
+@pytest.mark.parametrize("name", ["snr.csv", "snr.parquet"])
+def test_export_writes_the_snr_that_a_run_sees_and_a_trace_replays_it(cli, small, name):
+    cli("export", small, "--out", name, "--replication", "2")
+    table = pd.read_csv(name) if name.endswith("csv") else pd.read_parquet(name)
+    assert list(table) == ["time_s", "ch0", "ch1"]
+    assert table.time_s.tolist() == [slot / 1000 for slot in range(2000)]
+    rates = play(small, replication=2).rates
+    assert np.array_equal(wifi_rate(10 ** (table.to_numpy()[:, 1:] / 10)), rates)
+    assert np.array_equal(play(scenario({"model": "trace", "file": name}, slots=2000)).rates, rates)
+
+
+@pytest.mark.parametrize(
+    ("keys", "law"),
+    [
+        ('model="rayleigh"', stats.expon()),
+        ('model="rician", k_factor_db=10', stats.ncx2(2, 20, scale=1 / 22)),
+        ('model="nakagami", m=3', stats.gamma(3, scale=1 / 3)),
+    ],
+)
+def test_the_exported_fading_has_its_law(cli, small, keys, law):
+    channels = f"channels=[{{{keys}, mean_snr_db=13, offset_db=7}}]"
+    cli("export", small, "--out", "snr.parquet", "--set", channels, "--set", "run.slots=4e5")
+    gains = 10 ** (pd.read_parquet("snr.parquet").ch0 / 10) / 100
+    assert stats.kstest(gains, law.cdf).statistic < 0.006
+
+
+def test_example_lists_them_all_and_keeps_an_edited_copy(cli):
+    assert [line.split()[0] for line in cli("example").stdout.splitlines()] == EXAMPLES
+    cli("example", "movielens")
+    Path("movielens.toml").write_text("mine")
+    cli("example", "movielens", status=2)
+    assert Path("movielens.toml").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_example_runs(cli, name):
+    cli("example", name)
+    shorter = "--set", "run.slots=500", "--set", "run.replications=2"
+    cli("run", f"{name}.toml", *QUICKLY, *shorter, "--out", "out")
+    assert (channelsim.load_results("out").summary.throughput > 0).all()
+
+
+def test_memory_does_not_grow_with_the_slots(tmp_path):
+    def peak(slots):
+        tracemalloc.start()
+        tables = scenario(rayleigh([9, 12], doppler_hz=5), slots=slots, traffic={"load_mbps": 9})
+        run(tables, out=tmp_path / str(slots), log_slots=True)
+        return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
+
+    peak(10)
+    assert peak(3_000_000)[0] < 1.1 * peak(600_000)[0]
+
+
+def python(code, **environment):
+    environment = (
+        os.environ | {"PYTHONPATH": str(Path(channelsim.__file__).parents[1])} | environment
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, channelsim.cli; print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
+    assert python(code).stdout == "set()\n"
+
+
+def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
+    package = Path(channelsim.__file__).parent
+    shutil.copytree(package, "channelsim", ignore=shutil.ignore_patterns("__pycache__"))
+    tables = scenario({"model": "discrete", "values": [3]}, policy="random")
+    code = f"import channelsim; print(channelsim.run({tables}).summary.reward[0])"
+    first, second = python(code), python(code)
+    assert (first.stdout, "Compiling" in first.stderr) == ("3.0\n", True)
+    assert (second.stdout, second.stderr) == ("3.0\n", "")
+    # A step in one file, inlined in a kernel of another.
+    policy = Path("channelsim/policies/random.py")
+    policy.write_text(policy.read_text().replace("radio.rng.random()", "1.0"))
+    with pytest.raises(AssertionError, match="channel 1, which does not exist"):
+        python(code)

@@ -1,0 +1,98 @@
+"""UCBP against its formula, computed from the full history of observations."""
+
+from importlib.resources import files
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tools import WIFI_RATES, discrete, play, rayleigh, run, scenario, steady
+
+import channelsim
+
+
+def check_decisions(played, rate_range, tolerance, cost=0.0, f=1.0, g=1.0, exploration=3.0):
+    log, channels = played.log, played.rates.shape[1]
+    history = [[] for _ in range(channels)]
+    for t in range(len(log.slot)):
+        i, j, used = log.probed[t], log.backup[t], log.used[t]
+        if t < channels:
+            assert (i, used) == (-1, t)
+        else:
+            seen = [np.array(each) for each in history]
+            m = np.array([x.mean() for x in seen])
+            b = rate_range * np.sqrt(exploration * np.log(t + 1) / list(map(len, seen)))
+            send = m + b
+            probe = np.array([np.maximum(f * x[:, None], g * m).mean(axis=0) for x in seen])
+            probe += f * b[:, None] + g * b - cost
+            np.fill_diagonal(probe, -np.inf)
+            chosen = send[used] if i < 0 else probe[i, j]
+            assert chosen >= max(send.max(), probe.max()) - tolerance
+            if i >= 0 and abs(lead := f * log.reading[t] - g * send[j]) > 1e-9:
+                assert used == (i if lead > 0 else j)
+        if i >= 0:
+            history[i].append(played.readings[t, i])
+        if used != i:
+            history[used].append(played.rates[t, used])
+        share = 1 if i < 0 else f if used == i else g
+        assert log.reward[t] == pytest.approx(share * played.rates[t, used] - cost * (i >= 0))
+
+
+@settings(max_examples=60)
+@given(
+    kind=st.sampled_from(["discrete", "wifi6", "shannon"]),
+    means=st.lists(st.integers(0, 24), min_size=1, max_size=7),
+    cost_share=st.sampled_from([0, 0.01, 0.1, 0.4, 1.5]),
+    airtime_us=st.sampled_from([0, 100, 400]),
+    switch_us=st.sampled_from([0, 150]),
+    exploration=st.sampled_from([3, 0.2, 0.003]),
+    noise_db=st.sampled_from([0, 0, 3]),
+    seed=st.integers(0, 1000),
+)
+def test_every_decision_has_the_largest_index(
+    kind, means, cost_share, airtime_us, switch_us, exploration, noise_db, seed
+):
+    probe = {"airtime_us": airtime_us, "switch_us": switch_us}
+    if kind == "discrete":
+        channels = [discrete([1, 2.5, 3, 7], [24 - mean, 3, mean % 5, mean]) for mean in means]
+        rate_range, link = 6, {}
+    else:
+        channels, link, probe["noise_db"] = [rayleigh(means)], {"model": kind}, noise_db
+        rate_range = WIFI_RATES[-1] if kind == "wifi6" else 20 * np.log2(1 + 1e5)
+    probe["cost"] = cost = cost_share * rate_range
+    policy = {"name": "ucbp", "exploration": exploration}
+    played = play(scenario(*channels, slots=500, seed=seed, policy=policy, link=link, probe=probe))
+    tolerance = rate_range * (1e-4 if kind == "shannon" else 1e-10)
+    f = 1 - airtime_us / 1000
+    check_decisions(played, rate_range, tolerance, cost, f, f - switch_us / 1000, exploration)
+
+
+@pytest.mark.parametrize(("cost", "channels"), [(1, 3), (25, 4), (2, 24)])
+def test_the_shortlist_stays_exact_in_a_long_run(cost, channels):
+    tables = scenario(rayleigh(np.linspace(14, 16, channels)), slots=5000, probe={"cost": cost})
+    played = play(tables)
+    check_decisions(played, WIFI_RATES[-1], 1e-9, cost)
+    if cost == 25:
+        assert 0.02 < played.probe_rate < 0.98
+
+
+def test_a_tie_goes_to_sending():
+    policy = {"name": "ucbp", "exploration": 0}
+    assert play(scenario(discrete([3]), discrete([1]), policy=policy)).probe_rate == 0
+
+
+def test_movielens_gives_the_prototype_s_figures():
+    path = files("channelsim_scenarios") / "movielens.toml"
+    analysis = channelsim.analyze(path)
+    assert analysis["oracle_reward"] == pytest.approx(4.091295, abs=5e-7)
+    assert analysis["best_action"] == {"channel": "War", "backup": "Film-Noir", "probe": True}
+    summary = run(path, set={"run.replications": 3, "policies": ["ucbp"]}).summary
+    assert summary.regret[0] == pytest.approx(70_500, rel=0.1)
+
+
+def test_beside_a_steady_channel_it_probes_for_ever_and_the_results_say_so():
+    tables = scenario(steady(25), rayleigh(0), slots=40_000, replications=2, probe={"cost": 1})
+    results = run(tables)
+    assert play(tables).log.probes[20_000:].all()
+    assert "imed-probe" in results.manifest["notes"][0]
+    assert not run(tables, set={"probe.cost": 0}).manifest["notes"]

@@ -1,0 +1,77 @@
+"""No setting is accepted and then ignored. Channel models' and policies' own tests cover theirs."""
+
+from functools import cache
+
+import pytest
+from tools import rayleigh, run, scenario
+
+from channelsim.links import LINKS
+from channelsim.scenario import sections
+
+BUSY = scenario(
+    rayleigh([12, 15, 16, 17], doppler_hz=30),
+    policy=["sequential", "ucb1"],
+    energy={"probe_uj": 1, "send_uj": 9},
+    traffic={"model": "onoff", "load_mbps": 60, "buffer_packets": 50},
+    network={"transmitters": 3},
+    interferers=[{"channel": "ch3", "mean_on_ms": 5, "mean_off_ms": 20, "inr_db": 9}],
+    events=[
+        {"at_s": 0.2, "channel": "ch2", "mean_snr_db": 5},
+        {"at_s": 0.5, "channel": "ch3", "offset_db": 5},
+    ],
+)
+CHANGES = {
+    "run": {"slots": 900, "slot_us": 900, "replications": 2, "seed": 1},
+    "probe": {
+        "cost": 1,
+        "airtime_us": 9,
+        "switch_us": 9,
+        "noise_db": 2,
+        "age_us": 900,
+        "max_per_slot": 2,
+    },
+    "energy": {"probe_uj": 2, "send_uj": 2},
+    "traffic": {
+        "model": "poisson",
+        "load_mbps": 9,
+        "packet_bytes": 99,
+        "buffer_packets": 9,
+        "mean_on_ms": 9,
+        "mean_off_ms": 9,
+    },
+    "network": {"transmitters": 2, "contention": "share", "neighbours": "ucb1"},
+    "interferers": {"channel": "ch2", "mean_on_ms": 9, "mean_off_ms": 9, "inr_db": 20},
+    "events": {"at_s": 0.3, "channel": "ch1", "0.mean_snr_db": 30, "1.offset_db": -9},
+}
+LINK_CHANGES = {
+    "wifi6": ({}, {"bandwidth_mhz": 40}),
+    "nr": ({}, {"bandwidth_mhz": 40, "cqi_table": 2}),
+    "ieee802154": ({}, {"frame_bytes": 9}),
+    "shannon": ({}, {"bandwidth_mhz": 40, "max_snr_db": 9}),
+    "table": ({"snr_db": [0, 9], "rate_mbps": [1, 2]}, {"snr_db": [0, 5], "rate_mbps": [1, 3]}),
+}
+
+
+@cache
+def unchanged():
+    return run(BUSY).summary
+
+
+@pytest.mark.parametrize("table", CHANGES)
+def test_every_key_of_a_table_changes_the_results(table):
+    section = getattr(sections, table.title().removesuffix("s"))
+    assert {key.rpartition(".")[2] for key in CHANGES[table]} == set(section.model_fields)
+    for key, value in CHANGES[table].items():
+        assert not run(BUSY, set={f"{table}.{key}": value}).summary.equals(unchanged()), key
+
+
+@pytest.mark.parametrize("model", LINKS)
+def test_every_key_of_a_link_changes_the_results(model):
+    needed, changes = LINK_CHANGES[model]
+    changes = changes | {"adaptation": "measured"}
+    assert {"model", *changes} == set(LINKS[model].model_fields)
+    tables = scenario(rayleigh(5), policy="ucb1", link={"model": model} | needed)
+    # With one rate and no probe, adaptation has nothing to decide.
+    for key in set(changes) - ({"adaptation"} if model == "ieee802154" else set()):
+        changed = run(tables, set={f"link.{key}": changes[key]})
+        assert changed.summary.reward[0] != run(tables).summary.reward[0], key

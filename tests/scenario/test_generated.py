@@ -1,0 +1,160 @@
+"""Whole scenarios, valid and nearly so: each runs to consistent figures, or is refused by key."""
+
+import copy
+import re
+
+import numpy as np
+import pytest
+from hypothesis import event, given, settings
+from hypothesis import strategies as st
+from tools import discrete, rayleigh, run, scenario, steady
+
+from channelsim import InputError, analyze
+from channelsim.policies import POLICIES
+
+one_of = st.sampled_from
+DECIBELS = one_of([-50, 0, 8, 15.08, 25, 100])
+
+
+def table(required=None, **optional):
+    return st.fixed_dictionaries(required or {}, optional=optional)
+
+
+def fading(model, **required):
+    return table(
+        {
+            "model": st.just(model),
+            "mean_snr_db": DECIBELS | st.lists(DECIBELS, min_size=1, max_size=3),
+        }
+        | required,
+        doppler_hz=one_of([0, 1e-3, 20, 900]),
+        offset_db=one_of([0, -7]),
+    )
+
+
+CHANNEL = st.one_of(
+    fading("rayleigh"),
+    fading("rayleigh", shadowing_db=one_of([0, 8]), shadowing_time_s=one_of([1e-4, 5])),
+    fading("rician", k_factor_db=one_of([-50, 6, 60])),
+    fading("nakagami", m=one_of([0.5, 2.7, 40])),
+    st.builds(steady, DECIBELS),
+    st.builds(discrete, st.lists(one_of([0, 1e-9, 1, 7.5, 1e9]), min_size=1, max_size=4)),
+    st.just(rayleigh({"uniform": [0, 30]}, count=2)),
+)
+LINK = st.builds(
+    dict.__or__,
+    one_of(
+        [
+            {},
+            {"model": "nr"},
+            {"model": "ieee802154"},
+            {"model": "shannon", "max_snr_db": 60},
+            {"model": "table", "snr_db": [3], "rate_mbps": [0]},
+        ]
+    ),
+    table(adaptation=st.just("measured")),
+)
+SCENARIO = table(
+    {
+        "run": table({"slots": one_of([1, 2, 30, 300]), "replications": one_of([1, 2])}),
+        "channels": st.lists(CHANNEL, min_size=1, max_size=3),
+        "policies": st.lists(one_of(["ucb1", "oracle", "random"]), min_size=1, unique=True),
+    },
+    link=LINK,
+    probe=table(
+        cost=one_of([0, 1, 1e12]),
+        airtime_us=one_of([0, 100, 1000]),
+        switch_us=one_of([0, 50]),
+        noise_db=one_of([0, 3]),
+    ),
+    energy=table(probe_uj=one_of([0, 5])),
+    traffic=table({"load_mbps": one_of([1e-6, 30, 3000])}, model=one_of(["periodic", "onoff"])),
+    network=table(transmitters=one_of([1, 3])),
+    interferers=st.just([{"channel": "ch0", "mean_on_ms": 2, "mean_off_ms": 9, "inr_db": 30}]),
+    events=st.lists(
+        table({"at_s": one_of([0, 0.01, 1e9]), "channel": st.just("ch0"), "mean_snr_db": DECIBELS}),
+        max_size=2,
+    ),
+)
+NONSENSE = one_of(
+    [-1, 0, 1e300, -1e300, 1e-300, 2**70, np.inf, "", "x", True, [], [[]], {}, {"a": 1}]
+)
+
+
+def places(value):
+    """Every (container, key) in nested tables and lists."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def check_figures(tables):
+    results = run(tables)
+    rows = results.replications
+    numbers = rows.drop(columns="policy").to_numpy(float)
+    assert not np.isinf(numbers).any()
+    assert rows[["throughput", "reward", "probe_rate", "backup_rate"]].notna().all(axis=None)
+    assert (rows.reward <= rows.throughput).all()
+    assert (rows.throughput >= 0).all()
+    assert (rows.backup_rate <= rows.probe_rate).all()
+    if "traffic" not in tables and results.transmitters.empty:
+        assert (rows.throughput <= rows.genie_reward * (1 + 1e-12)).all()
+        assert (rows.regret == rows.action_regret + rows.reference_regret).all()
+        assert (rows.oracle_reward >= rows.no_probe_reward).all()
+        assert (rows.regret[rows.policy == "oracle"] == 0).all()
+    assert np.isfinite(analyze(tables)["break_even_airtime_us"])
+
+
+def check_runs_or_is_refused(tables):
+    try:
+        check_figures(tables)
+    except InputError as refusal:
+        event("refused")
+        sections = "run|link|probe|energy|channels|policies|traffic|network|interferers|events"
+        assert re.match(rf"scenario: ({sections})[.\[:]", str(refusal))  # noqa: PT017
+
+
+@settings(max_examples=120)
+@given(SCENARIO)
+def test_a_generated_scenario(tables):
+    check_runs_or_is_refused(tables)
+
+
+@settings(max_examples=300)
+@given(SCENARIO, st.integers(0, 1000), NONSENSE | st.none())
+def test_a_scenario_with_one_value_spoilt_or_missing(tables, place, value):
+    tables = copy.deepcopy(tables)
+    everywhere = list(places(tables))
+    container, key = everywhere[place % len(everywhere)]
+    if value is None:
+        del container[key]
+    else:
+        container[key] = value
+    check_runs_or_is_refused(tables)
+
+
+EDGES = {
+    "one channel": ([rayleigh(10)], {}),
+    "fewer slots than channels": ([rayleigh(10, count=9)], {"run": {"slots": 3}}),
+    "a channel that carries nothing": ([steady(-30), rayleigh(10)], {}),
+    "nothing at all": ([discrete([0], count=2)], {}),
+    "one rate": ([discrete([4], count=3)], {}),
+    "identical channels": ([rayleigh(10, count=5)], {}),
+    "extreme SNRs": ([rayleigh([-50, 100])], {"link": {"model": "shannon", "max_snr_db": 130}}),
+    "a cost above every rate": ([rayleigh([10, 12])], {"probe": {"cost": 1e6}}),
+    "a probe that fills the slot": ([rayleigh([10, 12])], {"probe": {"airtime_us": 1000}}),
+    "imperfect probes": (
+        [rayleigh([10, 12], doppler_hz=50, correlation=1)],
+        {"probe": {"noise_db": 9, "age_us": 4000, "max_per_slot": 2}},
+    ),
+}
+
+
+@pytest.mark.parametrize("edge", EDGES)
+@pytest.mark.parametrize("adaptation", ["ideal", "measured"])
+def test_every_policy_at_the_edges(edge, adaptation):
+    channels, extras = EDGES[edge]
+    policies = [{"name": "fixed", "channel": "ch0"} if n == "fixed" else n for n in POLICIES]
+    tables = scenario(*channels, slots=300, policy=policies) | extras
+    check_figures(tables | {"link": tables.get("link", {}) | {"adaptation": adaptation}})

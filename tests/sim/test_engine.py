@@ -1,0 +1,139 @@
+"""What must hold of every run: its accounts, and that no burst or block shows in them."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tools import WIFI_RATES, assert_mean, play, rayleigh, rayleigh_wifi_law, scenario
+
+from channelsim import InputError, Simulation
+
+INTERFERER = {"channel": "ch1", "mean_on_ms": 5, "mean_off_ms": 20, "inr_db": 20}
+EVENT = {"at_s": 0.1005, "channel": "ch2", "mean_snr_db": 4}
+EXTRAS = {
+    "plain": {},
+    "changing": {"interferers": [INTERFERER], "events": [EVENT], "link": {"model": "shannon"}},
+    "imperfect": {"probe": {"noise_db": 2, "age_us": 500}, "link": {"adaptation": "measured"}},
+    "network": {
+        "traffic": {"model": "onoff", "load_mbps": 30, "buffer_packets": 20},
+        "network": {"transmitters": 3, "contention": "share"},
+    },
+}
+
+
+@settings(max_examples=30)
+@given(
+    extra=st.sampled_from(list(EXTRAS)),
+    policy=st.sampled_from(["ucbp", "random", "oracle"]),
+    block_slots=st.integers(1, 300),
+    burst_slots=st.sampled_from([0, 1, 7, 2.5, 0.25]),
+)
+def test_results_do_not_depend_on_bursts_or_blocks(extra, policy, block_slots, burst_slots):
+    tables = scenario(rayleigh([10, 14, 16], doppler_hz=20), slots=400, policy=policy)
+    tables |= EXTRAS[extra]
+    whole, cut = play(tables), play(tables, 0, block_slots, burst_slots)
+    np.testing.assert_equal(whole.logs, cut.logs)
+    np.testing.assert_equal(whole.outcome, cut.outcome)
+
+
+def test_a_short_run_is_the_start_of_a_long_one():
+    short, long = (play(scenario(rayleigh([10, 14]), slots=slots)).log for slots in (100, 40_000))
+    assert np.array_equal(short.reward, long.reward[:100])
+
+
+def test_the_regrets_follow_their_definitions():
+    probe = {"cost": 2, "airtime_us": 50, "switch_us": 30}
+    played = play(scenario(rayleigh([12, 15, 16]), slots=5000, probe=probe))
+    rates, log, t = played.rates, played.log, np.arange(5000)
+    laws = [rayleigh_wifi_law(mean) for mean in (12, 15, 16)]
+    mu = np.array(laws) @ WIFI_RATES
+
+    def probing(i, j):
+        keeps = 0.95 * rates[t, i] > 0.92 * mu[j]
+        return np.where(keeps, 0.95 * rates[t, i], 0.92 * rates[t, j]) - 2
+
+    worth = {
+        (i, j): laws[i] @ np.maximum(0.95 * WIFI_RATES, 0.92 * mu[j]) - 2
+        for i, j in [(1, 2), (2, 1)]
+    }
+    oracle = probing(*max(worth, key=worth.get))
+    at_best = np.where(log.probed >= 0, probing(log.probed, log.backup), log.reward)
+    assert played.regret == pytest.approx((oracle - log.reward).sum())
+    assert played.action_regret == pytest.approx((oracle - at_best).sum())
+    assert played.regret == played.action_regret + played.reference_regret
+    assert played.empirical_regret == pytest.approx(5000 * max(worth.values()) - log.reward.sum())
+    assert played.genie_reward == pytest.approx(rates.max(axis=1).mean())
+    assert played.throughput == pytest.approx(played.reward + 2 * played.probe_rate)
+    assert played.backup_rate == ((log.probed >= 0) & (log.used != log.probed)).mean()
+    assert (oracle <= rates.max(axis=1)).all()
+
+
+def test_a_policy_that_names_no_rate_learns_the_best_one():
+    tables = scenario(rayleigh(18), slots=50_000, policy="ucb1", link={"adaptation": "measured"})
+    played = play(tables)
+    deliveries = WIFI_RATES * rayleigh_wifi_law(18)[::-1].cumsum()[::-1]
+    best, late = WIFI_RATES[deliveries.argmax()], slice(20_000, None)
+    assert np.array_equal(played.log.reward[late], best * (played.rates[late, 0] >= best))
+
+
+def test_after_a_noisy_reading_it_learns_to_back_off():
+    def reward(policy):
+        tables = scenario(
+            rayleigh(18, count=2), slots=100_000, policy=policy, probe={"noise_db": 3}
+        )
+        return play(tables | {"link": {"adaptation": "measured"}})
+
+    played = reward("ucbp")
+    log, late = played.log, slice(50_000, None)
+    kept = (log.used == log.probed)[late]
+    trusting = (log.reading * (log.rate >= log.reading))[late][kept].mean()
+    assert log.reward[late][kept].mean() > 1.3 * trusting
+
+
+def test_energy_per_bit():
+    played = play(scenario(rayleigh([3, 6]), energy={"probe_uj": 7, "send_uj": 100}))
+    bits = played.throughput * 1e6 * 1.0
+    assert played.energy_nj_per_bit == pytest.approx(
+        1e3 * (7 * played.log.probes.sum() + 1e5) / bits
+    )
+
+
+def test_a_user_s_process_does_what_an_event_does():
+    tables = scenario(rayleigh([10, 14, 16]), slots=300)
+    simulation = Simulation(tables)
+    seen = []
+
+    def process():
+        for slot in range(300):
+            if slot == 101:
+                simulation.set_channel("ch2", mean_snr_db=4)
+            yield simulation.env.timeout(1)
+            seen.append(simulation.last_slot())
+
+    assert simulation.last_slot() is None
+    simulation.env.process(process())
+    figures, expected = simulation.run(), play(tables | {"events": [EVENT]})
+    assert figures == expected.outcome.figures
+    assert [slot.used for slot in seen] == [f"ch{used}" for used in expected.log.used]
+    assert [slot.reward for slot in seen] == expected.log.reward.tolist()
+    assert simulation.sends()["ch1"] == (expected.log.used == 1).sum()
+    with pytest.raises(InputError, match="no channel is 'ch9'"):
+        simulation.set_channel("ch9", offset_db=1)
+
+
+@pytest.mark.parametrize("policy", ["oracle", "ucbp"])
+def test_policies_follow_a_change_of_cost(policy):
+    simulation = Simulation(scenario(rayleigh([14, 15]), slots=2000, policy=policy))
+    simulation.env.run(until=1000)
+    simulation.set_probe_cost(500)
+    figures = simulation.run()
+    assert figures["probe_rate"] == pytest.approx(0.5, abs=0.002)
+    assert figures["reward"] == figures["throughput"]
+
+
+def test_seeds_and_replications_share_no_stream():
+    runs = [(0, 0), (0, 1), (1, 0), (1, 1)]
+    rates = [play(scenario(rayleigh(15, count=2), slots=4000, seed=s), r).rates for s, r in runs]
+    correlations = np.corrcoef(np.hstack(rates).T)[np.triu_indices(8, 1)]
+    assert abs(correlations).max() < 4.5 / np.sqrt(4000)
+    assert_mean(np.concatenate(rates).ravel(), rayleigh_wifi_law(15) @ WIFI_RATES)
