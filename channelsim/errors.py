@@ -1,6 +1,7 @@
 """The errors that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -22,6 +23,15 @@ class BadKeyError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.key}: {self.problem}"
+
+
+@contextmanager
+def within(table: str) -> Iterator[None]:
+    """Put a table's path before the key of any fault inside it."""
+    try:
+        yield
+    except BadKeyError as error:
+        raise BadKeyError(f"{table}.{error.key}", error.problem) from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -1,15 +1,13 @@
 """What a scenario's tables must agree on, and the limits that span several."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from channelsim import limits
 from channelsim.arrays import Floats, from_db, to_db
-from channelsim.errors import BadKeyError, suggest
+from channelsim.errors import BadKeyError, suggest, within
 from channelsim.links import Shannon
 from channelsim.links.standards import Wifi6
 from channelsim.oracle.setting import Setting
@@ -27,14 +25,6 @@ def check(scenario: Scenario) -> None:
     _check_network(scenario)
     _check_link(scenario)
     _check_policies(scenario)
-
-
-@contextmanager
-def _within(table: str) -> Iterator[None]:
-    try:
-        yield
-    except BadKeyError as error:
-        raise BadKeyError(f"{table}.{error.key}", error.problem) from None
 
 
 def _at_most(key: str, amount: float, limit: int, what: str) -> None:
@@ -55,7 +45,7 @@ def _check_channels(scenario: Scenario) -> None:
     if (name := _repeated(scenario.channel_names)) is not None:
         raise BadKeyError("channels.name", f"two channels are {name!r}; give each its own name")
     for index, entry in enumerate(scenario.channels):
-        with _within(f"channels[{index}]"):
+        with within(f"channels[{index}]"):
             entry.check(scenario.timing, scenario.run.slots)
 
 
@@ -90,7 +80,7 @@ def _check_network(scenario: Scenario) -> None:
         raise BadKeyError("network.neighbours", "lists more policies than there are neighbours")
     for table in "interferers", "events":
         for index, change in enumerate(getattr(scenario, table)):
-            with _within(f"{table}[{index}]"):
+            with within(f"{table}[{index}]"):
                 snr_channel(scenario, change.channel)
     for count in Counter(each.channel for each in scenario.interferers).values():
         _at_most("interferers", count, limits.INTERFERERS_PER_CHANNEL, "on one channel")
@@ -147,5 +137,5 @@ def _check_policies(scenario: Scenario) -> None:
     tables = ("policies", scenario.policies), ("network.neighbours", scenario.network.neighbours)
     for table, policies in tables:
         for index, policy in enumerate(policies):
-            with _within(f"{table}[{index}]"):
+            with within(f"{table}[{index}]"):
                 policy.check(radio, scenario.channel_names)

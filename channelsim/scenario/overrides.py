@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from channelsim.channels.plugin import PluginChannel
-from channelsim.errors import BadKeyError, suggest
+from channelsim.errors import BadKeyError, suggest, within
 from channelsim.plugins import as_plugin
 from channelsim.policies.plugin import PluginPolicy
 from channelsim.scenario.entries import CHANNEL_FAMILY, POLICY_FAMILY, Family
@@ -70,7 +70,8 @@ def _takers(
 ) -> list[int]:
     if family is None:
         return list(range(len(entries)))
-    keys = [_keys(entry, family, folder) for entry in entries]
+    with within(key.partition(".")[0]):
+        keys = [_keys(entry, family, folder) for entry in entries]
     takers = [index for index, taken in enumerate(keys) if {leaf, leaf.lower()} & taken]
     if not takers:
         raise BadKeyError(key, f"no entry takes it; {suggest(leaf, sorted(set().union(*keys)))}")

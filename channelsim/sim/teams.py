@@ -9,8 +9,8 @@ import numpy as np
 from channelsim.jit import entry_point, kernel, step
 from channelsim.policies.base import Action, Steps
 from channelsim.radio import Radio
+from channelsim.sim import stacking
 from channelsim.sim.slot import Features, build_slots
-from channelsim.sim.stacking import stack, unstack
 
 
 class Team(NamedTuple):
@@ -25,7 +25,7 @@ class Team(NamedTuple):
 
 
 def new_team(steps: Steps, size: int, states: list[Any]) -> Team:
-    return Team(steps, size, stack(states) if steps.compiled else states, len(states) - 1)
+    return Team(steps, size, stacking.stack(states) if steps.compiled else states, len(states) - 1)
 
 
 def bind(
@@ -42,17 +42,18 @@ def bind(
 
 def _team_steps(steps: Sequence[Steps]) -> tuple[Any, Any]:
     """Steps that hand transmitter n to its team, given the nested states of `bind`."""
+    # `unstack` goes by its module: named directly, it would give each process a new cache key.
     own_decide, own_observe = steps[0].decide, steps[0].observe
 
     @step
     def decide(states: Any, n: int, radio: Radio, slot: int) -> Action:
-        return own_decide(unstack(states[0], min(n, states[1])), radio, slot)
+        return own_decide(stacking.unstack(states[0], min(n, states[1])), radio, slot)
 
     @step
     def observe(
         states: Any, n: int, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
     ) -> None:
-        own = unstack(states[0], min(n, states[1]))
+        own = stacking.unstack(states[0], min(n, states[1]))
         own_observe(own, radio, slot, np.intp(channel), rate, is_reading)  # type: ignore[arg-type]
 
     if len(steps) == 1:

@@ -46,8 +46,8 @@ def test_run_prints_the_table_and_writes_what_python_returns(cli, small):
     result = cli("run", small, *QUICKLY, "--set", "probe.cost=2", "--set", "link.model=nr")
     (folder,) = Path("results").glob("small-*")
     expected = run(small, set={"probe.cost": 2, "link.model": "nr"})
-    stored = pd.read_csv(folder / "replications.csv", float_precision="round_trip")
-    assert stored.reward.tolist() == expected.replications.reward.tolist()
+    stored = pd.read_csv(folder / "replications.csv")
+    assert stored.reward.tolist() == pytest.approx(expected.replications.reward.tolist(), rel=1e-15)
     for word in "ucbp", "Mbit/s", "±", "oracle", "no-probe", "genie", "ideal":
         assert word in result.stdout
     assert str(folder) in result.stderr

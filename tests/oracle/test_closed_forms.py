@@ -73,7 +73,7 @@ def test_the_best_action_among_all_pairs():
     assert [action["gap"] for action in found["actions"]] == pytest.approx(gaps, abs=1e-7)
     left = 1 - found["break_even_airtime_us"] / 1000
     assert max(worths(left, left - 0.02, cost).values()) == pytest.approx(max(mu))
-    epsilon = laws[2][WIFI_RATES <= mu[0]].sum()
+    epsilon = laws[2][mu[0] >= WIFI_RATES].sum()
     assert found["epsilon"] == pytest.approx(epsilon)
     bound = 4 * np.sqrt(6 * 3 * 1000 * np.log(1000)) / epsilon + 2 * np.pi**2 * 3 + 3
     assert found["action_regret_bound"] == pytest.approx(143.38 * bound)
