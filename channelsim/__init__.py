@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from channelsim.exporting import export
     from channelsim.policies.base import probe, send
     from channelsim.radio import Radio
+    from channelsim.report import figures
     from channelsim.scenario.loading import load_scenario
     from channelsim.scenario.schema import Scenario
     from channelsim.sim.simulation import Controls, Simulation
@@ -26,6 +27,7 @@ __all__ = [
     "Simulation",
     "analyze",
     "export",
+    "figures",
     "load_results",
     "load_scenario",
     "probe",
@@ -41,6 +43,7 @@ _MODULES = {
     "exporting": ["export"],
     "policies.base": ["probe", "send"],
     "radio": ["Radio"],
+    "report": ["figures"],
     "scenario.loading": ["load_scenario"],
     "scenario.schema": ["Scenario"],
     "sim.simulation": ["Controls", "Simulation"],

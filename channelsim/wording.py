@@ -1,6 +1,7 @@
 """Numbers and findings in words, for the terminal and the report alike."""
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -39,17 +40,33 @@ def reward_unit(results: "Results") -> str:
     return "units" if all(entry["model"] == "discrete" for entry in entries) else "Mbit/s"
 
 
+def swept_value(value: Any) -> str:
+    """As the user would type it, without the last digits of a computed grid."""
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def point_in_words(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {swept_value(value)}" for key, value in point.items())
+
+
+def price_in_words(key: str, value: float, results: "Results") -> str:
+    amount = swept_value(float(value)) if value == round(value, 2) else number(value, 3)
+    return PRICES[key.lower()].format(amount, unit=reward_unit(results))
+
+
 def break_even_findings(results: "Results") -> list[str]:
     """A sentence for each row of the break-even table."""
-    return [_finding(row, results) for row in results.break_even.to_dict("records")]
+    return [break_even_finding(row, results) for row in results.break_even.to_dict("records")]
 
 
-def _finding(row: Any, results: "Results") -> str:
+def break_even_finding(row: Any, results: "Results") -> str:
     def price(value: float) -> str:
-        return PRICES[row["price"].lower()].format(number(value, 3), unit=reward_unit(results))
+        return price_in_words(row["price"], value, results)
 
-    others = [f"{key} = {row[key]}" for key in results.sweep_keys if key != row["price"]]
-    who = row["policy"] + (f" at {', '.join(others)}" if others else "")
+    others = {key: row[key] for key in results.sweep_keys if key != row["price"]}
+    who = row["policy"] + (f" at {point_in_words(others)}" if others else "")
     if row["status"] == "ends":
         found = (
             f"probing pays up to about {price(row['break_even'])} "

@@ -1,0 +1,71 @@
+"""The report's tables, as text."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from channelsim.report.view import View, has
+from channelsim.wording import number, swept_value, with_interval
+
+MOST_ROWS = 60
+_FIGURES = (
+    *("reward", "throughput", "probe_rate", "regret", "delay_mean_ms", "delay_p99_ms"),
+    *("drop_rate", "collision_rate", "fairness", "energy_nj_per_bit"),
+)
+_COMPARED = ("reward", "throughput", "regret", "delay_mean_ms")
+
+
+class Table(NamedTuple):
+    title: str
+    file: str
+    headings: list[str]
+    text_columns: int
+    """So many columns come before the numbers."""
+    rows: list[list[str]]
+    """At most `MOST_ROWS` of the `length` that the file has."""
+    length: int
+
+
+def tables(view: View) -> list[Table]:
+    results, keys = view.results, view.results.sweep_keys
+
+    def table(title: str, file: str, rows: pd.DataFrame, texts: list[str], *numbers: str) -> Table:
+        texts = [column for column in (*keys, *texts) if has(rows, column)]
+        defined = [column for column in numbers if has(rows, column)]
+        records: list[Any] = rows.head(MOST_ROWS).to_dict("records")
+        cells = [
+            ["" if pd.isna(row[column]) else swept_value(row[column]) for column in texts]
+            + [_cell(row, column) for column in defined]
+            for row in records
+        ]
+        headings = [name if name in keys else view.title(name) for name in texts + defined]
+        return Table(title, file, headings, len(texts), cells, len(rows))
+
+    pair = ["policy", "versus"]
+    benchmarks = "no_probe_reward", "oracle_reward", "genie_reward"
+    prices = "break_even", "paid_at", "unpaid_at", "oracle_break_even"
+    differences = (f"{name}_difference" for name in _COMPARED)
+    points = results.summary.drop_duplicates(keys) if keys else results.summary.head(1)
+    points = points.dropna(subset="oracle_reward")
+    made = [
+        table("Summary", "summary", results.summary, ["policy"], *_FIGURES),
+        table("Benchmarks", "summary", points, [], *benchmarks),
+        table(
+            "Break-even", "break_even", results.break_even, ["policy", "price", "status"], *prices
+        ),
+        table("Gain from probing", "gains", results.gains, pair, "gain", "gain_percent"),
+        table("Paired differences", "comparisons", results.comparisons, pair, *differences),
+        table(
+            "Transmitters",
+            "transmitters",
+            results.transmitters,
+            ["policy", "transmitter", "runs"],
+            *_FIGURES,
+        ),
+    ]
+    return [each for each in made if each.length]
+
+
+def _cell(row: dict[str, Any], column: str) -> str:
+    interval = row.get(f"{column}_ci")
+    return number(row[column]) if interval is None else with_interval(row[column], interval)

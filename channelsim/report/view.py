@@ -1,0 +1,38 @@
+"""A study's results, with the choices that every figure and sentence shares."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from channelsim.report.looks import policy_looks
+from channelsim.report.sweep import Sweep, rows_at
+from channelsim.report.titles import column_title, key_title
+from channelsim.study.results import Results
+from channelsim.wording import reward_unit
+
+
+class View:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.scenario: dict[str, Any] = results.manifest["scenario"]
+        self.has_intervals: bool = self.scenario["run"]["replications"] > 1
+        self.unit = reward_unit(results)
+        self.sweep = Sweep(results)
+        self.looks = policy_looks(results)
+
+    def at_point(self, table: pd.DataFrame) -> pd.DataFrame:
+        return rows_at(table, self.sweep.point)
+
+    def by_policy(self, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+        """In the legend's order."""
+        places = rows.groupby("policy", sort=False).indices
+        return ((name, rows.take(places[name])) for name in self.looks if name in places)
+
+    def title(self, name: str) -> str:
+        """Of a swept key or a column."""
+        return (key_title if name in self.sweep.point else column_title)(name, self.unit)
+
+
+def has(rows: pd.DataFrame, column: str) -> bool:
+    return column in rows and bool(rows[column].notna().any())
