@@ -1,0 +1,88 @@
+"""The scenarios of the regret benchmark: a fixed list, and any number drawn at random."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Tables = dict[str, Any]
+
+
+def rayleigh(*snr_db: float) -> Tables:
+    return {"model": "rayleigh", "mean_snr_db": list(snr_db)}
+
+
+def line_of_sight(k_factor_db: float, *snr_db: float) -> Tables:
+    return {"model": "rician", "k_factor_db": k_factor_db, "mean_snr_db": list(snr_db)}
+
+
+def radio(link: str, *channels: Tables, **probe: float) -> Tables:
+    """Independent slots of 1 ms."""
+    return {"link": {"model": link}, "channels": list(channels), "probe": probe}
+
+
+def movielens(cost: float) -> Tables:
+    text = (Path(__file__).parents[1] / "scenarios" / "movielens.toml").read_text("utf-8")
+    return {"channels": tomllib.loads(text)["channels"], "probe": {"cost": cost}}
+
+
+def _spread(low_db: float, high_db: float, count: int) -> list[float]:
+    return [float(each) for each in np.linspace(low_db, high_db, count)]
+
+
+FIXED = {
+    "MovieLens, free": movielens(0),
+    "MovieLens, cost 1": movielens(1),
+    "2 Rayleigh, Wi-Fi 6, cheap": radio("wifi6", rayleigh(15, 18), cost=1),
+    "4 Rayleigh, Shannon, airtime": radio("shannon", rayleigh(8, 12, 15, 17), airtime_us=40),
+    "6 Rayleigh, near ties, Wi-Fi 6, cheap": radio("wifi6", rayleigh(*_spread(17, 18, 6)), cost=2),
+    "8 Rayleigh, Wi-Fi 6, dear": radio("wifi6", rayleigh(*_spread(10, 24, 8)), cost=25),
+    "16 Rayleigh, Shannon, free": radio("shannon", rayleigh(*_spread(5, 22, 16))),
+    "64 Rayleigh, Wi-Fi 6, airtime": radio(
+        "wifi6", rayleigh(*_spread(0, 25, 64)), airtime_us=50, switch_us=20
+    ),
+    "3 line of sight, Wi-Fi 6, cheap": radio("wifi6", line_of_sight(12, 10, 16, 24), cost=1),
+    "8 line of sight, near ties, Shannon, cheap": radio(
+        "shannon", line_of_sight(10, *_spread(18, 20, 8)), cost=1
+    ),
+    "24 line of sight, NR, dear": radio("nr", line_of_sight(6, *_spread(2, 20, 24)), cost=15),
+    "5 mixed, Wi-Fi 6, free": radio("wifi6", line_of_sight(15, 14, 18), rayleigh(12, 17, 20)),
+    "12 mixed, Shannon, price and airtime": radio(
+        "shannon",
+        line_of_sight(9, *_spread(6, 17, 6)),
+        rayleigh(*_spread(8, 19, 6)),
+        cost=1,
+        airtime_us=20,
+    ),
+    "32 mixed, NR, cheap": radio(
+        "nr", line_of_sight(8, *_spread(0, 16, 16)), rayleigh(*_spread(3, 19, 16)), cost=1
+    ),
+}
+
+WEAK_SPOT = {"2 Rayleigh at 5 and 25 dB, Wi-Fi 6, free": radio("wifi6", rayleigh(5, 25))}
+
+
+def drawn(seed: int, count: int = 16) -> dict[str, Tables]:
+    """Scenarios of every kind in the fixed list but MovieLens, with random SNRs and prices."""
+    rng = np.random.default_rng(seed)
+    scenarios = {}
+    for number in range(1, count + 1):
+        size = round(2 ** rng.uniform(1, 6))
+        top_db, width_db = rng.uniform(12, 28), rng.choice([2, 8, 15, 25])
+        snr_db = top_db - width_db * rng.random(size)
+        kind = str(rng.choice(["Rayleigh", "line of sight", "mixed"]))
+        steady = {"Rayleigh": 0, "line of sight": size, "mixed": size // 2}[kind]
+        groups = line_of_sight(rng.uniform(3, 15), *snr_db[:steady]), rayleigh(*snr_db[steady:])
+        link = str(rng.choice(["wifi6", "nr", "shannon"]))
+        prices = {
+            "free": {},
+            "cheap": {"cost": rng.uniform(0.5, 3)},
+            "dear": {"cost": rng.uniform(8, 30)},
+            "airtime": {"airtime_us": rng.uniform(10, 100), "switch_us": rng.uniform(0, 40)},
+        }
+        price = str(rng.choice(list(prices)))
+        channels = [each for each in groups if each["mean_snr_db"]]
+        name = f"{number}: {size} {kind} within {width_db} dB, {link}, {price}"
+        scenarios[name] = radio(link, *channels, **prices[price])
+    return scenarios
