@@ -1,6 +1,7 @@
 """Policies, one a file. A new one is registered here."""
 
 from channelsim.policies.base import PolicyModel
+from channelsim.policies.imed import ImedProbe
 from channelsim.policies.informed import Fixed, OraclePolicy
 from channelsim.policies.naive import UcbNaiveProbe
 from channelsim.policies.random import Random
@@ -13,6 +14,7 @@ from channelsim.policies.ucbp import Ucbp
 _MODELS: list[type[PolicyModel]] = [
     Ucbp,
     UcbNaiveProbe,
+    ImedProbe,
     Thompson,
     Ucb1,
     Sticky,

@@ -1,0 +1,190 @@
+"""`imed-probe`: IMED (Honda and Takemura, JMLR 2015), extended to probes.
+
+It plays the action that looks best, until a rival channel is due for an observation. The thinking
+is amortised: a plan stands until a channel has been observed a set share more often, so nearly
+every slot only follows the plan and counts what it sees.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from channelsim.arrays import Floats, Ints, new_record
+from channelsim.jit import rare_step, step
+from channelsim.policies.base import NO_CHANNEL, NO_RATE, Action, Learner, Steps, probe, send
+from channelsim.policies.experience import (
+    BLIND,
+    FIRST_BIN,
+    READINGS,
+    Experience,
+    add_rate,
+    add_reading,
+    new_experience,
+    summarise,
+    summarise_channel,
+)
+from channelsim.policies.imed_index import new_scratch, send_due
+from channelsim.policies.imed_leader import TIE, backup_of, elect, fallback_on, new_leader
+from channelsim.policies.imed_rivals import AS_BACKUP, BY_PROBE, assess, new_rivals
+from channelsim.policies.means import opening_order
+from channelsim.radio import Radio
+
+TUNE = [1.0, 1.0, 1.0, 50.0, 4.0, 0.1, 1.0, 2.0]
+_GROWTH_BITS = 4
+"""A row is looked at again when it has grown by one part in 2 to this power."""
+_EVERY_CHANNEL = -2
+_UNTIL_OUTGROWN = 2**62
+
+
+class _State(NamedTuple):
+    probing: bool
+    seen: Experience
+    plan: Any
+    leader: Any
+    rivals: Any
+    order: Ints
+    retest_at: Floats
+    """(channel, row): at how many readings a bin that looks poor may be worth keeping again."""
+    scratch: Floats
+    T: Floats
+
+
+@rare_step
+def _review(state: _State, radio: Radio) -> None:
+    """Assess the channel that has outgrown its summary; if that unsettles the leader, all."""
+    seen, leader, channel = state.seen, state.leader, state.plan.outgrown
+    if channel == NO_CHANNEL:
+        return
+    backup = backup_of(leader, leader.channel) if leader.probes else leader.best
+    if channel not in (_EVERY_CHANNEL, leader.channel, leader.best, backup):
+        summarise_channel(seen, radio, channel)
+        rival = state.rivals[channel]
+        if not assess(rival, channel, leader, seen, radio, state.scratch, state.probing, state.T):
+            return
+    elect(leader, seen, radio, state.order, state.probing)
+    for channel in range(radio.channels):
+        assess(state.rivals[channel], channel, leader, seen, radio, state.scratch, state.probing, state.T)
+
+
+@rare_step
+def _make_plan(state: _State, radio: Radio) -> None:
+    seen, plan, leader = state.seen, state.plan, state.leader
+    if plan.cost != radio.cost:
+        plan.cost, plan.outgrown = radio.cost, _EVERY_CHANNEL
+    _review(state, radio)
+    plan.outgrown, plan.slots_left = NO_CHANNEL, _UNTIL_OUTGROWN
+    first, due = NO_CHANNEL, np.inf
+    for channel in state.order:
+        if state.rivals[channel].due < due:
+            first, due = channel, state.rivals[channel].due
+    wait = due - seen.rows[leader.channel, leader.row].observed
+    if wait >= 0:
+        plan.probes, plan.channel = leader.probes, leader.channel
+        plan.slots_left = int(min(wait + 1, _UNTIL_OUTGROWN))
+    elif state.rivals[first].way == AS_BACKUP:
+        plan.probes, plan.channel, plan.backup = True, leader.prober, first
+        plan.fallback = radio.backup_share * leader.backup_target + TIE * radio.max_rate
+        return
+    else:
+        plan.probes, plan.channel = state.rivals[first].way == BY_PROBE, first
+    plan.backup = backup_of(leader, plan.channel)
+    plan.fallback = fallback_on(seen, radio, plan.backup)
+
+
+@rare_step
+def _doubts_bin(state: _State, radio: Radio, readings: float) -> bool:
+    """Whether a send after such a reading, which looks worse than the backup, is due a trial."""
+    seen, plan = state.seen, state.plan
+    channel, row, target = plan.channel, plan.row, plan.fallback / radio.keep_share
+    summarise(seen, radio, channel, row)
+    due = send_due(state.scratch, seen, radio, channel, row, target, state.leader.top_seen, state.T)
+    state.retest_at[channel, row] = min(due, 2 * readings)
+    return readings > due
+
+
+@step
+def _send_after_reading(state: _State, radio: Radio) -> Action:
+    seen, plan = state.seen, state.plan
+    worth = named = plan.reading
+    if seen.probe_row != BLIND:
+        given = seen.rows[plan.channel, plan.row]
+        worth, named = given.worth, named if radio.exact_readings else given.named
+    keeps = (radio.keep_share * worth > plan.fallback) | (plan.backup == NO_CHANNEL)
+    if seen.probe_row != BLIND and not keeps:
+        readings = seen.count[plan.channel, READINGS, plan.row - FIRST_BIN]
+        if readings > state.retest_at[plan.channel, plan.row]:
+            keeps = _doubts_bin(state, radio, readings)
+    if keeps:
+        return send(plan.channel, named if radio.measured else NO_RATE)
+    return send(plan.backup, seen.rows[plan.backup, BLIND].named)
+
+
+@step
+def _decide(state: _State, radio: Radio, slot: int) -> Action:
+    plan = state.plan
+    if plan.probed_in == slot:
+        return _send_after_reading(state, radio)
+    if plan.slots_left == 0 or plan.cost != radio.cost:
+        _make_plan(state, radio)
+    plan.slots_left -= 1
+    if plan.probes:
+        return probe(plan.channel, plan.backup)
+    return send(plan.channel, state.seen.rows[plan.channel, BLIND].named)
+
+
+@step
+def _observe(
+    state: _State, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
+) -> None:
+    seen, plan, row = state.seen, state.plan, BLIND
+    if is_reading:
+        plan.probed_in, plan.reading, row = slot, rate, seen.probe_row
+    elif plan.probes and channel == plan.channel:
+        if seen.probe_row == BLIND:
+            return
+        row = plan.row
+    if row == READINGS:
+        plan.row = add_reading(seen, radio, channel, rate)
+    else:
+        add_rate(seen, radio, channel, row, rate)
+    summary = seen.rows[channel, row]
+    if summary.observed - summary.summarised > summary.summarised >> _GROWTH_BITS:
+        if row >= FIRST_BIN:
+            summarise(seen, radio, channel, row)
+        else:
+            plan.slots_left = 0
+            plan.outgrown = channel if plan.outgrown == NO_CHANNEL else _EVERY_CHANNEL
+
+
+_STEPS = Steps("imed-probe", _decide, _observe)
+
+
+class ImedProbe(Learner):
+    """Observes a channel only while the evidence that it is not better is weak."""
+
+    name: Literal["imed-probe"] = "imed-probe"
+
+    @property
+    def steps(self) -> Steps:
+        return _STEPS
+
+    def new_state(self, radio: Radio) -> Any:
+        probing = self.probing and (radio.channels > 1 or radio.measured)
+        # No reading foresees a collision, so among others only outcomes tell what it is worth.
+        foresees = radio.exact_readings and radio.transmitters == 1
+        seen = new_experience(radio, trusts_readings=foresees or not probing)
+        plan = new_record(
+            channel=0,
+            backup=0,
+            fallback=0.0,
+            slots_left=0,
+            cost=radio.cost,
+            outgrown=_EVERY_CHANNEL,
+            probed_in=0,
+            reading=0.0,
+            row=BLIND,
+            probes=False,
+        )
+        rivals, order = new_rivals(radio.channels), opening_order(radio, radio.channels)
+        retest_at = np.zeros(seen.rows.shape)
+        return _State(probing, seen, plan, new_leader(), rivals, order, retest_at, new_scratch(seen), np.array(TUNE, float))
