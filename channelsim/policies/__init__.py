@@ -7,6 +7,7 @@ from channelsim.policies.random import Random
 from channelsim.policies.sequential import Sequential
 from channelsim.policies.sticky import Sticky
 from channelsim.policies.thompson import Thompson
+from channelsim.policies.tracker import Tracker
 from channelsim.policies.ucb1 import Ucb1
 from channelsim.policies.ucbp import Ucbp
 
@@ -14,6 +15,7 @@ _MODELS: list[type[PolicyModel]] = [
     Ucbp,
     UcbNaiveProbe,
     Thompson,
+    Tracker,
     Ucb1,
     Sticky,
     Random,

@@ -1,0 +1,86 @@
+"""A rate's law as its excess function, e(x) = E[max(rate - x, 0)], held at a few knots.
+
+The form is linear in the observations, so laws are learnt and mixed by averaging. The mean is
+e(0), E[max(rate, x)] is x + e(x), and the slope of e is minus the chance of exceeding x. Where
+every possible rate is a knot, e is straight between knots and all of this is exact.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from channelsim.arrays import Floats, Ints
+from channelsim.jit import step
+from channelsim.radio import Radio, level_of
+
+MAX_KNOTS = 32
+
+Laws = NDArray[np.float32]
+"""The last axis runs over the knots."""
+
+
+class Knots(NamedTuple):
+    exact: bool
+    """Every possible rate is a knot."""
+    rate: Floats
+    """Ascending from 0."""
+    single: Laws
+    """The same in single precision, for vector instructions."""
+    inverse_gap: Floats
+    named: Floats
+    """For each gap between knots, the rate that is reached as often as the slope there says."""
+    gap_of_level: Ints
+
+
+def new_knots(radio: Radio) -> Knots:
+    levels = radio.levels
+    exact = len(levels) <= MAX_KNOTS
+    chosen = np.linspace(0, len(levels) - 1, min(len(levels), MAX_KNOTS)).round().astype(int)
+    rate = np.unique(np.r_[0.0, levels[chosen], radio.max_rate or 1.0])
+    named = rate[1:].copy()
+    if not exact:
+        named = levels[levels.searchsorted((rate[:-1] + rate[1:]) / 2)]
+    gap_of_level = np.minimum(rate.searchsorted(levels, side="right") - 1, len(rate) - 2)
+    return Knots(exact, rate, rate.astype(np.float32), 1 / np.diff(rate), named, gap_of_level)
+
+
+@step
+def locate(knots: Knots, radio: Radio, rate: float) -> tuple[int, float]:
+    """The gap that holds `rate`, and how far into it, from 0 to 1."""
+    rate = min(rate, radio.max_rate)
+    gap = knots.gap_of_level[level_of(radio, rate)]
+    return gap, (rate - knots.rate[gap]) * knots.inverse_gap[gap]
+
+
+@step
+def nearest_knot(knots: Knots, radio: Radio, rate: float) -> int:
+    gap, part = locate(knots, radio, rate)
+    return gap + (part > 0.5)
+
+
+@step
+def excess(law: Laws, place: tuple[int, float]) -> float:
+    """e at a place that `locate` gave."""
+    gap, part = place
+    value: float = law[np.uintp(gap)] * (1 - part) + law[np.uintp(gap + 1)] * part
+    return value
+
+
+@step
+def blend_in(law: Laws, knots: Knots, rate: float, share: float) -> None:
+    """Give `share` of the law's probability to `rate`."""
+    point, weight, single = np.float32(rate), np.float32(share), knots.single
+    for knot in range(len(law)):
+        law[knot] += weight * (max(point - single[knot], np.float32(0)) - law[knot])
+
+
+@step
+def best_named_rate(law: Laws, knots: Knots) -> tuple[float, float]:
+    """The rate to name under measured adaptation, and what it delivers on average."""
+    best, most = 0, 0.0
+    for gap in range(len(law) - 1):
+        delivery = (law[gap] - law[gap + 1]) * knots.inverse_gap[gap] * knots.named[gap]
+        if delivery > most:
+            best, most = gap, delivery
+    return knots.named[best], most
