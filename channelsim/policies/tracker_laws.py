@@ -15,6 +15,8 @@ from channelsim.jit import step
 from channelsim.radio import Radio, level_of
 
 MAX_KNOTS = 32
+REMEMBERED = 2000.0
+"""No count grows beyond this, so older observations fade."""
 
 Laws = NDArray[np.float32]
 """The last axis runs over the knots."""
@@ -33,7 +35,21 @@ class Knots(NamedTuple):
     gap_of_level: Ints
 
 
+class Place(NamedTuple):
+    """A rate, the gap between knots that holds it, and how far into that, from 0 to 1."""
+
+    rate: float
+    gap: int
+    part: float
+
+
+def knots_at(rate: Floats, named: Floats) -> Knots:
+    """Knots on a scale other than the radio's, which `locate` cannot search."""
+    return Knots(False, rate, rate.astype(np.float32), 1 / np.diff(rate), named, np.zeros(0, int))
+
+
 def new_knots(radio: Radio) -> Knots:
+    """The possible rates, or `MAX_KNOTS` of them."""
     levels = radio.levels
     exact = len(levels) <= MAX_KNOTS
     chosen = np.linspace(0, len(levels) - 1, min(len(levels), MAX_KNOTS)).round().astype(int)
@@ -42,27 +58,25 @@ def new_knots(radio: Radio) -> Knots:
     if not exact:
         named = levels[levels.searchsorted((rate[:-1] + rate[1:]) / 2)]
     gap_of_level = np.minimum(rate.searchsorted(levels, side="right") - 1, len(rate) - 2)
-    return Knots(exact, rate, rate.astype(np.float32), 1 / np.diff(rate), named, gap_of_level)
+    return knots_at(rate, named)._replace(exact=exact, gap_of_level=gap_of_level)
 
 
 @step
-def locate(knots: Knots, radio: Radio, rate: float) -> tuple[int, float]:
-    """The gap that holds `rate`, and how far into it, from 0 to 1."""
+def locate(knots: Knots, radio: Radio, rate: float) -> Place:
     rate = min(rate, radio.max_rate)
     gap = knots.gap_of_level[level_of(radio, rate)]
-    return gap, (rate - knots.rate[gap]) * knots.inverse_gap[gap]
+    return Place(rate, gap, (rate - knots.rate[gap]) * knots.inverse_gap[gap])
 
 
 @step
 def nearest_knot(knots: Knots, radio: Radio, rate: float) -> int:
-    gap, part = locate(knots, radio, rate)
+    _, gap, part = locate(knots, radio, rate)
     return gap + (part > 0.5)
 
 
 @step
-def excess(law: Laws, place: tuple[int, float]) -> float:
-    """e at a place that `locate` gave."""
-    gap, part = place
+def excess(law: Laws, place: Place) -> float:
+    _, gap, part = place
     value: float = law[np.uintp(gap)] * (1 - part) + law[np.uintp(gap + 1)] * part
     return value
 
@@ -73,6 +87,15 @@ def blend_in(law: Laws, knots: Knots, rate: float, share: float) -> None:
     point, weight, single = np.float32(rate), np.float32(share), knots.single
     for knot in range(len(law)):
         law[knot] += weight * (max(point - single[knot], np.float32(0)) - law[knot])
+
+
+@step
+def count_in(law: Laws, counts: Laws, index: int, knots: Knots, rate: float) -> float:
+    """Add an observation to a law that has had `counts[index]`. Return the share it was given."""
+    counts[index] = count = min(counts[index] + 1.0, REMEMBERED)
+    share: float = 1 / count
+    blend_in(law, knots, rate, share)
+    return share
 
 
 @step

@@ -13,13 +13,20 @@ import numpy as np
 from channelsim.arrays import new_record
 from channelsim.jit import step
 from channelsim.policies.tracker_forecast import AGES, Forecasts
-from channelsim.policies.tracker_laws import Laws, best_named_rate, blend_in, excess, nearest_knot
+from channelsim.policies.tracker_laws import (
+    Laws,
+    Place,
+    best_named_rate,
+    blend_in,
+    count_in,
+    excess,
+    nearest_knot,
+)
 from channelsim.policies.tracker_slopes import Slopes, add_pair, new_slopes
 from channelsim.radio import Radio
 
 _LEAST_SLOPE = 0.1
 _EXACT_COUNTS = 2.0
-_REMEMBERED = 2000.0
 
 
 class Readings(NamedTuple):
@@ -39,7 +46,7 @@ def new_readings(radio: Radio, forecasts: Forecasts) -> Readings:
     channels, cells, knots = forecasts.followed.shape
     channels *= not radio.exact_readings
     return Readings(
-        new_slopes(channels, AGES, 1.0),
+        new_slopes(channels, AGES, first=1.0),
         np.zeros((channels, knots, knots), np.float32),
         np.zeros((channels, knots), np.float32),
         np.zeros((channels, cells, knots), np.float32),
@@ -66,9 +73,9 @@ def appraise(
     mean = named = worth = np.float64(law[0])
     if radio.measured:
         named, worth = best_named_rate(law, knots)
-    count = min(readings.worth_count[channel, own.cell] + 1.0, _REMEMBERED)
-    readings.worth_count[channel, own.cell] = count
-    blend_in(readings.worths[channel, own.cell], knots, worth, 1 / count)
+    count_in(
+        readings.worths[channel, own.cell], readings.worth_count[channel], own.cell, knots, worth
+    )
     return mean, named, worth
 
 
@@ -77,15 +84,15 @@ def note_outcome(readings: Readings, forecasts: Forecasts, channel: int, rate: f
     """Learn from the true rate of the channel that was last appraised."""
     own, latest = forecasts.channels[channel], readings.latest
     read, found = latest.reading - own.mean, rate - own.mean
-    add_pair(readings.pull, channel, own.age, read * own.inverse_spread, found * own.inverse_spread)
-    count = min(readings.outcome_count[channel, latest.knot] + 1.0, _REMEMBERED)
-    readings.outcome_count[channel, latest.knot] = count
-    blend_in(readings.outcomes[channel, latest.knot], forecasts.knots, rate, 1 / count)
+    scale = forecasts.long_run.channels[channel].inverse_spread
+    add_pair(readings.pull, channel, own.age, scale * read, scale * found)
+    law, counts = readings.outcomes[channel, latest.knot], readings.outcome_count[channel]
+    count_in(law, counts, latest.knot, forecasts.knots, rate)
 
 
 @step
 def noisy_excess(
-    readings: Readings, channel: int, cell: int, place: tuple[int, float], if_exact: float
+    readings: Readings, channel: int, cell: int, place: Place, if_exact: float
 ) -> float:
     """By how much a reading's worth is expected to exceed the rate at `place`."""
     count = readings.worth_count[channel, cell]

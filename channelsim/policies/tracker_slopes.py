@@ -20,13 +20,14 @@ class Slopes(NamedTuple):
     sums: Floats
     """(channel, age, 4)."""
     slope: Floats
-    """(channel, age), from -1 to 1; 0 where the correlation could be chance."""
+    """(channel, age); 0 where the correlation could be chance."""
     schedule: Any
 
 
-def new_slopes(channels: int, ages: int, first_slope: float) -> Slopes:
-    sums, slope = np.zeros((channels, ages, 4)), np.full((channels, ages), first_slope)
-    return Slopes(sums, slope, new_record(pairs=0, next_fit=8, first_slope=first_slope))
+def new_slopes(channels: int, ages: int, first: float = 0.0, limit: float = 1.0) -> Slopes:
+    """Slopes start at `first`, and stay within ±`limit`."""
+    sums, slope = np.zeros((channels, ages, 4)), np.full((channels, ages), first)
+    return Slopes(sums, slope, new_record(pairs=0, next_fit=8, limit=limit))
 
 
 @step
@@ -48,6 +49,7 @@ def add_pair(slopes: Slopes, channel: int, age: int, x: float, y: float) -> bool
 @rare_step
 def _fit(slopes: Slopes) -> None:
     channels, ages = slopes.slope.shape
+    limit = slopes.schedule.limit
     for age in range(ages):
         pairs = all_xx = all_xy = all_yy = 0.0
         for channel in range(channels):
@@ -65,7 +67,7 @@ def _fit(slopes: Slopes) -> None:
             chance = count * (1 + 2 * borrowed) + _BORROWED_PAIRS * borrowed
             chance /= (count + _BORROWED_PAIRS) ** 2
             real = xy * xy > _STANDARD_ERRORS**2 * chance * xx * yy
-            slopes.slope[channel, age] = min(max(xy / xx, -1.0), 1.0) if real else 0.0
+            slopes.slope[channel, age] = min(max(xy / xx, -limit), limit) if real else 0.0
             if count > _REMEMBERED_PAIRS:
                 for kind in range(4):
                     own[kind] /= 2

@@ -1,0 +1,163 @@
+"""The slot's action: the best one under the forecasts, counting what a look will be worth later.
+
+The *leader* is the best channel to send on. Any other can be looked at by a send, or by a probe
+with the leader as backup. A small allowance pays for *patrols*, looks at the channel unseen for
+longest, which find one that has become better.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from channelsim.arrays import Floats, Ints, new_record
+from channelsim.jit import step
+from channelsim.policies.base import NO_CHANNEL
+from channelsim.policies.means import opening_order
+from channelsim.policies.tracker_forecast import Forecasts, refresh
+from channelsim.policies.tracker_laws import Place, excess, locate
+from channelsim.policies.tracker_readings import Readings, noisy_excess
+from channelsim.radio import Radio
+
+_PATROL_SHARE = 0.0007
+"""Of the reward."""
+_LEAST_PATROL_PRICE = 0.02
+"""Of a slot's reward, so that nearly free patrols do not crowd out the looks that pay."""
+_FOLLOWED_SURPRISE = 1.5
+"""A patrol that finds a channel this many spreads above its forecast looks again."""
+_TIE = 1 + 1e-6
+"""Laws are in single precision, and a tie goes to sending on the leader."""
+_BARRED = -1.0
+
+
+class Choice(NamedTuple):
+    probing: bool
+    value: Floats
+    """What a send on each channel is worth, with optimism."""
+    opening_order: Ints
+    progress: Any
+
+
+def new_choice(radio: Radio, probing: bool) -> Choice:
+    progress = new_record(opened=0, allowance=0.0, patrolled=NO_CHANNEL)
+    order = opening_order(radio, radio.channels)
+    return Choice(probing and radio.keep_share > 0, np.zeros(radio.channels), order, progress)
+
+
+@step
+def _rank(
+    value: Floats, forecasts: Forecasts, barred_until: Ints, radio: Radio, slot: int
+) -> tuple[int, int]:
+    """Value every channel, and return the leader and the runner-up."""
+    leader = runner_up = NO_CHANNEL
+    best = next_best = _BARRED
+    ceiling = forecasts.long_run.seen.ceiling
+    for channel in range(radio.channels):
+        own, hoped = forecasts.channels[channel], _BARRED
+        if slot >= barred_until[channel]:
+            if slot >= own.due:
+                refresh(forecasts, radio, channel, slot)
+            hoped = own.worth + own.hope * (ceiling - own.worth)
+        value[channel] = hoped
+        if hoped > best:
+            leader, runner_up, best, next_best = channel, leader, hoped, best
+        elif hoped > next_best:
+            runner_up, next_best = channel, hoped
+    return leader, runner_up
+
+
+@step
+def _to_beat(value: Floats, forecasts: Forecasts, radio: Radio, backup: int) -> Place:
+    """The rate above which a probed channel is kept."""
+    fallback = 0.0 if backup == NO_CHANNEL else radio.backup_share * value[backup]
+    return locate(forecasts.knots, radio, fallback / radio.keep_share if fallback else 0.0)
+
+
+@step
+def _probe_worth(
+    forecasts: Forecasts, readings: Readings, radio: Radio, channel: int, to_beat: Place
+) -> float:
+    """E[max(f x the reading's worth, g x the backup's)] - c, with optimism."""
+    own = forecasts.channels[channel]
+    gain = excess(forecasts.law[channel], to_beat)
+    if not radio.exact_readings:
+        gain = noisy_excess(readings, channel, own.cell, to_beat, gain)
+    gain += own.hope * (max(forecasts.long_run.seen.ceiling - to_beat.rate, 0.0) - gain)
+    return radio.keep_share * (to_beat.rate + gain) - radio.cost
+
+
+@step
+def _later_gain(forecasts: Forecasts, channel: int, lead: Place) -> float:
+    """What later slots gain, should a look find the channel above the leader."""
+    own, long_run = forecasts.channels[channel], forecasts.long_run
+    if own.horizon == 0:
+        return 0.0
+    # On very slow fading, all that is known of a channel may be one deep fade.
+    unseen = own.hope / (long_run.channels[channel].count + 1) * (long_run.seen.ceiling - lead.rate)
+    gain: float = own.horizon * (excess(forecasts.law[channel], lead) + unseen)
+    return gain
+
+
+@step
+def _patrol(choice: Choice, forecasts: Forecasts, leader: int, slot: int) -> int:
+    """The channel that is due for a patrol, if any."""
+    last, evidence = choice.progress.patrolled, forecasts.long_run.channels
+    due, most_overdue = NO_CHANNEL, 0.0
+    follows_up = last != NO_CHANNEL and evidence[last].surprise > _FOLLOWED_SURPRISE
+    if follows_up and last != leader and choice.value[last] != _BARRED:
+        due = last
+    elif choice.progress.allowance > 0:
+        for channel in range(len(evidence)):
+            unseen_for = slot - forecasts.channels[channel].seen_in
+            overdue = unseen_for * (1 + evidence[channel].rise) ** 3
+            if overdue > most_overdue and channel != leader and choice.value[channel] != _BARRED:
+                due, most_overdue = channel, overdue
+    choice.progress.patrolled = due
+    return due
+
+
+@step
+def choose(
+    choice: Choice,
+    forecasts: Forecasts,
+    readings: Readings,
+    barred_until: Ints,
+    radio: Radio,
+    slot: int,
+) -> tuple[bool, int, int]:
+    """Whether to probe, the channel, and the backup that a probe would have."""
+    probing, value, order, progress = choice
+    leader, runner_up = _rank(value, forecasts, barred_until, radio, slot)
+    if progress.opened < radio.channels:
+        progress.opened += 1
+        return False, order[progress.opened - 1], NO_CHANNEL
+
+    chosen, probes, highest = leader, False, value[leader]
+    if probing:
+        to_beat = _to_beat(value, forecasts, radio, runner_up)
+        worth = _probe_worth(forecasts, readings, radio, leader, to_beat)
+        if worth > highest * _TIE:
+            probes, highest = True, worth
+
+    to_beat = _to_beat(value, forecasts, radio, leader if probing else NO_CHANNEL)
+    lead = locate(forecasts.knots, radio, max(value[leader], forecasts.channels[leader].mean))
+    patrolled = _patrol(choice, forecasts, leader, slot)
+    best_now, patrol_now, patrol_probes = highest, 0.0, False
+    for channel in range(radio.channels):
+        now, by_probe = value[channel], False
+        if channel == leader or now == _BARRED:
+            continue
+        if probing:
+            worth = _probe_worth(forecasts, readings, radio, channel, to_beat)
+            now, by_probe = max(now, worth), worth > now * _TIE
+        index = now + _later_gain(forecasts, channel, lead)
+        if index > highest * _TIE:
+            chosen, probes, highest = channel, by_probe, index
+        best_now = max(best_now, now)
+        if channel == patrolled:
+            patrol_now, patrol_probes = now, by_probe
+
+    progress.allowance += _PATROL_SHARE * best_now
+    if patrolled != NO_CHANNEL:
+        progress.allowance -= max(best_now - patrol_now, _LEAST_PATROL_PRICE * best_now)
+        chosen, probes = patrolled, patrol_probes
+    return probes, chosen, runner_up if chosen == leader else leader

@@ -1,0 +1,48 @@
+"""How far under its forecast to name a rate, where the knots are too coarse to tell.
+
+A steady or slowly fading channel can be forecast to within a fraction of the gap between two
+knots. So this keeps the law of rate / forecast, on knots that crowd towards 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from channelsim.jit import step
+from channelsim.policies.tracker_laws import Knots, Laws, best_named_rate, count_in, knots_at
+from channelsim.radio import Radio, level_of
+
+_RATIOS = np.r_[0, 1 - np.geomspace(0.4, 0.001, 14), 1]
+
+
+class Margins(NamedTuple):
+    knots: Knots
+    laws: Laws
+    """(channel, age, knot)."""
+    counts: Laws
+
+
+def new_margins(channels: int, ages: int) -> Margins:
+    laws = np.zeros((channels, ages, len(_RATIOS)), np.float32)
+    return Margins(knots_at(_RATIOS, _RATIOS[:-1]), laws, np.zeros((channels, ages), np.float32))
+
+
+@step
+def note_margin(margins: Margins, channel: int, age: int, forecast: float, rate: float) -> None:
+    if forecast > 0:
+        ratio = min(rate / forecast, 1.0)
+        count_in(margins.laws[channel, age], margins.counts[channel], age, margins.knots, ratio)
+
+
+@step
+def name_by_margin(
+    margins: Margins, radio: Radio, channel: int, age: int, forecast: float
+) -> tuple[float, float]:
+    """The rate to name, and what it delivers on average."""
+    ratio, delivery = best_named_rate(margins.laws[channel, age], margins.knots)
+    named, count = min(ratio * forecast, radio.max_rate), margins.counts[channel, age]
+    if not radio.continuous:
+        # The next possible rate is carried just as often.
+        level = level_of(radio, named)
+        named = radio.levels[level + (radio.levels[level] < named)]
+    return named, delivery * forecast * count / (count + 1)
