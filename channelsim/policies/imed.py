@@ -63,7 +63,16 @@ def _review(state: _State, radio: Radio) -> None:
             return
     elect(leader, seen, radio, state.order, state.probing)
     for channel in range(radio.channels):
-        assess(state.rivals[channel], channel, leader, seen, radio, state.scratch, state.probing, state.T)
+        assess(
+            state.rivals[channel],
+            channel,
+            leader,
+            seen,
+            radio,
+            state.scratch,
+            state.probing,
+            state.T,
+        )
 
 
 @rare_step
@@ -187,4 +196,14 @@ class ImedProbe(Learner):
         )
         rivals, order = new_rivals(radio.channels), opening_order(radio, radio.channels)
         retest_at = np.zeros(seen.rows.shape)
-        return _State(probing, seen, plan, new_leader(), rivals, order, retest_at, new_scratch(seen), np.array(TUNE, float))
+        return _State(
+            probing,
+            seen,
+            plan,
+            new_leader(),
+            rivals,
+            order,
+            retest_at,
+            new_scratch(seen),
+            np.array(TUNE, float),
+        )

@@ -75,7 +75,10 @@ def _due(
             else:
                 evidence = observed * mean_divergence(law, target, ceiling)
             if evidence < 700:
-                due = min(due, observed * delay * math.exp(beta*evidence) * math.sqrt(1 + T[4] * evidence))
+                due = min(
+                    due,
+                    observed * delay * math.exp(beta * evidence) * math.sqrt(1 + T[4] * evidence),
+                )
     return due
 
 
@@ -87,7 +90,8 @@ def send_due(
     channel: int,
     row: int,
     target: float,
-    top_seen: float, T
+    top_seen: float,
+    T,
 ) -> float:
     """For a send, blind or after a reading, that must be worth `target` to win."""
     law = scratch[: _list_rates(scratch, 0, seen, channel, row, 1.0)]
@@ -106,7 +110,8 @@ def probe_due(
     channel: int,
     fallback: float,
     target: float,
-    top_seen: float, T
+    top_seen: float,
+    T,
 ) -> float:
     """For a probe that must be worth `target` to win."""
     observed = seen.rows[channel, seen.probe_row].observed

@@ -40,7 +40,8 @@ def assess(
     seen: Experience,
     radio: Radio,
     scratch: Floats,
-    probing: bool, T
+    probing: bool,
+    T,
 ) -> bool:
     """Set the rival's due time and way, and say whether it has overtaken the leader."""
     blind, top_seen = seen.rows[channel, BLIND], leader.top_seen
@@ -52,7 +53,11 @@ def assess(
 
     if blind.observed == 0:
         # Of a channel that is yet unknown, a send is guessed to lose a quarter.
-        cheap = probing and one_law and fallback - radio.cost > 0.75 * seen.rows[leader.best, BLIND].worth
+        cheap = (
+            probing
+            and one_law
+            and fallback - radio.cost > 0.75 * seen.rows[leader.best, BLIND].worth
+        )
         rival.due, rival.way = -1.0, BY_PROBE if cheap else BY_SEND
         return False
 

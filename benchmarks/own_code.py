@@ -1,0 +1,34 @@
+"""Plug-ins that do next to nothing, so that what is timed is the engine."""
+
+from channelsim import probe, send
+
+
+class Sends:
+    def __init__(self, radio):
+        pass
+
+    def choose(self, radio, slot):
+        return send(0)
+
+    def learn(self, radio, channel, rate):
+        pass
+
+
+class Probes(Sends):
+    def choose(self, radio, slot):
+        return probe(1, 0)
+
+    def keep(self, radio, channel, backup, reading):
+        return reading > 30
+
+
+class CompiledProbes(Probes):
+    compiled = True
+
+
+class Gaussian:
+    def __init__(self, rng):
+        self.rng = rng
+
+    def snr_db(self, times_s):
+        return self.rng.normal(15, 5, len(times_s))

@@ -1,0 +1,114 @@
+"""Timing scenarios through Python and through the command line, and printing the figures."""
+
+import json
+import subprocess
+import sys
+import time
+import tomllib
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import channelsim
+from benchmarks import plain_simpy
+
+Tables = dict[str, Any]
+CHANNELSIM = [sys.executable, "-m", "channelsim"]
+# A small process in between, since a child's peak memory starts at its parent's.
+_METER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
+
+
+class Usage(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+
+
+def measure(command: Sequence[Any], repeats: int = 1) -> Usage:
+    """The least of a few runs of a command."""
+    meter = [sys.executable, "-c", _METER, *map(str, command)]
+    runs = [subprocess.check_output(meter, text=True).split() for _ in range(repeats)]
+    return Usage(*np.array(runs, float).min(axis=0))
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least of a few runs."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.process_time()
+        work()
+        seconds.append(time.process_time() - began)
+    return min(seconds)
+
+
+def baseline_ns() -> float:
+    """A slot of the plain SimPy and NumPy model."""
+    arms, slots = (plain_simpy.genre_counts(), np.arange(1.0, 6.0)), 50_000
+    return cpu_seconds(lambda: plain_simpy.simulate(*arms, 0.3, slots)) / slots * 1e9
+
+
+def movielens(policy: Any = "ucbp", cost: float = 0.3) -> Tables:
+    channels = tomllib.loads(plain_simpy.GENRES.read_text())["channels"]
+    return {"channels": channels, "probe": {"cost": cost}, "policies": [policy]}
+
+
+def rayleigh(channels: int, policy: Any = "ucbp", link: str = "wifi6", **keys: Any) -> Tables:
+    """Means from 10 to 22 dB, at a cost of 2 Mbit/s."""
+    entry = {"model": "rayleigh", "mean_snr_db": np.linspace(10, 22, channels).tolist()} | keys
+    return {
+        "channels": [entry],
+        "link": {"model": link},
+        "probe": {"cost": 2},
+        "policies": [policy],
+    }
+
+
+def sized(tables: Tables, slots: int, replications: int = 1) -> Tables:
+    return tables | {"run": {"slots": slots, "replications": replications}}
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f'"{key}" = {_toml(each)}' for key, each in value.items()) + "}"
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def write_scenario(tables: Tables, folder: Path) -> Path:
+    path = folder / "scenario.toml"
+    path.write_text("".join(f"{key} = {_toml(value)}\n" for key, value in tables.items()))
+    return path
+
+
+def cli_run(tables: Tables, *options: Any, repeats: int = 2) -> Usage:
+    """`channelsim run` on one core with no report, unless `options` say otherwise."""
+    with TemporaryDirectory() as folder:
+        path = write_scenario(tables, Path(folder))
+        command = [*CHANNELSIM, "run", path, "--out", f"{folder}/out", "--overwrite", "--quiet"]
+        return measure([*command, *(options or ("--no-report", "--workers", 1))], repeats)
+
+
+def python_run_s(tables: Tables, **options: Any) -> float:
+    return cpu_seconds(lambda: channelsim.run(tables, workers=1, quiet=True, **options))
+
+
+def slot_ns(tables: Tables, slots: int, through_cli: bool = False) -> float:
+    """A slot with all its accounting, start-up aside: a long run less one of a single slot."""
+    python_run_s(sized(tables, 1))  # Compiles.
+    seconds = (lambda own: cli_run(own).cpu_s) if through_cli else python_run_s
+    return (seconds(sized(tables, slots)) - seconds(sized(tables, 1))) / slots * 1e9
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """In Markdown, each row as it comes."""
+    print("\n| " + " | ".join(headings) + " |\n|" + "---|" * len(headings), flush=True)
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
