@@ -1,4 +1,4 @@
-"""The largest inputs that are accepted. docs/reference.md states them."""
+"""The largest inputs that are accepted. docs/commands.md states them."""
 
 CHANNELS = 1024
 JOINT_CHANNELS = 256

@@ -1,0 +1,91 @@
+"""Writes keys.md from the schema: `python docs/make_keys_page.py`. A test keeps the two equal."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import TypeAdapter
+from pydantic.fields import FieldInfo
+
+from channelsim.channels import CHANNELS
+from channelsim.links import LINKS
+from channelsim.policies import POLICIES
+from channelsim.scenario import sections
+
+INTRODUCTION = """# Scenario keys
+
+A scenario is a TOML file with `[run]` and at least one `[[channels]]` entry. Keys and fixed words
+may be typed in any letter case. A key that is unknown or does not apply is refused.
+[Studies](studies.md) covers `[sweep]`, and [Extending](extending.md) covers `"file.py:Class"`.
+This page is generated from the schema by `python docs/make_keys_page.py`.
+"""
+TABLES = {
+    "[run]": sections.Run,
+    "[probe]": sections.Probe,
+    "[energy]": sections.Energy,
+    "[traffic]": sections.Traffic,
+    "[network]": sections.Network,
+    "[[interferers]]": sections.Interferer,
+    "[[events]]": sections.Event,
+}
+FAMILIES = {
+    "[link]": ("model", LINKS, "The default is `wifi6`."),
+    "[[channels]]": ("model", CHANNELS, "See [Channels](channels.md) and [Traces](traces.md)."),
+    "[[policies]]": ("name", POLICIES, "The default is one `ucbp`. See [the model](model.md)."),
+}
+SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+
+
+def allowed(field: FieldInfo) -> str:
+    if field.default == []:
+        return ""
+    schema = TypeAdapter(Annotated[field.annotation, *field.metadata, None]).json_schema()
+    schema = schema.get("anyOf", [{}])[0] | schema
+    if "enum" in schema:
+        return ", ".join(f"`{json.dumps(word)}`".replace("|", r"\|") for word in schema["enum"])
+    return ", ".join(f"{sign} {schema[key]:g}" for key, sign in SIGNS.items() if key in schema)
+
+
+def rows(fields: dict[str, FieldInfo]) -> list[str]:
+    lines = ["", "| Key | Default | Range | Meaning |", "|---|---|---|---|"]
+    for key, field in fields.items():
+        assert field.description, key
+        default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
+        meaning = field.description.removesuffix(".") + "."
+        unset = field.default is None or field.default == []
+        lines.append(f"| `{key}` | {'' if unset else default} | {allowed(field)} | {meaning} |")
+    return lines if fields else []
+
+
+def family(tag: str, kinds: dict[str, Any]) -> list[str]:
+    """A key that several kinds share stands once, above their own."""
+    takers: dict[tuple[str, str], list[str]] = {}
+    for name, kind in kinds.items():
+        for key, field in kind.model_fields.items():
+            if key != tag:
+                takers.setdefault((key, f"{field.description}{field.default}"), []).append(name)
+    groups: dict[tuple[str, ...], dict[str, FieldInfo]] = {(name,): {} for name in kinds}
+    for (key, _), names in takers.items():
+        groups.setdefault(tuple(names), {})[key] = kinds[names[0]].model_fields[key]
+    lines = []
+    for names, fields in sorted(groups.items(), key=lambda group: -len(group[0])):
+        listed = ", ".join(f"`{name}`" for name in names)
+        lines += ["", f"### {f'Every `{tag}`' if len(names) == len(kinds) else listed}"]
+        if len(names) == 1:
+            lines += ["", kinds[names[0]].__doc__.partition("\n")[0]]
+        lines += rows(fields)
+    return lines
+
+
+def page() -> str:
+    lines = [INTRODUCTION.rstrip()]
+    for title, section in TABLES.items():
+        lines += ["", f"## `{title}`", "", str(section.__doc__), *rows(section.model_fields)]
+    for title, (tag, kinds, note) in FAMILIES.items():
+        lines += ["", f"## `{title}`", "", f"`{tag}` says which kind it is. {note}"]
+        lines += family(tag, kinds)
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("keys.md").write_text(page(), encoding="utf-8")
