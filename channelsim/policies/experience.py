@@ -20,9 +20,9 @@ _MOST_BINS = 64
 
 
 class Experience(NamedTuple):
-    count: Floats
+    counts: Floats
     """(channel, row, level)."""
-    total: Floats
+    totals: Floats
     """The sum of the rates counted; in `READINGS`, of what they are worth."""
     rows: Any
     """(channel, row): how many were `observed`, and what `summarise` last made of them."""
@@ -34,21 +34,21 @@ def new_experience(radio: Radio, trusts_readings: bool) -> Experience:
     levels = len(radio.levels)
     shape = radio.channels, 1 if trusts_readings else FIRST_BIN + min(levels, _MOST_BINS)
     row = new_record(observed=0, summarised=0, first=0, stop=0, worth=0.0, named=NO_RATE, top=0.0)
-    count, total = np.zeros((2, *shape, levels))
-    return Experience(count, total, np.full(shape, row), BLIND if trusts_readings else READINGS)
+    counts, totals = np.zeros((2, *shape, levels))
+    return Experience(counts, totals, np.full(shape, row), BLIND if trusts_readings else READINGS)
 
 
 @step
 def bin_of(seen: Experience, radio: Radio, reading: float) -> int:
-    bins: int = seen.count.shape[1] - FIRST_BIN
+    bins: int = seen.counts.shape[1] - FIRST_BIN
     return level_of(radio, reading) * bins // len(radio.levels)
 
 
 @step
 def add_rate(seen: Experience, radio: Radio, channel: int, row: int, rate: float) -> None:
     level = level_of(radio, rate)
-    seen.count[channel, row, level] += 1
-    seen.total[channel, row, level] += rate
+    seen.counts[channel, row, level] += 1
+    seen.totals[channel, row, level] += rate
     seen.rows[channel, row].observed += 1
 
 
@@ -56,11 +56,11 @@ def add_rate(seen: Experience, radio: Radio, channel: int, row: int, rate: float
 def add_reading(seen: Experience, radio: Radio, channel: int, reading: float) -> int:
     """Count a reading that is not trusted, and return the row of its bin."""
     place = bin_of(seen, radio, reading)
-    if seen.count[channel, READINGS, place] == 0:
+    if seen.counts[channel, READINGS, place] == 0:
         # One imagined outcome: until sends say otherwise, a reading is taken at its word.
         add_rate(seen, radio, channel, FIRST_BIN + place, reading)
         summarise(seen, radio, channel, FIRST_BIN + place)
-    seen.count[channel, READINGS, place] += 1
+    seen.counts[channel, READINGS, place] += 1
     seen.rows[channel, READINGS].observed += 1
     return FIRST_BIN + place
 
@@ -74,7 +74,7 @@ def summarise(seen: Experience, radio: Radio, channel: int, row: int) -> None:
     reached = most = 0.0
     summary.stop = 0
     for level in range(len(radio.levels) - 1, -1, -1):
-        count, total = seen.count[channel, row, level], seen.total[channel, row, level]
+        count, total = seen.counts[channel, row, level], seen.totals[channel, row, level]
         if count > 0:
             if reached == 0:
                 summary.stop, summary.top = level + 1, total / count
@@ -93,7 +93,7 @@ def summarise_channel(seen: Experience, radio: Radio, channel: int) -> None:
         summarise(seen, radio, channel, row)
         if row >= FIRST_BIN:
             worth, place = seen.rows[channel, row].worth, row - FIRST_BIN
-            seen.total[channel, READINGS, place] = worth * seen.count[channel, READINGS, place]
+            seen.totals[channel, READINGS, place] = worth * seen.counts[channel, READINGS, place]
 
 
 @rare_step
@@ -107,8 +107,8 @@ def probe_worth(
         return -np.inf, 0.0
     delivered = fallbacks = 0.0
     for level in range(summary.first, summary.stop):
-        count = seen.count[channel, row, level]
-        kept = radio.keep_share * seen.total[channel, row, level]
+        count = seen.counts[channel, row, level]
+        kept = radio.keep_share * seen.totals[channel, row, level]
         delivered += max(kept, count * fallback)
         fallbacks += count if count * fallback > kept else 0.0
     return delivered / summary.observed - radio.cost, fallbacks / summary.observed

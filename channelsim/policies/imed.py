@@ -23,13 +23,13 @@ from channelsim.policies.experience import (
     summarise,
     summarise_channel,
 )
-from channelsim.policies.imed_index import new_scratch, send_due
+from channelsim.policies.imed_index import due_time
+from channelsim.policies.imed_laws import list_rates, new_scratch
 from channelsim.policies.imed_leader import TIE, backup_of, elect, fallback_on, new_leader
-from channelsim.policies.imed_rivals import AS_BACKUP, BY_PROBE, assess, new_rivals
+from channelsim.policies.imed_rivals import BACKUP, PROBED, assess, new_rivals, still_stands
 from channelsim.policies.means import opening_order
 from channelsim.radio import Radio
 
-TUNE = [1.0, 1.0, 1.0, 50.0, 4.0, 0.1, 1.0, 2.0]
 _GROWTH_BITS = 4
 """A row is looked at again when it has grown by one part in 2 to this power."""
 _EVERY_CHANNEL = -2
@@ -37,7 +37,6 @@ _UNTIL_OUTGROWN = 2**62
 
 
 class _State(NamedTuple):
-    probing: bool
     seen: Experience
     plan: Any
     leader: Any
@@ -46,41 +45,29 @@ class _State(NamedTuple):
     retest_at: Floats
     """(channel, row): at how many readings a bin that looks poor may be worth keeping again."""
     scratch: Floats
-    T: Floats
 
 
 @rare_step
 def _review(state: _State, radio: Radio) -> None:
     """Assess the channel that has outgrown its summary; if that unsettles the leader, all."""
     seen, leader, channel = state.seen, state.leader, state.plan.outgrown
-    if channel == NO_CHANNEL:
-        return
     backup = backup_of(leader, leader.channel) if leader.probes else leader.best
     if channel not in (_EVERY_CHANNEL, leader.channel, leader.best, backup):
         summarise_channel(seen, radio, channel)
         rival = state.rivals[channel]
-        if not assess(rival, channel, leader, seen, radio, state.scratch, state.probing, state.T):
+        if not assess(rival, channel, leader, seen, radio, state.scratch):
             return
-    elect(leader, seen, radio, state.order, state.probing)
+    elect(leader, seen, radio, state.order)
     for channel in range(radio.channels):
-        assess(
-            state.rivals[channel],
-            channel,
-            leader,
-            seen,
-            radio,
-            state.scratch,
-            state.probing,
-            state.T,
-        )
+        rival = state.rivals[channel]
+        if not still_stands(rival, channel, leader, seen, radio):
+            assess(rival, channel, leader, seen, radio, state.scratch)
 
 
 @rare_step
 def _make_plan(state: _State, radio: Radio) -> None:
+    """Observe the rival that is most overdue; with none, play the leader until one is due."""
     seen, plan, leader = state.seen, state.plan, state.leader
-    if plan.cost != radio.cost:
-        plan.cost, plan.outgrown = radio.cost, _EVERY_CHANNEL
-    _review(state, radio)
     plan.outgrown, plan.slots_left = NO_CHANNEL, _UNTIL_OUTGROWN
     first, due = NO_CHANNEL, np.inf
     for channel in state.order:
@@ -90,12 +77,12 @@ def _make_plan(state: _State, radio: Radio) -> None:
     if wait >= 0:
         plan.probes, plan.channel = leader.probes, leader.channel
         plan.slots_left = int(min(wait + 1, _UNTIL_OUTGROWN))
-    elif state.rivals[first].way == AS_BACKUP:
+    elif state.rivals[first].role == BACKUP:
         plan.probes, plan.channel, plan.backup = True, leader.prober, first
         plan.fallback = radio.backup_share * leader.backup_target + TIE * radio.max_rate
         return
     else:
-        plan.probes, plan.channel = state.rivals[first].way == BY_PROBE, first
+        plan.probes, plan.channel = state.rivals[first].role == PROBED, first
     plan.backup = backup_of(leader, plan.channel)
     plan.fallback = fallback_on(seen, radio, plan.backup)
 
@@ -106,7 +93,9 @@ def _doubts_bin(state: _State, radio: Radio, readings: float) -> bool:
     seen, plan = state.seen, state.plan
     channel, row, target = plan.channel, plan.row, plan.fallback / radio.keep_share
     summarise(seen, radio, channel, row)
-    due = send_due(state.scratch, seen, radio, channel, row, target, state.leader.top_seen, state.T)
+    law = state.scratch[: list_rates(state.scratch, 0, seen, radio, channel, row, radio.measured)]
+    observed, top_seen = seen.rows[channel, row].observed, state.leader.top_seen
+    due = due_time(law, radio.measured, observed, 1, target, top_seen, radio.max_rate)
     state.retest_at[channel, row] = min(due, 2 * readings)
     return readings > due
 
@@ -120,7 +109,7 @@ def _send_after_reading(state: _State, radio: Radio) -> Action:
         worth, named = given.worth, named if radio.exact_readings else given.named
     keeps = (radio.keep_share * worth > plan.fallback) | (plan.backup == NO_CHANNEL)
     if seen.probe_row != BLIND and not keeps:
-        readings = seen.count[plan.channel, READINGS, plan.row - FIRST_BIN]
+        readings = seen.counts[plan.channel, READINGS, plan.row - FIRST_BIN]
         if readings > state.retest_at[plan.channel, plan.row]:
             keeps = _doubts_bin(state, radio, readings)
     if keeps:
@@ -133,7 +122,11 @@ def _decide(state: _State, radio: Radio, slot: int) -> Action:
     plan = state.plan
     if plan.probed_in == slot:
         return _send_after_reading(state, radio)
-    if plan.slots_left == 0 or plan.cost != radio.cost:
+    if plan.cost != radio.cost:
+        plan.cost, plan.outgrown, plan.slots_left = radio.cost, _EVERY_CHANNEL, 0
+    if plan.slots_left == 0:
+        if plan.outgrown != NO_CHANNEL:
+            _review(state, radio)
         _make_plan(state, radio)
     plan.slots_left -= 1
     if plan.probes:
@@ -196,14 +189,4 @@ class ImedProbe(Learner):
         )
         rivals, order = new_rivals(radio.channels), opening_order(radio, radio.channels)
         retest_at = np.zeros(seen.rows.shape)
-        return _State(
-            probing,
-            seen,
-            plan,
-            new_leader(),
-            rivals,
-            order,
-            retest_at,
-            new_scratch(seen),
-            np.array(TUNE, float),
-        )
+        return _State(seen, plan, new_leader(probing), rivals, order, retest_at, new_scratch(seen))

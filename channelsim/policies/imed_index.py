@@ -1,124 +1,48 @@
-"""IMED's index, as a time: how often the leader may be played before a rival is due again."""
+"""IMED's index, as a time: how often the leader may be played before a rival is due again.
+
+With N observations and a divergence D, IMED's time is N exp(N D). Its D must allow that any channel
+may now and then reach the top rate, which costs many observations where none comes near it. So
+there are two tests, and the earlier counts: a bold one, which allows for no rate above the highest
+yet seen on any channel, and IMED's own as a backstop, put off by a constant factor.
+"""
 
 import math
 
 import numpy as np
 
 from channelsim.arrays import Floats
-from channelsim.jit import rare_step, step
-from channelsim.policies.experience import BLIND, FIRST_BIN, READINGS, Experience
-from channelsim.policies.imed_divergence import (
-    PROBABILITY,
-    VALUE,
-    delivery_divergence,
-    mean_divergence,
-)
-from channelsim.radio import Radio, delivered, level_of
+from channelsim.jit import rare_step
+from channelsim.policies.imed_divergence import VALUE, delivery_divergence, mean_divergence
 
-
-def new_scratch(seen: Experience) -> Floats:
-    """Room for any one law."""
-    return np.zeros((seen.count[0].size + 8, 2))
+_BOLD_WEIGHT = 1.4
+_BACKSTOP_DELAY = 25.0
+_RIVALS_PER_DELAY = 8
+"""Among K rivals each is less likely to be the best, so every test waits 1 + K / 8 as long."""
 
 
 @rare_step
-def _list_rates(
-    scratch: Floats, start: int, seen: Experience, channel: int, row: int, probability: float
-) -> int:
-    """Write a row's atoms from `start` on, with this probability in all; return where they end."""
-    summary = seen.rows[channel, row]
-    each = probability / summary.summarised
-    for level in range(summary.first, summary.stop):
-        count = seen.count[channel, row, level]
-        scratch[start, PROBABILITY] = count * each
-        scratch[start, VALUE] = seen.total[channel, row, level] / max(count, 1.0)
-        start += count > 0
-    return start
-
-
-@step
-def _list_payoffs(
-    scratch: Floats, seen: Experience, radio: Radio, channel: int, fallback: float
-) -> int:
-    """Write the law of what a probe of the channel delivers, and return where it ends."""
-    if seen.probe_row == BLIND:
-        stop = _list_rates(scratch, 0, seen, channel, BLIND, 1.0)
-        for atom in range(stop):
-            scratch[atom, VALUE] = max(radio.keep_share * scratch[atom, VALUE], fallback)
-        return stop
-    readings, stop = seen.rows[channel, READINGS], 0
-    for place in range(readings.first, readings.stop):
-        share, start = seen.count[channel, READINGS, place] / readings.observed, stop
-        if share > 0:
-            given = seen.rows[channel, FIRST_BIN + place]
-            stop = _list_rates(scratch, start, seen, channel, FIRST_BIN + place, share)
-            keeps = radio.keep_share * given.worth > fallback
-            for atom in range(start, stop):
-                gets = delivered(radio.measured, scratch[atom, VALUE], max(given.named, 0.0))
-                scratch[atom, VALUE] = radio.keep_share * gets if keeps else fallback
-    return stop
-
-
-@rare_step
-def _due(
-    law: Floats, names_rate: bool, observed: int, target: float, top_seen: float, top: float, T
+def due_time(
+    law: Floats,
+    names_rate: bool,
+    observed: int,
+    rivals: int,
+    target: float,
+    top_seen: float,
+    top: float,
 ) -> float:
-    """N exp(N D), under the likely ceiling or, later, under the top rate."""
-    likely = target + T[0] * (top_seen - target)
+    """For a law whose mean, or its delivery if it `names_rate`, must reach `target` to win."""
+    if observed == 0:
+        return 0.0 if target < top else np.inf
     for atom in range(len(law)):
-        likely = max(likely, law[atom, VALUE])
-    due = np.inf
-    for ceiling, delay, beta in (min(likely, top), T[1], T[2]), (top, T[3], 1.0):
-        if observed * delay < due:
+        top_seen = max(top_seen, law[atom, VALUE])
+    due, top = np.inf, max(top, top_seen)
+    for ceiling, weight, delay in (top_seen, _BOLD_WEIGHT, 1.0), (top, 1.0, _BACKSTOP_DELAY):
+        soonest = observed * delay * (1 + rivals / _RIVALS_PER_DELAY)
+        if soonest < due:
             if names_rate:
                 evidence = observed * delivery_divergence(law, target, ceiling)
             else:
                 evidence = observed * mean_divergence(law, target, ceiling)
-            if evidence < 700:
-                due = min(
-                    due,
-                    observed * delay * math.exp(beta * evidence) * math.sqrt(1 + T[4] * evidence),
-                )
+            # Such bad luck is rarer than exp(-N D) by about this root, as in a normal tail.
+            due = min(due, soonest * math.exp(weight * evidence) * math.sqrt(1 + 4 * evidence))
     return due
-
-
-@rare_step
-def send_due(
-    scratch: Floats,
-    seen: Experience,
-    radio: Radio,
-    channel: int,
-    row: int,
-    target: float,
-    top_seen: float,
-    T,
-) -> float:
-    """For a send, blind or after a reading, that must be worth `target` to win."""
-    law = scratch[: _list_rates(scratch, 0, seen, channel, row, 1.0)]
-    if radio.measured and radio.continuous:
-        for atom in range(len(law)):
-            law[atom, VALUE] = radio.levels[level_of(radio, law[atom, VALUE])]
-    observed = seen.rows[channel, row].observed
-    return _due(law, radio.measured, observed, target, top_seen, radio.max_rate, T)
-
-
-@rare_step
-def probe_due(
-    scratch: Floats,
-    seen: Experience,
-    radio: Radio,
-    channel: int,
-    fallback: float,
-    target: float,
-    top_seen: float,
-    T,
-) -> float:
-    """For a probe that must be worth `target` to win."""
-    observed = seen.rows[channel, seen.probe_row].observed
-    target, top = target + radio.cost, radio.keep_share * radio.max_rate
-    if top <= target:
-        return np.inf
-    if observed == 0:
-        return 0.0
-    law = scratch[: _list_payoffs(scratch, seen, radio, channel, fallback)]
-    return _due(law, False, observed, target, radio.keep_share * top_seen, top, T)

@@ -14,11 +14,11 @@ TIE = 1e-12
 """Worths this close, as a share of the top rate, are equal but for rounding."""
 
 
-def new_leader() -> Any:
-    """`best` and `second` have the greatest blind worths.
+def new_leader(probing: bool) -> Any:
+    """The leader sends on `channel` or `probes` it, and so fills a `row`, `observed` so often.
 
-    A channel whose blind worth passed `backup_target` would win as the backup of `prober`, which
-    would fall back on it in `backup_use` of its probes.
+    The channels `best` and `second` have the greatest blind worths. One whose blind worth passed
+    `backup_target` would win as the backup of `prober`, and be used in `backup_use` of its probes.
     """
     return new_record(
         channel=0,
@@ -30,7 +30,9 @@ def new_leader() -> Any:
         backup_use=0.0,
         top_seen=0.0,
         row=BLIND,
+        observed=0,
         probes=False,
+        probing=probing,
     )
 
 
@@ -47,7 +49,7 @@ def fallback_on(seen: Experience, radio: Radio, backup: int) -> float:
 
 
 @rare_step
-def elect(leader: Any, seen: Experience, radio: Radio, order: Ints, probing: bool) -> None:
+def elect(leader: Any, seen: Experience, radio: Radio, order: Ints) -> None:
     """Find the best action. A tie goes to sending, and then to the first channel in `order`."""
     leader.best = leader.second = NO_CHANNEL
     leader.worth = second_worth = -np.inf
@@ -62,7 +64,7 @@ def elect(leader: Any, seen: Experience, radio: Radio, order: Ints, probing: boo
             leader.second, second_worth = channel, blind.worth
     leader.channel, leader.probes, leader.row = leader.best, False, BLIND
     leader.prober, leader.backup_target, leader.backup_use = NO_CHANNEL, leader.worth, 0.0
-    if probing:
+    if leader.probing:
         for channel in order:
             fallback = fallback_on(seen, radio, backup_of(leader, channel))
             worth, use = probe_worth(seen, radio, channel, fallback)
@@ -70,6 +72,7 @@ def elect(leader: Any, seen: Experience, radio: Radio, order: Ints, probing: boo
                 leader.channel, leader.probes, leader.row = channel, True, seen.probe_row
                 leader.worth, leader.prober, leader.backup_use = worth, channel, use
         _lower_backup_target(leader, seen, radio)
+    leader.observed = seen.rows[leader.channel, leader.row].observed
 
 
 @step
