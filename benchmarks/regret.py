@@ -6,12 +6,14 @@ import click
 import numpy as np
 
 import channelsim
-from benchmarks.regret_scenarios import FIXED, WEAK_SPOT, Tables, drawn, radio, rayleigh
+from benchmarks.regret_scenarios import FIXED, WEAK_SPOTS, Tables, drawn, radio, rayleigh
 from channelsim.arrays import Floats
 
 SLOTS = 100_000
 TUNING_SEED, SCORING_SEED = 1, 2
 EXPLORATIONS = 0, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3
+LEAST_CAUTIOUS = 0.003
+"""Below this α, UCBP is all but greedy."""
 IMED, UCBP, THOMPSON = ({"name": name} for name in ("imed-probe", "ucbp", "thompson"))
 # Rare bad runs weigh on the means of imed-probe and of a tuned UCBP, so those get more.
 FEW, MANY, SAFETY_REPLICATIONS = 20, 200, 1000
@@ -30,10 +32,14 @@ def regrets(
     return results.replications["regret"].to_numpy(float)
 
 
-def tuned_ucbp(scenario: Tables) -> Tables:
-    """UCBP with the `exploration` of least mean regret on the tuning seed."""
-    candidates = [UCBP | {"exploration": each} for each in EXPLORATIONS]
-    return min(candidates, key=lambda each: regrets(scenario, each, FEW, TUNING_SEED).mean())
+def tuned_explorations(scenario: Tables) -> tuple[float, float]:
+    """UCBP's α of least mean regret on the tuning seed: of all, and of the cautious ones."""
+    regret = {
+        each: regrets(scenario, UCBP | {"exploration": each}, FEW, TUNING_SEED).mean()
+        for each in EXPLORATIONS
+    }
+    ranked = sorted(regret, key=regret.__getitem__)
+    return ranked[0], next(each for each in ranked if each >= LEAST_CAUTIOUS)
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -53,15 +59,17 @@ def geometric_ratios(samples: list[list[Floats]]) -> Floats:
 
 def compare(scenarios: dict[str, Tables]) -> None:
     """Mean regrets, their ratios, and bootstrap intervals over the replications."""
-    print_head("Scenario", "`imed-probe`", "`ucbp`", "`ucbp`, tuned", "`thompson`", "Tuned α")
+    titles = "`ucbp`", "`ucbp`, tuned", f"Tuned, α ≥ {LEAST_CAUTIOUS}", "`thompson`"
+    print_head("Scenario", "`imed-probe`", *titles, "Tuned α")
     samples = []
     for name, scenario in scenarios.items():
-        tuned = tuned_ucbp(scenario)
-        line_up = (IMED, MANY), (UCBP, FEW), (tuned, MANY), (THOMPSON, FEW)
+        explorations = tuned_explorations(scenario)
+        tuned = [(UCBP | {"exploration": each}, MANY) for each in explorations]
+        line_up = (IMED, MANY), (UCBP, FEW), *tuned, (THOMPSON, FEW)
         samples.append([regrets(scenario, *each) for each in line_up])
         own, *rivals = (each.mean() for each in samples[-1])
         cells = [f"{rival:,.0f} ({rival / own:.1f}×)" for rival in rivals]
-        print_row([name, f"{own:,.0f}", *cells, f"{tuned['exploration']:g}"])
+        print_row([name, f"{own:,.0f}", *cells, "{:g}, {:g}".format(*explorations)])
     rng = np.random.default_rng(0)
     resampled = [
         geometric_ratios([[rng.choice(each, len(each)) for each in row] for row in samples])
@@ -81,7 +89,7 @@ def safety() -> None:
 
     hardest = {name: FIXED[name] for name in sorted(FIXED, key=lead)[:3]}
     print_head("Scenario", "Median", "99th percentile", "Worst", "`ucbp`'s mean")
-    for name, scenario in (hardest | WEAK_SPOT).items():
+    for name, scenario in (hardest | WEAK_SPOTS).items():
         own = np.quantile(regrets(scenario, IMED, SAFETY_REPLICATIONS), [0.5, 0.99, 1])
         print_row([name, *map("{:,.0f}".format, [*own, regrets(scenario, UCBP, MANY).mean()])])
 

@@ -60,7 +60,16 @@ FIXED = {
     ),
 }
 
-WEAK_SPOT = {"2 Rayleigh at 5 and 25 dB, Wi-Fi 6, free": radio("wifi6", rayleigh(5, 25))}
+WEAK_SPOTS = {
+    "2 Rayleigh at 5 and 25 dB, Wi-Fi 6, free": radio("wifi6", rayleigh(5, 25)),
+    "All or nothing beside a steady channel, dear": {
+        "channels": [
+            {"model": "discrete", "values": [0, 100], "weights": [0.6, 0.4]},
+            {"model": "discrete", "values": [25, 30]},
+        ],
+        "probe": {"cost": 100},
+    },
+}
 
 
 def drawn(seed: int, count: int = 16) -> dict[str, Tables]:

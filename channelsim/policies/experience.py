@@ -16,7 +16,6 @@ from channelsim.policies.base import NO_RATE
 from channelsim.radio import Radio, level_of
 
 BLIND, READINGS, FIRST_BIN = 0, 1, 2
-_MOST_BINS = 64
 
 
 class Experience(NamedTuple):
@@ -30,16 +29,17 @@ class Experience(NamedTuple):
     """The row that says what a probe finds."""
 
 
-def new_experience(radio: Radio, trusts_readings: bool) -> Experience:
+def new_experience(radio: Radio, most_bins: int) -> Experience:
+    """With no bins, readings are trusted."""
     levels = len(radio.levels)
-    shape = radio.channels, 1 if trusts_readings else FIRST_BIN + min(levels, _MOST_BINS)
+    shape = radio.channels, FIRST_BIN + min(levels, most_bins) if most_bins else 1
     row = new_record(observed=0, summarised=0, first=0, stop=0, worth=0.0, named=NO_RATE, top=0.0)
     counts, totals = np.zeros((2, *shape, levels))
-    return Experience(counts, totals, np.full(shape, row), BLIND if trusts_readings else READINGS)
+    return Experience(counts, totals, np.full(shape, row), READINGS if most_bins else BLIND)
 
 
 @step
-def bin_of(seen: Experience, radio: Radio, reading: float) -> int:
+def _bin_of(seen: Experience, radio: Radio, reading: float) -> int:
     bins: int = seen.counts.shape[1] - FIRST_BIN
     return level_of(radio, reading) * bins // len(radio.levels)
 
@@ -55,7 +55,7 @@ def add_rate(seen: Experience, radio: Radio, channel: int, row: int, rate: float
 @rare_step
 def add_reading(seen: Experience, radio: Radio, channel: int, reading: float) -> int:
     """Count a reading that is not trusted, and return the row of its bin."""
-    place = bin_of(seen, radio, reading)
+    place = _bin_of(seen, radio, reading)
     if seen.counts[channel, READINGS, place] == 0:
         # One imagined outcome: until sends say otherwise, a reading is taken at its word.
         add_rate(seen, radio, channel, FIRST_BIN + place, reading)

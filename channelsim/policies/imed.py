@@ -32,6 +32,7 @@ from channelsim.radio import Radio
 
 _GROWTH_BITS = 4
 """A row is looked at again when it has grown by one part in 2 to this power."""
+_BINS, _BINS_AMONG_OTHERS = 64, 16
 _EVERY_CHANNEL = -2
 _UNTIL_OUTGROWN = 2**62
 
@@ -39,9 +40,11 @@ _UNTIL_OUTGROWN = 2**62
 class _State(NamedTuple):
     seen: Experience
     plan: Any
+    """The action in force and for how long, which channel is `outgrown`, and the latest probe."""
     leader: Any
     rivals: Any
     order: Ints
+    """Of the channels, to settle ties."""
     retest_at: Floats
     """(channel, row): at how many readings a bin that looks poor may be worth keeping again."""
     scratch: Floats
@@ -161,6 +164,13 @@ def _observe(
 _STEPS = Steps("imed-probe", _decide, _observe)
 
 
+def _reading_bins(radio: Radio) -> int:
+    """No reading foresees a collision, so among others even an exact one is not trusted."""
+    if radio.transmitters > 1:
+        return _BINS_AMONG_OTHERS
+    return 0 if radio.exact_readings else _BINS
+
+
 class ImedProbe(Learner):
     """Observes a channel only while the evidence that it is not better is weak."""
 
@@ -172,9 +182,7 @@ class ImedProbe(Learner):
 
     def new_state(self, radio: Radio) -> Any:
         probing = self.probing and (radio.channels > 1 or radio.measured)
-        # No reading foresees a collision, so among others only outcomes tell what it is worth.
-        foresees = radio.exact_readings and radio.transmitters == 1
-        seen = new_experience(radio, trusts_readings=foresees or not probing)
+        seen = new_experience(radio, _reading_bins(radio) if probing else 0)
         plan = new_record(
             channel=0,
             backup=0,
