@@ -1,15 +1,17 @@
 """The regret of `imed-probe` against its rivals, as Markdown tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import click
 import numpy as np
 
 import channelsim
-from benchmarks.regret_scenarios import FIXED, WEAK_SPOTS, Tables, drawn, radio, rayleigh
+from benchmarks.regret_scenarios import FIXED, WEAK_SPOTS, drawn, radio, rayleigh
+from benchmarks.timing import Tables, print_table
 from channelsim.arrays import Floats
 
 SLOTS = 100_000
+HORIZONS = 10**4, 10**5, 10**6, 10**7
 TUNING_SEED, SCORING_SEED = 1, 2
 EXPLORATIONS = 0, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3
 LEAST_CAUTIOUS = 0.003
@@ -42,25 +44,14 @@ def tuned_explorations(scenario: Tables) -> tuple[float, float]:
     return ranked[0], next(each for each in ranked if each >= LEAST_CAUTIOUS)
 
 
-def print_row(cells: Iterable[object]) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_head(*titles: str) -> None:
-    print_row(titles)
-    print("|---" * len(titles) + "|")
-
-
 def geometric_ratios(samples: list[list[Floats]]) -> Floats:
     """Each rival's mean regret over the first policy's, in the geometric mean of the scenarios."""
     means = np.array([[each.mean() for each in row] for row in samples])
     return np.asarray(np.exp(np.log(means[:, 1:] / means[:, :1]).mean(axis=0)))
 
 
-def compare(scenarios: dict[str, Tables]) -> None:
+def comparison(scenarios: dict[str, Tables]) -> Iterator[list[str]]:
     """Mean regrets, their ratios, and bootstrap intervals over the replications."""
-    titles = "`ucbp`", "`ucbp`, tuned", f"Tuned, α ≥ {LEAST_CAUTIOUS}", "`thompson`"
-    print_head("Scenario", "`imed-probe`", *titles, "Tuned α")
     samples = []
     for name, scenario in scenarios.items():
         explorations = tuned_explorations(scenario)
@@ -69,18 +60,18 @@ def compare(scenarios: dict[str, Tables]) -> None:
         samples.append([regrets(scenario, *each) for each in line_up])
         own, *rivals = (each.mean() for each in samples[-1])
         cells = [f"{rival:,.0f} ({rival / own:.1f}×)" for rival in rivals]
-        print_row([name, f"{own:,.0f}", *cells, "{:g}, {:g}".format(*explorations)])
+        yield [name, f"{own:,.0f}", *cells, "{:g}, {:g}".format(*explorations)]
     rng = np.random.default_rng(0)
     resampled = [
         geometric_ratios([[rng.choice(each, len(each)) for each in row] for row in samples])
         for _ in range(1000)
     ]
-    low, high = np.nanquantile(resampled, [0.025, 0.975], axis=0)
+    low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
     ratios = map("**{:.2f}×** ({:.2f} to {:.2f})".format, geometric_ratios(samples), low, high)
-    print_row(["**Geometric mean** (95% interval)", "", *ratios, ""])
+    yield ["**Geometric mean** (95% interval)", "", *ratios, ""]
 
 
-def safety() -> None:
+def safety() -> Iterator[list[str]]:
     """The hardest scenarios are those with the least lead over published UCBP."""
 
     def lead(name: str) -> float:
@@ -88,32 +79,33 @@ def safety() -> None:
         return float(rival.mean() / own.mean())
 
     hardest = {name: FIXED[name] for name in sorted(FIXED, key=lead)[:3]}
-    print_head("Scenario", "Median", "99th percentile", "Worst", "`ucbp`'s mean")
     for name, scenario in (hardest | WEAK_SPOTS).items():
         own = np.quantile(regrets(scenario, IMED, SAFETY_REPLICATIONS), [0.5, 0.99, 1])
-        print_row([name, *map("{:,.0f}".format, [*own, regrets(scenario, UCBP, MANY).mean()])])
+        yield [name, *map("{:,.0f}".format, [*own, regrets(scenario, UCBP, MANY).mean()])]
 
 
-def noise() -> None:
+def noise() -> Iterator[list[str]]:
     """Linear growth would multiply the regret by ten from one column to the next."""
-    horizons = 10**4, 10**5, 10**6, 10**7
-    print_head("Link", "Adaptation", *(f"{slots:,} slots" for slots in horizons))
     for link in "wifi6", "shannon":
         for adaptation in "ideal", "measured":
             scenario = radio(link, rayleigh(10, 14, 17, 20), cost=1, noise_db=3)
             scenario["link"]["adaptation"] = adaptation
-            means = [regrets(scenario, IMED, 10, slots=slots).mean() for slots in horizons]
-            print_row([link, adaptation, *map("{:,.0f}".format, means)])
+            means = [regrets(scenario, IMED, 10, slots=slots).mean() for slots in HORIZONS]
+            yield [link, adaptation, *map("{:,.0f}".format, means)]
 
 
 @click.command(help=__doc__)
 @click.argument("table", type=click.Choice(["fixed", "drawn", "safety", "noise"]), default="fixed")
 @click.option("--seed", default=2027, help="Decides the scenarios of `drawn`.")
 def main(table: str, seed: int) -> None:
-    if table in ("fixed", "drawn"):
-        compare(FIXED if table == "fixed" else drawn(seed))
+    if table == "safety":
+        print_table(["Scenario", "Median", "99th percentile", "Worst", "`ucbp`'s mean"], safety())
+    elif table == "noise":
+        print_table(["Link", "Adaptation", *(f"{slots:,} slots" for slots in HORIZONS)], noise())
     else:
-        {"safety": safety, "noise": noise}[table]()
+        rivals = "`ucbp`", "`ucbp`, tuned", f"Tuned, α ≥ {LEAST_CAUTIOUS}", "`thompson`"
+        rows = comparison(FIXED if table == "fixed" else drawn(seed))
+        print_table(["Scenario", "`imed-probe`", *rivals, "Tuned α"], rows)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,8 @@
 """The scenarios of the regret benchmark: a fixed list, and any number drawn at random."""
 
-import tomllib
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
-Tables = dict[str, Any]
+from benchmarks.timing import Tables, movielens
 
 
 def rayleigh(*snr_db: float) -> Tables:
@@ -22,18 +18,19 @@ def radio(link: str, *channels: Tables, **probe: float) -> Tables:
     return {"link": {"model": link}, "channels": list(channels), "probe": probe}
 
 
-def movielens(cost: float) -> Tables:
-    text = (Path(__file__).parents[1] / "scenarios" / "movielens.toml").read_text("utf-8")
-    return {"channels": tomllib.loads(text)["channels"], "probe": {"cost": cost}}
-
-
 def _spread(low_db: float, high_db: float, count: int) -> list[float]:
     return [float(each) for each in np.linspace(low_db, high_db, count)]
 
 
+def _bursts(values: list[float], weights: list[float]) -> Tables:
+    """The better channel may hide for a while, and the other gives no hint of its top rate."""
+    bursty = {"model": "discrete", "values": values, "weights": weights}
+    return {"channels": [bursty, {"model": "discrete", "values": [25, 30]}], "probe": {"cost": 100}}
+
+
 FIXED = {
-    "MovieLens, free": movielens(0),
-    "MovieLens, cost 1": movielens(1),
+    "MovieLens, free": movielens(cost=0),
+    "MovieLens, cost 1": movielens(cost=1),
     "2 Rayleigh, Wi-Fi 6, cheap": radio("wifi6", rayleigh(15, 18), cost=1),
     "4 Rayleigh, Shannon, airtime": radio("shannon", rayleigh(8, 12, 15, 17), airtime_us=40),
     "6 Rayleigh, near ties, Wi-Fi 6, cheap": radio("wifi6", rayleigh(*_spread(17, 18, 6)), cost=2),
@@ -62,13 +59,8 @@ FIXED = {
 
 WEAK_SPOTS = {
     "2 Rayleigh at 5 and 25 dB, Wi-Fi 6, free": radio("wifi6", rayleigh(5, 25)),
-    "All or nothing beside a steady channel, dear": {
-        "channels": [
-            {"model": "discrete", "values": [0, 100], "weights": [0.6, 0.4]},
-            {"model": "discrete", "values": [25, 30]},
-        ],
-        "probe": {"cost": 100},
-    },
+    "0 or 100 beside a steady channel, dear": _bursts([0, 100], [0.6, 0.4]),
+    "0, 5 or 100 beside a steady channel, dear": _bursts([0, 5, 100], [0.3, 0.3, 0.4]),
 }
 
 

@@ -32,7 +32,7 @@ from channelsim.radio import Radio
 
 _GROWTH_BITS = 4
 """A row is looked at again when it has grown by one part in 2 to this power."""
-_BINS, _BINS_AMONG_OTHERS = 64, 16
+_BINS, _BINS_AMONG_OTHERS = 128, 16
 _EVERY_CHANNEL = -2
 _UNTIL_OUTGROWN = 2**62
 
@@ -188,7 +188,7 @@ class ImedProbe(Learner):
             backup=0,
             fallback=0.0,
             slots_left=0,
-            cost=radio.cost,
+            cost=0.0,
             outgrown=_EVERY_CHANNEL,
             probed_in=0,
             reading=0.0,

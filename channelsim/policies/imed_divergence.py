@@ -44,7 +44,7 @@ def mean_divergence(law: Floats, target: float, ceiling: float) -> float:
                 term = z / (1 - dual * z)
                 slope -= law[atom, PROBABILITY] * term
                 curvature += law[atom, PROBABILITY] * term * term
-            if slope * slope < _TOLERANCE * curvature * dual * gap:
+            if slope * slope < _TOLERANCE * curvature * min(dual * gap, 1.0):
                 break
             low, high = (dual, high) if slope > 0 else (low, dual)
             dual += slope / curvature

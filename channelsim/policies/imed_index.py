@@ -15,7 +15,7 @@ from channelsim.jit import rare_step
 from channelsim.policies.imed_divergence import VALUE, delivery_divergence, mean_divergence
 
 _BOLD_WEIGHT = 1.4
-_BACKSTOP_DELAY = 25.0
+_BACKSTOP_DELAY = 10.0
 _RIVALS_PER_DELAY = 8
 """Among K rivals each is less likely to be the best, so every test waits 1 + K / 8 as long."""
 
@@ -36,7 +36,9 @@ def due_time(
     for atom in range(len(law)):
         top_seen = max(top_seen, law[atom, VALUE])
     due, top = np.inf, max(top, top_seen)
-    for ceiling, weight, delay in (top_seen, _BOLD_WEIGHT, 1.0), (top, 1.0, _BACKSTOP_DELAY):
+    # A channel that has shown only one rate may be all or nothing: its backstop does not wait.
+    backstop = _BACKSTOP_DELAY if len(law) > 1 else 1.0
+    for ceiling, weight, delay in (top_seen, _BOLD_WEIGHT, 1.0), (top, 1.0, backstop):
         soonest = observed * delay * (1 + rivals / _RIVALS_PER_DELAY)
         if soonest < due:
             if names_rate:
