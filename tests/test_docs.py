@@ -28,7 +28,9 @@ def run_commands(cli, lines, page):
             cli(*words[1:])
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=lambda p: p.stem
+)
 def test_the_examples_run(page, cli, tmp_path, monkeypatch):
     """A titled block is a file. `console` blocks need a cluster, and `text` blocks are output."""
     monkeypatch.syspath_prepend(tmp_path)
@@ -54,7 +56,9 @@ def test_every_link_leads_somewhere():
             assert target.exists(), (page, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-                slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+                slugs = [
+                    re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+                ]
                 assert anchor in slugs, (page, anchor)
 
 
@@ -64,7 +68,9 @@ def test_the_page_of_keys_is_the_schema_s():
 
 
 def test_every_column_is_explained(tmp_path):
-    tables = scenario(rayleigh([9, 12]), energy={}, traffic={"load_mbps": 9}, network={"transmitters": 2})
+    tables = scenario(
+        rayleigh([9, 12]), energy={}, traffic={"load_mbps": 9}, network={"transmitters": 2}
+    )
     results = run(tables | {"sweep": {"probe.cost": [0, 9]}}, out=tmp_path, log_slots=True)
     frames = [getattr(results, name) for name in [*TABLES, "slots"]]
     assert not any(frame.empty for frame in frames)

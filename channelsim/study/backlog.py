@@ -2,37 +2,32 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from channelsim.study.plan import Study
-from channelsim.study.tasks import Part, Task
+from channelsim.study.tasks import Batch, Part, Task
 
 _TASK_SECONDS = 0.5
-_UNITS_A_TASK = 32
-_RUNS_A_TASK = 500
-# The states of a task's units are in memory together, and grow as the square of the channels.
-_STATE_CELLS_A_TASK = 2**22
-
-
-@dataclass
-class _Stretch:
-    units: tuple[int, ...]
-    replications: range
+_UNITS_A_BATCH = 32
+_RUNS_A_TASK = 250
+# The states of a batch's units are in memory together, and grow as the square of the channels.
+_STATE_CELLS_A_BATCH = 2**22
 
 
 class Backlog:
     """Tasks last about half a second by the latest timing, or one replication if that is longer."""
 
-    def __init__(self, study: Study, done: NDArray[np.bool_], finish: Callable[[Task], Task]):
-        self._study, self._done, self._finish = study, done, finish
+    def __init__(
+        self, study: Study, done: NDArray[np.bool_], prepare: Callable[[list[Batch]], Task]
+    ) -> None:
+        self._study, self._taken, self._prepare = study, done, prepare
         self.runs_left = int((~done).sum())
         """Not handed out yet."""
-        self._seconds_a_run = _TASK_SECONDS
-        self._stretches: deque[_Stretch] = deque()
+        self._work_a_task = 0.0
+        self._batches: deque[Batch] = deque()
         self._workers = 1
 
     def share_among(self, workers: int) -> None:
@@ -40,28 +35,39 @@ class Backlog:
         self._workers = workers
         scenarios = (point.scenario for point in self._study.points)
         cells = max(s.network.transmitters * len(s.channel_names) ** 2 for s in scenarios)
-        most_units = min(_UNITS_A_TASK, _STATE_CELLS_A_TASK // cells, self.runs_left // workers)
-        self._stretches.clear()
-        for batch in self._study.batches(max(1, most_units)):
-            missing = ~self._done[batch]
+        most_units = min(_UNITS_A_BATCH, _STATE_CELLS_A_BATCH // cells, self.runs_left // workers)
+        self._batches.clear()
+        for group in self._study.groups(max(1, most_units)):
+            missing = ~self._taken[group]
             cuts = [0, *np.flatnonzero(np.diff(missing).any(axis=0)) + 1, missing.shape[1]]
             for first, stop in pairwise(cuts):
-                if units := tuple(np.compress(missing[:, first], batch).tolist()):
-                    self._stretches.append(_Stretch(units, range(first, stop)))
+                if units := tuple(np.compress(missing[:, first], group).tolist()):
+                    self._batches.append(Batch(units, range(first, stop)))
+
+    def _work(self, batch: Batch) -> float:
+        """Roughly in proportion to the time that one of its runs takes."""
+        scenario = self._study.scenario_of(batch.units[0])
+        slots = scenario.network.transmitters * (scenario.run.slots + 5000)
+        return slots * (len(scenario.channel_names) + 16.0)
 
     def next_task(self) -> Task:
-        stretch = self._stretches[0]
         # Tasks shrink towards the end, so that the workers finish together.
-        fair_share = self.runs_left / (2 * self._workers - 1)
-        runs = min(_TASK_SECONDS / self._seconds_a_run, _RUNS_A_TASK, fair_share)
-        count = max(1, int(runs / len(stretch.units)))
-        task = Task(stretch.units, stretch.replications[:count])
-        stretch.replications = stretch.replications[count:]
-        if not stretch.replications:
-            self._stretches.popleft()
-        self._done[np.ix_(task.units, task.replications)] = True
-        self.runs_left -= task.runs
-        return self._finish(task)
+        runs, work = min(_RUNS_A_TASK, self.runs_left / (2 * self._workers - 1)), self._work_a_task
+        taken: list[Batch] = []
+        while self._batches:
+            units, replications = batch = self._batches[0]
+            count = int(min(runs, work / self._work(batch)) / len(units))
+            if taken and count < 1:
+                break
+            taken.append(Batch(units, replications[: max(1, count)]))
+            self._batches.popleft()
+            if later := replications[max(1, count) :]:
+                self._batches.appendleft(Batch(units, later))
+            self._taken[np.ix_(*taken[-1])] = True
+            self.runs_left -= taken[-1].runs
+            runs, work = runs - taken[-1].runs, work - taken[-1].runs * self._work(batch)
+        return self._prepare(taken)
 
     def note_timing(self, part: Part) -> None:
-        self._seconds_a_run = part.seconds / part.task.runs
+        work = sum(batch.runs * self._work(batch) for batch in part.task.batches)
+        self._work_a_task = work * _TASK_SECONDS / part.seconds

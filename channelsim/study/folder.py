@@ -16,7 +16,7 @@ MANIFEST = "manifest.json"
 PARTS = "parts"
 SLOT_LOG = "slots.parquet"
 _LOCK = ".channelsim-lock"
-_PART_STEM = "r[0-9]*-u[0-9]*-" + "[0-9a-f]" * 8
+_PART_STEM = "task-" + "[0-9]" * 9
 
 
 def read_manifest(path: Path) -> dict[str, Any] | None:
@@ -85,7 +85,6 @@ class Folder:
                 file.write(content)
 
     def parts(self) -> list[Path]:
-        """In the order of their first replications."""
         return sorted((self.path / PARTS).glob(f"{_PART_STEM}.npz"))
 
     def logs(self) -> list[Path]:

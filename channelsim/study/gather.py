@@ -1,8 +1,6 @@
 """Reading the stored parts back, one at a time, into each unit's figures and running moments."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from channelsim.arrays import Floats
 from channelsim.sim.accounts import checkpoints
 from channelsim.study.plan import Study
 from channelsim.study.statistics import Moments
+from channelsim.study.tasks import Finished
 
 CURVE_COLUMNS = ("regret", "throughput", "action_regret", "reference_regret")
 
@@ -24,19 +23,26 @@ class Gathered:
         self.moments: dict[str, Moments] = {}
         self.probed_in_vain = 0
         self.excerpt: Floats | None = None
+        self._waiting: list[tuple[Finished, int]] = []
 
-    def add(self, part: dict[str, Any], row: int) -> None:
-        """Parts come in the order of their first replications, and may overlap."""
-        first = part["replications"][0]
-        new = slice(self.count - first, self._replications - first)
+    def offer(self, finished: Finished, row: int) -> None:
+        """Replications count in order, so a batch waits for any that a resumed study ran later."""
+        self._waiting.append((finished, row))
+        self._waiting.sort(key=lambda each: each[0].batch.replications.start)
+        while self._waiting and self._waiting[0][0].batch.replications.start <= self.count:
+            self._add(*self._waiting.pop(0))
+
+    def _add(self, finished: Finished, row: int) -> None:
+        part, first = finished.arrays, finished.batch.replications.start
+        new = slice(self.count - first, self._replications - first)  # Batches may overlap.
         figures = part["figures"][row, new]
         if not len(figures):
             return
         if not self.count:
-            self.figure_names: list[str] = part["figure_names"].tolist()
-            self.transmitter_figure_names: list[str] = part["transmitter_figure_names"].tolist()
+            self.figure_names = finished.figure_names
+            self.transmitter_figure_names = finished.transmitter_figure_names
             self.figures = np.empty((self._replications, len(self.figure_names)))
-            self.excerpt = part.get(f"excerpt_{part['units'][row]}")
+            self.excerpt = part.get(f"excerpt_{finished.batch.units[row]}")
         self.figures[self.count : self.count + len(figures)] = figures
         self.count += len(figures)
         self.probed_in_vain += int(part["probes_in_vain"][row, new].sum())
@@ -59,11 +65,10 @@ class Gathered:
         return self.figures[:, self.figure_names.index(name)]
 
 
-def gather(study: Study, parts: Iterable[Path]) -> list[Gathered]:
+def gather(study: Study, batches: Iterable[Finished]) -> list[Gathered]:
     units = [Gathered(study, unit) for unit in range(len(study.units))]
-    for path in parts:
-        with np.load(path) as archive:
-            part = dict(archive)
-        for row, unit in enumerate(part["units"]):
-            units[unit].add(part, row)
+    for finished in batches:
+        if finished.batch.replications.start < study.replications:
+            for row, unit in enumerate(finished.batch.units):
+                units[unit].offer(finished, row)
     return units

@@ -71,7 +71,7 @@ class Study:
         scenarios = map(self.scenario_of, range(len(self.units)))
         return self.replications * sum(s.run.slots * s.network.transmitters for s in scenarios)
 
-    def batches(self, most_units: int) -> list[list[int]]:
+    def groups(self, most_units: int) -> list[list[int]]:
         """Units that can share each replication's fading. A user's process has its own."""
         groups = defaultdict(list)
         for unit in range(len(self.units)):

@@ -61,16 +61,16 @@ def run_study(
         folder.refuse_if_foreign(digest, overwrite, _OUR_NAMES)
         try:
             _begin(study, folder, afresh=not folder.resumes(digest, overwrite))
-            store = Store(folder, log_slots)
+            store = Store(folder, log_slots, shares_disk=not client)
             done = store.done(study)
             progress.begin(done.size, int(done.sum()))
-            backlog = Backlog(study, done, lambda task: store.prepare(task, not client))
+            backlog = Backlog(study, done, store.new_task)
             seconds = 0.0
             for part in _parts(study, backlog, progress, workers, client):
                 store.add(part)
                 backlog.note_timing(part)
                 seconds += part.seconds
-            return _finish(study, folder, seconds)
+            return _finish(study, folder, store, seconds)
         except OSError as error:
             raise RunError(f"{path}: {error.strerror or error}") from error
 
@@ -118,8 +118,8 @@ def _parts(
                 progress.advance(part.task.runs)
 
 
-def _finish(study: Study, folder: Folder, seconds: float) -> Results:
-    units = gather(study, folder.parts())
+def _finish(study: Study, folder: Folder, store: Store, seconds: float) -> Results:
+    units = gather(study, store.finished())
     if any(unit.count < study.replications for unit in units):
         raise RunError(f"stored runs vanished from {folder.path} during the study")
     tables = make_tables(study, units)

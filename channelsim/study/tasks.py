@@ -1,15 +1,17 @@
-"""A worker's job: some replications of some units, stepped through each fading block together."""
+"""A worker's job: batches of units, each stepped through every fading block together."""
 
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from channelsim.arrays import Floats
 from channelsim.errors import RunError
 from channelsim.jit import package_digest
 from channelsim.plugins import describe
@@ -21,14 +23,18 @@ from channelsim.sim.world import World
 from channelsim.study.excerpt import Excerpt
 from channelsim.study.plan import Study
 
+if TYPE_CHECKING:
+    from channelsim.study.slot_log import SlotLog
 
-@dataclass(frozen=True)
-class Task:
+OnProgress = Callable[[float], None]
+"""Is told of each burst, as a number of runs."""
+
+
+class Batch(NamedTuple):
+    """Units with the same channels, and consecutive replications."""
+
     units: tuple[int, ...]
     replications: range
-    logs_slots: bool = False
-    log_path: Path | None = None
-    """Where a worker on this machine streams the log; one elsewhere returns it."""
 
     @property
     def runs(self) -> int:
@@ -36,11 +42,33 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Part:
-    """A task's results: `Outcome`'s fields as arrays that begin (unit, replication, ...)."""
+class Task:
+    batches: list[Batch]
+    number: int = 0
+    logs_slots: bool = False
+    log_path: Path | None = None
+    """Where a worker on this machine streams the log; one elsewhere returns it."""
+
+    @property
+    def runs(self) -> int:
+        return sum(batch.runs for batch in self.batches)
+
+
+class Finished(NamedTuple):
+    """A batch's results."""
+
+    batch: Batch
+    figure_names: list[str]
+    transmitter_figure_names: list[str]
+    arrays: dict[str, Floats]
+    """`Outcome`'s fields, which begin (unit, replication, ...), and any excerpts."""
+
+
+class Part(NamedTuple):
+    """A task's results."""
 
     task: Task
-    arrays: dict[str, Any]
+    finished: list[Finished]
     log: bytes | None
     seconds: float
 
@@ -57,33 +85,42 @@ def assemble(study: Study, units: tuple[int, ...], world: World) -> list[Transmi
     return runs
 
 
-def run_task(study: Study, task: Task, on_progress: Callable[[float], None] | None = None) -> Part:
-    """`on_progress` is told of each burst, as a number of runs."""
+def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) -> Part:
     if study.source_digest != package_digest():
         raise RunError("a worker has another version of channelsim; install the same one on all")
-    began, scenario = time.perf_counter(), study.scenario_of(task.units[0])
-    outcomes, excerpts, buffer = [], {}, BytesIO()
+    began, buffer, log = time.perf_counter(), BytesIO(), None
     with ExitStack() as stack:
         if task.logs_slots:
             from channelsim.study.slot_log import SlotLog
 
             log = stack.enter_context(SlotLog(study, task.log_path or buffer))
-        for replication in task.replications:
-            world = World(scenario, replication)
-            runs = assemble(study, task.units, world)
-            for unit, run in zip(task.units, runs, strict=True):
-                if task.logs_slots:
-                    run.listeners.append(log.listener(unit, run))
-                if replication == 0 and study.units[unit].point == 0:
-                    excerpts[f"excerpt_{unit}"] = Excerpt(run).table
-            if on_progress:
-                share = len(runs) / scenario.run.slots
-                world.players.append(lambda start, stop, s=share: on_progress((stop - start) * s))  # type: ignore[misc]
-            _play(study, world, runs[0])
-            outcomes.append([outcome(run) for run in runs])
-    arrays = _stack(outcomes) | excerpts
-    arrays |= {"units": np.array(task.units), "replications": np.array(task.replications)}
-    return Part(task, arrays, buffer.getvalue() or None, time.perf_counter() - began)
+        finished = [_run_batch(study, batch, log, on_progress) for batch in task.batches]
+    return Part(task, finished, buffer.getvalue() or None, time.perf_counter() - began)
+
+
+def _run_batch(
+    study: Study, batch: Batch, log: "SlotLog | None", on_progress: OnProgress | None
+) -> Finished:
+    scenario, outcomes, excerpts = study.scenario_of(batch.units[0]), [], {}
+    for replication in batch.replications:
+        world = World(scenario, replication)
+        runs = assemble(study, batch.units, world)
+        for unit, run in zip(batch.units, runs, strict=True):
+            if log:
+                run.listeners.append(log.listener(unit, run))
+            if replication == 0 and study.units[unit].point == 0:
+                excerpts[f"excerpt_{unit}"] = Excerpt(run).table
+        if on_progress:
+            world.players.append(partial(_tell, on_progress, len(runs) / scenario.run.slots))
+        _play(study, world, runs[0])
+        outcomes.append([outcome(run) for run in runs])
+    first = outcomes[0][0]
+    names = list(first.figures), list(next(iter(first.per_transmitter), {}))
+    return Finished(batch, *names, _stack(outcomes) | excerpts)
+
+
+def _tell(on_progress: OnProgress, runs_a_slot: float, start: int, stop: int) -> None:
+    on_progress((stop - start) * runs_a_slot)
 
 
 def _play(study: Study, world: World, first_run: Transmitters) -> None:
@@ -96,21 +133,16 @@ def _play(study: Study, world: World, first_run: Transmitters) -> None:
         raise
     except Exception as error:
         # SimPy raises a copy of a process's exception, with the original as its cause.
-        problem = describe(error.__cause__ or error)
-        raise RunError(
-            f"after slot {world.slots_played}, {study.process} raised {problem}"
-        ) from error
+        problem = f"{study.process} raised {describe(error.__cause__ or error)}"
+        raise RunError(f"after slot {world.slots_played}, {problem}") from error
 
 
-def _stack(outcomes: list[list[Outcome]]) -> dict[str, Any]:
-    def over_runs(field: Callable[[Outcome], Any]) -> Any:
+def _stack(outcomes: list[list[Outcome]]) -> dict[str, Floats]:
+    def over_runs(field: Callable[[Outcome], object]) -> Floats:
         return np.array([list(map(field, runs)) for runs in zip(*outcomes, strict=True)], float)
 
-    first = outcomes[0][0]
     return {
-        "figure_names": np.array(list(first.figures)),
         "figures": over_runs(lambda run: list(run.figures.values())),
-        "transmitter_figure_names": np.array(list(next(iter(first.per_transmitter), {})), str),
         "per_transmitter": over_runs(lambda run: [[*own.values()] for own in run.per_transmitter]),
         "curves": over_runs(lambda run: run.curves),
         "probes_in_vain": over_runs(lambda run: run.probes_in_vain),

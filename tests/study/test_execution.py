@@ -127,7 +127,7 @@ def test_more_replications_run_only_the_new_ones(varied, tmp_path, monkeypatch):
     played, run_task = [], runner.run_task
 
     def spy(study, task, progress):
-        played.extend(task.replications)
+        played.extend(each for batch in task.batches for each in batch.replications)
         return run_task(study, task, progress)
 
     monkeypatch.setattr(runner, "run_task", spy)
