@@ -40,10 +40,10 @@ def reward_unit(results: "Results") -> str:
     return "units" if all(entry["model"] == "discrete" for entry in entries) else "Mbit/s"
 
 
-def swept_value(value: Any) -> str:
+def swept_value(value: Any, digits: int = 6) -> str:
     """As the user would type it, without the last digits of a computed grid."""
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:g}"
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.{digits}g}"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -58,10 +58,13 @@ def price_in_words(key: str, value: float, results: "Results") -> str:
 
 def break_even_findings(results: "Results") -> list[str]:
     """A sentence for each row of the break-even table."""
-    return [break_even_finding(row, results) for row in results.break_even.to_dict("records")]
+    return [
+        " ".join([learner_break_even(row, results), *oracle_break_even(row, results)])
+        for row in results.break_even.to_dict("records")
+    ]
 
 
-def break_even_finding(row: Any, results: "Results") -> str:
+def learner_break_even(row: Any, results: "Results") -> str:
     def price(value: float) -> str:
         return price_in_words(row["price"], value, results)
 
@@ -76,7 +79,11 @@ def break_even_finding(row: Any, results: "Results") -> str:
         found = f"probing still pays at {price(row['paid_at'])}, the highest that was tried"
     else:
         found = f"probing shows no gain even at {price(row['unpaid_at'])}"
-    exact = row["oracle_break_even"]
-    return f"For {who}, {found}." + (
-        "" if math.isnan(exact) else f" The oracle breaks even at {price(exact)}."
-    )
+    return f"For {who}, {found}."
+
+
+def oracle_break_even(row: Any, results: "Results") -> list[str]:
+    """One sentence, or none where there is no oracle."""
+    if math.isnan(exact := row["oracle_break_even"]):
+        return []
+    return [f"The oracle breaks even at {price_in_words(row['price'], exact, results)}."]

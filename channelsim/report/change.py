@@ -7,13 +7,14 @@ import pandas as pd
 
 from channelsim.arrays import Floats
 from channelsim.report import marks, scales
-from channelsim.report.looks import GUIDE, Look
+from channelsim.report.looks import DASHED_GUIDE
 from channelsim.report.sheet import PAGE_INCHES, Plate, Sheet
 from channelsim.report.view import View
 
-_CHANGE: Look = GUIDE | {"linestyle": (0, (5, 3))}
 _STRETCHES_OF_RUN = 50
-_STRETCHES_AFTER = 14
+_STRETCHES_AFTER = 12
+_LEAST_SAMPLES = 100
+"""Slots x replications in a stretch; a mean of fewer is mostly noise."""
 
 
 def change(view: View) -> Plate | None:
@@ -25,7 +26,10 @@ def change(view: View) -> Plate | None:
         return None
     first, following = np.r_[before, slots][:2]
     run_edges = np.r_[np.linspace(0, slots, _STRETCHES_OF_RUN + 1).round(), before]
-    after_edges = first + np.r_[0, np.geomspace(1, following - first, _STRETCHES_AFTER).round()]
+    shortest = min(_LEAST_SAMPLES / view.scenario["run"]["replications"], (following - first) / 20)
+    ends = np.geomspace(max(1, shortest), following - first, _STRETCHES_AFTER).round()
+    ends = ends[np.diff(ends, prepend=0) >= min(shortest, ends[0])]
+    after_edges = np.r_[first, first + ends, following]
 
     sheet = Sheet(PAGE_INCHES, columns=2, sharey=True)
     whole, after = sheet.panels
@@ -37,8 +41,8 @@ def change(view: View) -> Plate | None:
         marks.line(after, middles - first + 0.5, means, np.nan, name, look)
         sheet.explain(name, look)
     for at in before:
-        whole.axvline(at * slot_s, label="Change", **_CHANGE)
-    sheet.explain("Change", _CHANGE)
+        whole.axvline(at * slot_s, label="Change", **DASHED_GUIDE)
+    sheet.explain("Change", DASHED_GUIDE)
     whole.set(xlabel="Time (s)", ylabel=view.title("throughput"))
     after.set_xlabel(
         "Slots since the first change" if len(before) > 1 else "Slots since the change"
@@ -48,7 +52,7 @@ def change(view: View) -> Plate | None:
         axes.grid(axis="y")
     caption = (
         "Throughput over the run (left) and after a change (right), as means over stretches of "
-        "slots, without intervals. The first stretches after the change are short, and so noisy."
+        "slots, without intervals."
     )
     return sheet.finish(caption, view.sweep.point)
 

@@ -21,11 +21,10 @@ def delay_distribution(view: View) -> Plate | None:
         sheet.explain(name, view.looks[name])
     least = float(np.clip(rows["share_later"].min(), _LEAST_SHARE, 0.1))
     scales.logarithmic(axes, "y", least, 1)
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     if scales.differ_widely(rows["delay_ms"]):
         scales.logarithmic(axes, "x", rows["delay_ms"].min(), rows["delay_ms"].max())
-    axes.set(
-        xlabel="Delay (ms)", ylabel="Share of packets with more delay", ylim=(least / 1.5, 1.3)
-    )
+    axes.set(xlabel="Delay (ms)", ylabel="Packets with more delay", ylim=(least / 1.5, 1.3))
     axes.grid(axis="y")
     caption = "The tail of the delay, over the delivered packets of all replications."
     return sheet.finish(caption, view.sweep.point)

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from channelsim.report import scales
 from channelsim.report.lettering import height_inches
@@ -17,7 +16,6 @@ from channelsim.report.view import View
 from channelsim.wording import number
 
 _MOST_LANES = 8
-_MOST_PANELS = 2
 _FULL = 0.72
 """Of a lane, the part that the highest rate fills. Probes are marked above it."""
 _UNUSED = "0.84"
@@ -46,16 +44,18 @@ def excerpt(view: View) -> Plate | None:
         axes.set_title(title, loc="left")
         height = scales.name_rows(sheet, axes, lanes, 0.27, most=4)
         sheet.height += max(height, 0.6) + height_inches(title) + 0.12
-        sheet.explain(f"Sent by {name}", Patch(color=colour))
+    colours = {view.looks[name]["color"]: name for name in policies}
+    for colour, name in colours.items():
+        sheet.explain(f"Sent by {name}" if len(colours) > 1 else "Sent", Patch(color=colour))
     if activity["probed"].any():
         sheet.explain("Probed", _PROBE)
-    for axes in sheet.panels[:-1]:
-        axes.set_xticks([])
+    for upper in sheet.panels[:-1]:
+        upper.set_xticks([])
     axes.set_xlabel("Slot")
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    scales.count_ticks(axes.xaxis)
     axes.xaxis.set_major_formatter("{x:,.0f}")
 
-    heading = f"Bars run from {number(low, 3)} to {number(high, 3)} {view.unit}"
+    heading = f"Bars show rates from {number(low, 3)} to {number(high, 3)} {view.unit}"
     if len(lanes) < len(activity):
         heading += f". The {len(lanes)} busiest of {len(activity):,} channels"
     caption = (
@@ -72,7 +72,9 @@ def _chosen(view: View, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The first policy that probes here, and the one after it: its twin, if it has one."""
     policies = list(view.by_policy(table))
     first = next((place for place, (_, own) in enumerate(policies) if own["probed"].any()), 0)
-    return dict((policies[first:] + policies[:first])[:_MOST_PANELS])
+    # A second policy may use none of the lanes of the first, unless every channel has one.
+    count = 2 if table["channel"].nunique() <= _MOST_LANES else 1
+    return dict((policies[first:] + policies[:first])[:count])
 
 
 def _draw(axes: Axes, rows: pd.DataFrame, lanes: list[str], shares: Any, colour: str) -> None:
@@ -83,8 +85,8 @@ def _draw(axes: Axes, rows: pd.DataFrame, lanes: list[str], shares: Any, colour:
     tops, bases = feet - _FULL * shares, feet + 0.05
     left, right = slots - 0.43, slots + 0.43
     bars = np.array([[left, bases], [left, tops], [right, tops], [right, bases]]).transpose(2, 0, 1)
-    axes.add_collection(PolyCollection(bars[~used], facecolors=_UNUSED, label="unused"))
-    axes.add_collection(PolyCollection(bars[used], facecolors=colour, label="used"))
+    axes.add_collection(PolyCollection(list(bars[~used]), facecolors=_UNUSED, label="unused"))
+    axes.add_collection(PolyCollection(list(bars[used]), facecolors=colour, label="used"))
     axes.plot(slots[probed], tops[probed] - 0.11, label="probed", **_PROBE)
     axes.set(xlim=(slots.min() - 0.6, slots.max() + 0.6), ylabel="Channel")
     axes.spines["left"].set_visible(False)

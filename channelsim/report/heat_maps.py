@@ -1,6 +1,7 @@
 """One column over two swept keys, a panel a policy."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,8 @@ def _heat_map(view: View, table: pd.DataFrame, column: str, caption: str) -> Pla
         return None
     xs, ys = view.sweep.values[across], view.sweep.values[down]
     policies = list(view.by_policy(rows))
+    if len(policies) > 1 and not rows.duplicated([across, down]).any():  # The policy is swept.
+        policies = [("", rows)]
     if len(policies) > _MOST_PANELS:
         caption += f" The first {_MOST_PANELS} of {len(policies)} policies."
         del policies[_MOST_PANELS:]
@@ -70,7 +73,8 @@ def _heat_map(view: View, table: pd.DataFrame, column: str, caption: str) -> Pla
         mesh = axes.pcolormesh(*edges, means, rasterized=as_image, **colours)
         _write_cells(axes, mesh, means, width / len(xs), height / len(ys))
         axes.set_title(sheet.text(name, width))
-        axes.set_ylim(sorted(edges[1][[0, -1]], reverse=not is_numeric(ys)))
+        axes.margins(0)
+        axes.yaxis.set_inverted(not is_numeric(ys))
         axes.spines[:].set_visible(False)
         if place % columns:
             axes.set_yticks([])
@@ -80,7 +84,7 @@ def _heat_map(view: View, table: pd.DataFrame, column: str, caption: str) -> Pla
         mesh, ax=panels, label=view.title(column), aspect=18 * panel_rows, pad=0.02
     )
     bar.ax.spines["outline"].set_visible(False)
-    if isinstance(mesh.norm, LogNorm):
+    if _is_logarithmic(mesh):
         bar.ax.yaxis.set_major_locator(LogLocator())
         scales.shorten_numbers(bar.ax.yaxis)
     head = max(height_inches(axes.get_title()) for axes in panels)
@@ -99,12 +103,17 @@ def _colours(means: "pd.Series[float]", column: str) -> dict[str, Any]:
     return {"cmap": "viridis", "norm": Normalize(low - margin, high + margin)}
 
 
+def _is_logarithmic(mesh: QuadMesh) -> bool:
+    return isinstance(mesh.norm, LogNorm)
+
+
 def _write_cells(axes: Axes, mesh: QuadMesh, means: Floats, width: float, height: float) -> None:
     """Where the numbers fit into cells of that size, in inches."""
     if height < LINE_INCHES or np.isnan(means).all():
         return
-    decimals = len(number(np.nanmax(np.abs(means)), 3).partition(".")[2])
-    cells = {at: f"{mean:z.{decimals}f}".replace("-", "−") for at, mean in np.ndenumerate(means)}
+    decimals = len(number(np.ptp(mesh.get_clim()), 3).partition(".")[2])
+    written = partial(number, digits=3) if _is_logarithmic(mesh) else f"{{:z.{decimals}f}}".format
+    cells = {at: written(mean).replace("-", "−") for at, mean in np.ndenumerate(means)}
     if max(map(width_inches, cells.values())) > width:
         return
     lightness = mesh.to_rgba(means)[..., :3] @ [0.3, 0.59, 0.11]

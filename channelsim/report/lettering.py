@@ -37,7 +37,8 @@ def plain(text: str, inches: float) -> str:
     )
     lines, columns = [text], len(text)
     while (width := width_inches("\n".join(lines))) > inches and columns > 1:
-        columns = min(columns - 1, max(1, int(columns * inches / width)))
+        # Far too wide a text need not try every width.
+        columns = columns - 1 if width < 2 * inches else max(1, columns * 2 // 3)
         lines = textwrap.wrap(text, columns, break_on_hyphens=False)
     return "\n".join(lines).replace("$", r"\$")
 

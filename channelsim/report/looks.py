@@ -15,12 +15,17 @@ _COLOURS = (
 _MARKERS = "os^Dv<>PXph*d"
 _TWIN: Look = {"linestyle": (0, (3.5, 1.8)), "markerfacecolor": "white"}
 
-BENCHMARKS: dict[str, tuple[str, Look]] = {
-    "genie_reward": ("Genie", {"color": "0.25", "linestyle": (0, (1, 1.6))}),
-    "oracle_reward": ("Oracle benchmark", {"color": "black", "linestyle": (0, (6, 1.5, 1, 1.5))}),
-    "no_probe_reward": ("No-probe benchmark", {"color": "0.6", "linestyle": "-"}),
+_GENIE: Look = {"color": "0.25", "linestyle": (0, (1, 1.6)), "zorder": 1.8}
+_ORACLE: Look = {"color": "black", "linestyle": (0, (6, 1.5, 1, 1.5)), "zorder": 1.8}
+_NO_PROBE: Look = {"color": "0.65", "zorder": 1.7}
+
+BENCHMARKS = {
+    "genie_reward": ("Genie", _GENIE),
+    "oracle_reward": ("Oracle benchmark", _ORACLE),
+    "no_probe_reward": ("No-probe benchmark", _NO_PROBE),
 }
 GUIDE: Look = {"color": "0.35", "linewidth": 0.6, "zorder": 1.5}
+DASHED_GUIDE: Look = GUIDE | {"linestyle": (0, (5, 3))}
 
 
 def policy_looks(results: Results) -> dict[str, Look]:

@@ -26,7 +26,10 @@ def line(axes: Axes, x: Any, means: Floats, half_widths: Any, name: str, look: L
     axes.plot(x, means, label=name, markevery=spacing, **look)
     if np.any(half_widths > 0):
         low, high = means - half_widths, means + half_widths
-        axes.fill_between(x, low, high, color=look["color"], alpha=0.16, linewidth=0)
+        axes.fill_between(x, low, high, color=look["color"], linewidth=0)
+        # Together the bands must stay pale enough to show the lines.
+        for band in axes.collections:
+            band.set_alpha(float(np.clip(0.5 / len(axes.collections), 0.08, 0.16)))
 
 
 def dots(
@@ -34,7 +37,8 @@ def dots(
 ) -> None:
     """With whiskers `along` the "x" or the "y" axis."""
     x, y = (means, places) if along == "x" else (places, means)
-    axes.plot(x, y, label=name, **look | {"linestyle": "none", "zorder": 3})
+    look = look | {"linestyle": "none", "zorder": 3}
+    axes.plot(x, y, label=name, **look)
     if np.any(half_widths > 0):
         whiskers = axes.hlines if along == "x" else axes.vlines
         whiskers(places, means - half_widths, means + half_widths, colors=look["color"])

@@ -77,11 +77,11 @@ def over_sweep(view: View, measure: Measure) -> list[str]:
     wins = beats_all[beats_all].index.get_level_values("policy").value_counts()
     clearly = " clearly" if view.has_intervals else ""
     if wins.empty:
-        return [f"At none of the {points:,} points does one policy{clearly} have {measure.best}."]
+        return [f"At no point of the sweep does one policy{clearly} have {measure.best}."]
     (name, count), *others = wins.items()
     if count == points:
-        return [f"At all {points:,} points, {name}{clearly} has {measure.best}."]
-    parts = [f"{name}{clearly} has {measure.best} at {count:,}"]
-    parts += [f"{name} at {count:,}" for name, count in others]
-    rest = f"; at the other {points - wins.sum():,} none stands out" * int(wins.sum() < points)
-    return [f"Of the {points:,} points, {listed(parts)}{rest}."]
+        return [f"At every point of the sweep, {name}{clearly} has {measure.best}."]
+    parts = [f"{name}{clearly} has {measure.best} at {count:,} of the {points:,} points"]
+    parts += [f"{name} at {count:,} of them" for name, count in others]
+    rest = "; elsewhere none stands out" if wins.sum() < points else ""
+    return [f"Over the sweep, {listed(parts)}{rest}."]

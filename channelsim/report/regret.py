@@ -50,17 +50,22 @@ def _draw(view: View, sheet: Sheet, rows: pd.DataFrame, columns: list[str]) -> s
 def _scale(axes: Axes, rows: pd.DataFrame, column: str) -> None:
     """Linear, unless that would flatten some policies against the axis."""
     values = rows[column]
+    # With its band, since a logarithmic scale would blow up a regret that is lost in its noise.
+    reach = values.abs() + rows[f"{column}_ci"].fillna(0)
     # Rounding leaves dust in sums that should be 0.
-    peaks = values.abs().groupby(rows["policy"]).max().round(6)
+    peaks = reach.groupby(rows["policy"]).max().round(6)
     if not scales.differ_widely(peaks):
         scales.count_ticks(axes.xaxis)
         scales.shorten_numbers(axes.yaxis)
     else:
-        scales.logarithmic(axes, "x", 1, rows["slot"].max())
-        floor = peaks[peaks > 0].min() / 10
+        floor, last = peaks[peaks > 0].min(), rows["slot"].max()
+        # The first slots, where every curve still lies on 0, would take half the width.
+        first = max(1, min(rows["slot"][reach >= floor / 100].min(), last / 100))
+        scales.logarithmic(axes, "x", first, last)
+        axes.set_xlim(first / 1.2, last * 1.3)
         if values.min() > 0:
             scales.logarithmic(axes, "y", values.min(), values.max())
-            axes.set_ylim(max(values.min(), floor / 100) / 1.5, values.max() * 2)
+            axes.set_ylim(max(values.min(), floor / 1000) / 1.5, values.max() * 2)
         else:
             scales.signed_logarithmic(axes, "y", [floor, peaks.max()])
             axes.autoscale_view()

@@ -18,6 +18,7 @@ from matplotlib.ticker import (
 
 from channelsim.report.lettering import LINE_INCHES, height_inches, width_inches
 from channelsim.report.sheet import Sheet
+from channelsim.report.sweep import is_numeric
 from channelsim.wording import swept_value
 
 _WIDE_RATIO = 30
@@ -35,7 +36,7 @@ def shorten_numbers(axis: Axis) -> None:
 
 
 def count_ticks(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     shorten_numbers(axis)
 
 
@@ -43,7 +44,7 @@ def logarithmic(axes: Axes, which: str, low: float, high: float) -> None:
     """`which` is "x" or "y"; the data run from `low` to `high`."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    steps = (1, 2, 5) if high < 300 * low else (1,)
+    steps = (1, 2, 5) if high < 200 * low else (1,)
     axis.set_major_locator(LogLocator(subs=steps, numticks=8))
     shorten_numbers(axis)
 
@@ -85,12 +86,23 @@ def swept_axis(axes: Axes, values: list[float]) -> None:
         axes.locator_params(axis="x", nbins=6)
 
 
+def _short_names(names: Sequence[Any]) -> list[str]:
+    """Numbers get the fewest digits that tell them apart."""
+    for digits in range(3, 18):
+        texts = [swept_value(name, digits) for name in names]
+        if len(set(texts)) == len(texts):
+            break
+    return [text.replace("-", "−") for text in texts] if is_numeric(list(names)) else texts
+
+
 def name_columns(sheet: Sheet, axes: Axes, names: Sequence[Any], inches: float) -> float:
     """Name the places 0, 1, ... of an x axis so wide. Returns the height that the names add."""
     room = inches / len(names)
     stride = math.ceil(1.1 * LINE_INCHES / room)
-    labels = [sheet.text(swept_value(name), 1.3) for name in names[::stride]]
-    upright = max(map(width_inches, labels)) + 0.06 <= room * stride
+    shown = _short_names(names)[::stride]
+    longest_word = max(width_inches(sheet.text(w, 9)) for name in shown for w in name.split(" "))
+    upright = longest_word + 0.06 <= room * stride
+    labels = [sheet.text(name, room * stride - 0.06 if upright else 1.3) for name in shown]
     if not upright:
         more = math.ceil(max(map(height_inches, labels)) / (room * stride))
         labels, stride = labels[::more], stride * more
@@ -102,7 +114,7 @@ def name_columns(sheet: Sheet, axes: Axes, names: Sequence[Any], inches: float) 
 def name_rows(sheet: Sheet, axes: Axes, names: Sequence[Any], row: float, most: float) -> float:
     """Name the places of a y axis, downwards. Returns the height that it needs, up to `most`."""
     stride = math.ceil(len(names) * LINE_INCHES / most)
-    labels = [sheet.text(swept_value(name), 1.35) for name in names[::stride]]
+    labels = [sheet.text(name, 1.35) for name in _short_names(names)[::stride]]
     label_height = max(map(height_inches, labels)) + 0.03
     height = min(most, len(names) * max(row, label_height))
     more = math.ceil(round(label_height * len(labels) / height, 6))

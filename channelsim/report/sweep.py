@@ -22,11 +22,8 @@ class Sweep:
         self.keys = sorted(self.values, key=self._claim_to_axis, reverse=True)
         """The first is on the axis of every figure, the second on the heat maps' other axis."""
         self.axis = self.keys[0] if self.keys else None
-        self.point = {
-            key: next((value for value in own if value == _as_written(results, key)), own[0])
-            for key, own in values.items()
-        }
-        """What figures of one point show: the scenario's own value of a key, else the first."""
+        self.point = {key: _nearest(own, _as_written(results, key)) for key, own in values.items()}
+        """What figures of one point show: of each key, the value nearest the scenario's own."""
 
     def _claim_to_axis(self, key: str) -> tuple[bool, bool, int]:
         return key.lower() in PRICES, is_numeric(self.values[key]), len(self.values[key])
@@ -44,6 +41,13 @@ def rows_at(table: pd.DataFrame, point: Mapping[str, Any]) -> pd.DataFrame:
     for key, value in point.items():
         table = table[table[key] == value] if len(table) else table
     return table
+
+
+def _nearest(values: list[Any], wanted: Any) -> Any:
+    """Or the first, if none is near."""
+    if is_numeric([wanted, *values]):
+        return min(values, key=lambda value: abs(value - wanted))
+    return values[values.index(wanted) if wanted in values else 0]
 
 
 def _as_written(results: Results, key: str) -> Any:

@@ -26,7 +26,7 @@ class View:
 
     def by_policy(self, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         """In the legend's order."""
-        places = rows.groupby("policy", sort=False).indices
+        places: Any = rows.groupby("policy", sort=False).indices
         return ((name, rows.take(places[name])) for name in self.looks if name in places)
 
     def title(self, name: str) -> str:
