@@ -67,6 +67,8 @@ def over_sweep(view: View, measure: Measure) -> list[str]:
     points, leads = len(summary.drop_duplicates(keys)), _leads(view, measure)
     if leads.empty:
         means = summary[measure.column]
+        if means.min() == means.max():
+            return [f"The {measure.noun} is the same at every point of the sweep."]
         low, high = (
             f"{number(means.iloc[at])} {measure.unit} at "
             + point_in_words({key: summary[key].tolist()[at] for key in keys})

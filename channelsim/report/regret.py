@@ -52,13 +52,13 @@ def _scale(axes: Axes, rows: pd.DataFrame, column: str) -> None:
     values = rows[column]
     # With its band, since a logarithmic scale would blow up a regret that is lost in its noise.
     reach = values.abs() + rows[f"{column}_ci"].fillna(0)
-    # Rounding leaves dust in sums that should be 0.
-    peaks = reach.groupby(rows["policy"]).max().round(6)
+    peaks = reach.groupby(rows["policy"]).max()
+    peaks = peaks[peaks > 1e-9 * peaks.max()]  # Rounding leaves dust in sums that should be 0.
     if not scales.differ_widely(peaks):
         scales.count_ticks(axes.xaxis)
         scales.shorten_numbers(axes.yaxis)
     else:
-        floor, last = peaks[peaks > 0].min(), rows["slot"].max()
+        floor, last = peaks.min(), rows["slot"].max()
         # The first slots, where every curve still lies on 0, would take half the width.
         first = max(1, min(rows["slot"][reach >= floor / 100].min(), last / 100))
         scales.logarithmic(axes, "x", first, last)

@@ -8,10 +8,8 @@ from channelsim.report.view import View, has
 from channelsim.wording import number, swept_value, with_interval
 
 MOST_ROWS = 60
-_FIGURES = (
-    *("reward", "throughput", "probe_rate", "regret", "delay_mean_ms", "delay_p99_ms"),
-    *("drop_rate", "collision_rate", "fairness", "energy_nj_per_bit"),
-)
+_FIGURES = ("reward", "throughput", "probe_rate", "regret", "energy_nj_per_bit")
+_NETWORK = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate", "fairness")
 _COMPARED = ("reward", "throughput", "regret", "delay_mean_ms")
 
 
@@ -46,9 +44,9 @@ def tables(view: View) -> list[Table]:
     prices = "break_even", "paid_at", "unpaid_at", "oracle_break_even"
     differences = (f"{name}_difference" for name in _COMPARED)
     points = results.summary.drop_duplicates(keys) if keys else results.summary.head(1)
-    points = points.dropna(subset="oracle_reward")
     made = [
         table("Summary", "summary", results.summary, ["policy"], *_FIGURES),
+        table("Delay and loss", "summary", results.summary, ["policy"], *_NETWORK),
         table("Benchmarks", "summary", points, [], *benchmarks),
         table(
             "Break-even", "break_even", results.break_even, ["policy", "price", "status"], *prices
@@ -60,10 +58,10 @@ def tables(view: View) -> list[Table]:
             "transmitters",
             results.transmitters,
             ["policy", "transmitter", "runs"],
-            *_FIGURES,
+            *("throughput", "probe_rate", "delay_mean_ms", "collision_rate"),
         ),
     ]
-    return [each for each in made if each.length]
+    return [each for each in made if len(each.headings) > each.text_columns]
 
 
 def _cell(row: dict[str, Any], column: str) -> str:
