@@ -1,0 +1,91 @@
+"""The tracker plays the best action under forecasts that use the fading's memory.
+
+docs/tracker.md describes it; the `tracker_*` modules hold its parts.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+from channelsim.arrays import new_record
+from channelsim.jit import step
+from channelsim.policies.base import NO_CHANNEL, Action, Learner, Steps, probe, send
+from channelsim.policies.tracker_choice import Choice, choose, new_choice
+from channelsim.policies.tracker_forecast import Forecasts, learn, new_forecasts
+from channelsim.policies.tracker_readings import (
+    Readings,
+    appraise,
+    forget_readings,
+    new_readings,
+    note_outcome,
+)
+from channelsim.policies.tracker_sharing import Sharing, new_sharing, note_contended_send
+from channelsim.radio import Radio
+
+
+class _State(NamedTuple):
+    forecasts: Forecasts
+    readings: Readings
+    sharing: Sharing
+    choice: Choice
+    turn: Any
+    """The latest probe, and what its reading says of the channel."""
+
+
+@step
+def _decide(state: _State, radio: Radio, slot: int) -> Action:
+    forecasts, readings, sharing, choice, turn = state
+    if turn.slot == slot:
+        channel = turn.backup
+        if channel == NO_CHANNEL or (
+            radio.keep_share * turn.worth > radio.backup_share * choice.value[channel]
+        ):
+            return send(turn.channel, turn.named)
+    else:
+        probes, channel, backup = choose(
+            choice, forecasts, readings, sharing.barred_until, radio, slot
+        )
+        if probes:
+            turn.slot, turn.channel, turn.backup = slot, channel, backup
+            return probe(channel, backup)
+    return send(channel, forecasts.channels[channel].named)
+
+
+@step
+def _observe(
+    state: _State, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
+) -> None:
+    forecasts, readings, sharing, _, turn = state
+    noisy = not radio.exact_readings
+    if is_reading:
+        turn.mean = turn.named = turn.worth = rate
+        if noisy:
+            turn.mean, turn.named, turn.worth = appraise(readings, forecasts, radio, channel, rate)
+        return
+    believed = radio.transmitters == 1 or note_contended_send(sharing, radio, slot, channel, rate)
+    fell_back = turn.slot == slot and channel != turn.channel
+    if noisy and believed and turn.slot == slot and not fell_back:
+        note_outcome(readings, forecasts, channel, rate)
+    # The channel used, then the one probed and left. A loop compiles `learn` only once.
+    for left in range(0 if believed else 1, 2 if fell_back else 1):
+        if left:
+            channel, rate = turn.channel, turn.mean
+        if learn(forecasts, radio, channel, slot, rate) and noisy:
+            forget_readings(readings, channel)
+
+
+_STEPS = Steps("tracker", _decide, _observe)
+
+
+class Tracker(Learner):
+    """Uses the fading's memory, follows change, and keeps out of other transmitters' way."""
+
+    name: Literal["tracker"] = "tracker"
+
+    @property
+    def steps(self) -> Steps:
+        return _STEPS
+
+    def new_state(self, radio: Radio) -> _State:
+        forecasts, choice = new_forecasts(radio), new_choice(radio, self.probing)
+        sharing = new_sharing(radio, home=int(choice.opening_order[0]))
+        turn = new_record(slot=0, channel=0, backup=0, mean=0.0, named=0.0, worth=0.0)
+        return _State(forecasts, new_readings(radio, forecasts), sharing, choice, turn)
