@@ -23,7 +23,9 @@ def with_interval(mean: float, half_width: float) -> str:
     """The mean to the decimals that its interval supports."""
     if math.isnan(mean) or not half_width > 1e-7 * abs(mean):
         return number(mean)
-    decimals = max(0, 1 - math.floor(math.log10(half_width)))
+    decimals = 1 - math.floor(math.log10(half_width))
+    if decimals < 0:
+        mean, half_width, decimals = round(mean, decimals), round(half_width, decimals), 0
     if decimals > 6:
         return f"{mean:.3g} ± {half_width:.2g}"
     return f"{mean:z,.{decimals}f} ± {half_width:,.{decimals}f}"
@@ -73,12 +75,12 @@ def learner_break_even(row: Any, results: "Results") -> str:
     if row["status"] == "ends":
         found = (
             f"probing pays up to about {price(row['break_even'])} "
-            f"(it does at {row['paid_at']:g}, and no longer at {row['unpaid_at']:g})"
+            f"(the gain is significant at {row['paid_at']:g}, but not at {row['unpaid_at']:g})"
         )
     elif row["status"] == "never ends":
         found = f"probing still pays at {price(row['paid_at'])}, the highest that was tried"
     else:
-        found = f"probing shows no gain even at {price(row['unpaid_at'])}"
+        found = f"probing shows no significant gain even at {price(row['unpaid_at'])}"
     return f"For {who}, {found}."
 
 

@@ -4,22 +4,11 @@ from typing import Any
 
 from channelsim.cli.terminal import print_table, say
 from channelsim.study.results import Results
-from channelsim.wording import break_even_findings, number, reward_unit, with_interval
+from channelsim.titles import MAIN_FIGURES, NETWORK_FIGURES, column_title
+from channelsim.wording import break_even_findings, number, reward_unit, swept_value, with_interval
 
 _MOST_ROWS = 100
 _MOST_FINDINGS = 12
-_FIGURES = {
-    "reward": "reward\n{unit}",
-    "throughput": "throughput\n{unit}",
-    "probe_rate": "probes\nper slot",
-    "regret": "regret\n{unit} × slots",
-    "delay_mean_ms": "mean delay\nms",
-    "delay_p99_ms": "99% delay\nms",
-    "drop_rate": "drops\nper packet",
-    "collision_rate": "collisions\nper send",
-    "fairness": "fairness\nJain",
-    "energy_nj_per_bit": "energy\nnJ/bit",
-}
 _BENCHMARKS = {"no_probe_reward": "no-probe", "oracle_reward": "oracle", "genie_reward": "genie"}
 
 
@@ -33,23 +22,28 @@ def print_summary(results: Results) -> None:
     say()
 
     defined = summary.dropna(axis="columns", how="all").columns
-    figures = [name for name in _FIGURES if name in defined]
+    figures = [name for name in (*MAIN_FIGURES, *NETWORK_FIGURES) if name in defined]
     rows: list[list[Any]] = []
     records: list[Any] = summary.head(_MOST_ROWS).to_dict("records")
     for row, following in zip(records, [*records[1:], None], strict=True):
-        point = [row[key] for key in keys]
+        point = [swept_value(row[key]) for key in keys]
         rows.append([*point, row["policy"], *(_cell(row, name) for name in figures)])
-        if not following or point != [following[key] for key in keys]:
+        if not following or point != [swept_value(following[key]) for key in keys]:
             for name, title in _BENCHMARKS.items():
                 if cell := _cell(row, name):
                     rows.append([*point, f"[{title}]", cell])
             rows += [[]] if following else []
-    headings = [*keys, "policy", *(_FIGURES[name].format(unit=unit) for name in figures)]
+    headings = [*keys, "policy", *(_heading(name, unit) for name in figures)]
     print_table(headings, rows, text_columns=len(keys) + 1)
     if len(summary) > _MOST_ROWS:
         say(f"summary.csv has all {len(summary):,} rows.")
     for sentence in break_even_findings(results)[:_MOST_FINDINGS] + results.manifest["notes"]:
         say(sentence)
+
+
+def _heading(name: str, unit: str) -> str:
+    """On two lines, the unit below."""
+    return column_title(name, unit).replace(" (", "\n(").replace(" per ", "\nper ")
 
 
 def _cell(row: dict[str, Any], name: str) -> str:

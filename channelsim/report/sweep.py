@@ -22,7 +22,7 @@ class Sweep:
         self.keys = sorted(self.values, key=self._claim_to_axis, reverse=True)
         """The first is on the axis of every figure, the second on the heat maps' other axis."""
         self.axis = self.keys[0] if self.keys else None
-        self.point = {key: _nearest(own, _as_written(results, key)) for key, own in values.items()}
+        self.point: dict[str, Any] = results.manifest["featured_point"]
         """What figures of one point show: of each key, the value nearest the scenario's own."""
 
     def _claim_to_axis(self, key: str) -> tuple[bool, bool, int]:
@@ -41,18 +41,3 @@ def rows_at(table: pd.DataFrame, point: Mapping[str, Any]) -> pd.DataFrame:
     for key, value in point.items():
         table = table[table[key] == value] if len(table) else table
     return table
-
-
-def _nearest(values: list[Any], wanted: Any) -> Any:
-    """Or the first, if none is near."""
-    if is_numeric([wanted, *values]):
-        return min(values, key=lambda value: abs(value - wanted))
-    return values[values.index(wanted) if wanted in values else 0]
-
-
-def _as_written(results: Results, key: str) -> Any:
-    """None where the key names one entry of several, or they disagree."""
-    head, _, leaf = key.lower().partition(".")
-    tables = results.manifest["scenario"].get(head, [])
-    found = [t[leaf] for t in (tables if isinstance(tables, list) else [tables]) if leaf in t]
-    return found[0] if found and found.count(found[0]) == len(found) else None

@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from channelsim.report.view import View, has
+from channelsim.titles import MAIN_FIGURES, NETWORK_FIGURES
 from channelsim.wording import number, swept_value, with_interval
 
 MOST_ROWS = 60
-_FIGURES = ("reward", "throughput", "probe_rate", "regret", "energy_nj_per_bit")
-_NETWORK = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate", "fairness")
-_COMPARED = ("reward", "throughput", "regret", "delay_mean_ms")
 
 
 class Table(NamedTuple):
@@ -42,11 +40,11 @@ def tables(view: View) -> list[Table]:
     pair = ["policy", "versus"]
     benchmarks = "no_probe_reward", "oracle_reward", "genie_reward"
     prices = "break_even", "paid_at", "unpaid_at", "oracle_break_even"
-    differences = (f"{name}_difference" for name in _COMPARED)
+    differences = (str(name) for name in results.comparisons if str(name).endswith("_difference"))
     points = results.summary.drop_duplicates(keys) if keys else results.summary.head(1)
     made = [
-        table("Summary", "summary", results.summary, ["policy"], *_FIGURES),
-        table("Delay and loss", "summary", results.summary, ["policy"], *_NETWORK),
+        table("Summary", "summary", results.summary, ["policy"], *MAIN_FIGURES),
+        table("Delay and loss", "summary", results.summary, ["policy"], *NETWORK_FIGURES),
         table("Benchmarks", "summary", points, [], *benchmarks),
         table(
             "Break-even", "break_even", results.break_even, ["policy", "price", "status"], *prices

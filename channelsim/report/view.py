@@ -7,8 +7,8 @@ import pandas as pd
 
 from channelsim.report.looks import policy_looks
 from channelsim.report.sweep import Sweep, rows_at
-from channelsim.report.titles import column_title, key_title
 from channelsim.study.results import Results
+from channelsim.titles import column_title, key_title
 from channelsim.wording import reward_unit
 
 

@@ -28,6 +28,25 @@ def cell(value: Any) -> Any:
     return str(value)
 
 
+def featured_point(scenario: Scenario) -> int:
+    """The point that stands for the sweep: of each key, the value nearest the scenario's own."""
+    index, resolved = 0, scenario.resolved()
+    for key, values in scenario.sweep.items():
+        head, _, leaf = key.lower().partition(".")
+        tables = resolved.get(head, [])
+        own = [t[leaf] for t in (tables if isinstance(tables, list) else [tables]) if leaf in t]
+        agree = own and own.count(own[0]) == len(own)
+        index = index * len(values) + (_nearest(values, own[0]) if agree else 0)
+    return index
+
+
+def _nearest(values: list[Any], wanted: Any) -> int:
+    """Its place, or the first if none is near."""
+    if all(type(value) in (int, float) for value in (wanted, *values)):
+        wanted = min(values, key=lambda value: abs(value - wanted))
+    return values.index(wanted) if wanted in values else 0
+
+
 def points(scenario: Scenario) -> list[Point]:
     """The last key varies fastest. Without a sweep there is one point."""
     if not (sweep := scenario.sweep):

@@ -14,3 +14,9 @@ def key_columns(study: Study) -> dict[str, list[Any]]:
         kind = kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
         columns[key] = list(map(kind, values))
     return columns | {"policy": [unit.policy.title for unit in study.units]}
+
+
+def featured_values(study: Study) -> dict[str, Any]:
+    """The featured point's swept values, as the tables hold them."""
+    unit, columns = [u.point for u in study.units].index(study.featured_point), key_columns(study)
+    return {key: columns[key][unit] for key in study.scenario.sweep}

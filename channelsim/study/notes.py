@@ -28,7 +28,8 @@ def assumptions(study: Study) -> list[str]:
     else:
         said.append("A probe's reading is exact.")
     if any(entry.has_memory for each in scenarios for entry in each.channels):
-        said.append("The fading has memory, which the oracle and the no-probe benchmark ignore.")
+        ignored = ", which the oracle and the no-probe benchmark ignore"
+        said.append(f"The fading has memory{ignored * any(s.has_oracle for s in scenarios)}.")
     else:
         said.append("The fading is independent from slot to slot.")
     if any(each.is_random_deployment for each in scenarios):

@@ -13,7 +13,7 @@ from channelsim.jit import package_digest
 from channelsim.plugins import Plugin
 from channelsim.policies.base import Learner, PolicyModel
 from channelsim.scenario.schema import Scenario
-from channelsim.scenario.sweep import points
+from channelsim.scenario.sweep import featured_point, points
 
 PRICE_KEYS = ("probe.cost", "probe.airtime_us")
 
@@ -35,6 +35,7 @@ class Study:
         self.name = Path(scenario.source[2]).stem
         self.replications = scenario.run.replications
         self.points = points(scenario)
+        self.featured_point = featured_point(scenario)
         self.price_keys = [key for key in scenario.sweep if key.lower() in PRICE_KEYS]
         self.source_digest = package_digest()
         self.units: list[Unit] = []
@@ -87,7 +88,7 @@ class Study:
     def digest(self) -> str:
         """Covers all that decides the numbers, but not how many replications there are."""
         digest = hashlib.sha256(f"{__version__} {self.source_digest}".encode())
-        digest.update((self.process.digest if self.process else "").encode())
+        digest.update(f"{self.featured_point} {self.process and self.process.digest}".encode())
         for values, scenario in self.points:
             resolved = scenario.resolved()
             del resolved["run"]["replications"]

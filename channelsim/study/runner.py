@@ -14,6 +14,7 @@ from channelsim.study import executors
 from channelsim.study.backlog import Backlog
 from channelsim.study.folder import FORMAT_VERSION, Folder
 from channelsim.study.gather import gather
+from channelsim.study.keys import featured_values
 from channelsim.study.notes import assumptions, notes
 from channelsim.study.plan import Study
 from channelsim.study.results import TABLES, Results, write_tables
@@ -125,6 +126,7 @@ def _finish(study: Study, folder: Folder, store: Store, seconds: float) -> Resul
     tables = make_tables(study, units)
     write_tables(folder, tables)
     folder.update_manifest(
+        featured_point=featured_values(study),
         assumptions=assumptions(study),
         notes=notes(study, units),
         simulation_seconds=seconds,

@@ -108,7 +108,7 @@ def _run_batch(
         for unit, run in zip(batch.units, runs, strict=True):
             if log:
                 run.listeners.append(log.listener(unit, run))
-            if replication == 0 and study.units[unit].point == 0:
+            if replication == 0 and study.units[unit].point == study.featured_point:
                 excerpts[f"excerpt_{unit}"] = Excerpt(run).table
         if on_progress:
             world.players.append(partial(_tell, on_progress, len(runs) / scenario.run.slots))

@@ -1,5 +1,8 @@
 """What columns and swept keys are called, with their units."""
 
+MAIN_FIGURES = ("reward", "throughput", "probe_rate", "regret", "energy_nj_per_bit")
+NETWORK_FIGURES = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate", "fairness")
+"""These two are what a summary shows, where they are defined."""
 _COLUMNS = {
     "reward": "Reward ({unit})",
     "throughput": "Throughput ({unit})",
@@ -10,7 +13,7 @@ _COLUMNS = {
     "action_regret": "Action regret ({unit} × slots)",
     "reference_regret": "Reference regret ({unit} × slots)",
     "delay_mean_ms": "Mean delay (ms)",
-    "delay_p99_ms": "99th percentile delay (ms)",
+    "delay_p99_ms": "99% delay (ms)",
     "drop_rate": "Drops per packet",
     "collision_rate": "Collisions per send",
     "fairness": "Fairness (Jain)",
