@@ -58,7 +58,7 @@ def test_a_price_sweep_opens_with_the_gain_at_the_lowest_price(gain, words):
     text = said(replace(results, gains=gains))
     assert text.startswith(f"At a cost of 0 Mbit/s, probing {words}")
     (row,) = results.break_even.to_dict("records")
-    assert f"{row['break_even']:#.3g} Mbit/s (it does at" in text
+    assert f"{row['break_even']:#.3g} Mbit/s (the gain is significant at" in text
     assert f"The oracle breaks even at a cost of {row['oracle_break_even']:#.3g} Mbit/s." in text
 
 

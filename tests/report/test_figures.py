@@ -164,7 +164,7 @@ def test_stretches_around_a_change_add_up_to_the_throughput():
 def test_excerpt_marks_every_probe_and_send_on_its_channel():
     figure, own = figures_of("cost")["excerpt"], rows(results_of("cost").excerpt, policy="ucbp")
     figure_point, axes = figure.get_suptitle().partition(". ")[0], figure.axes[0]
-    assert figure_point == "At probe.cost = 40"
+    assert figure_point == "At probe.cost = 2"
     lanes = [label.get_text() for label in axes.get_yticklabels()]
     bars = [path.vertices[:4] for path in axes.collections[1].get_paths()]
     sends = own[own["used"]]
