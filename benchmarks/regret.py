@@ -46,7 +46,8 @@ def tuned_explorations(scenario: Tables) -> tuple[float, float]:
 
 def geometric_ratios(samples: list[list[Floats]]) -> Floats:
     """Each rival's mean regret over the first policy's, in the geometric mean of the scenarios."""
-    means = np.array([[each.mean() for each in row] for row in samples])
+    # By luck a small regret can be negative in a resample, which has no logarithm.
+    means = np.array([[each.mean() for each in row] for row in samples]).clip(min=1)
     return np.asarray(np.exp(np.log(means[:, 1:] / means[:, :1]).mean(axis=0)))
 
 
