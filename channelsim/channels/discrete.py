@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from channelsim import limits
-from channelsim.arrays import Floats
+from channelsim.arrays import Floats, Ints
 from channelsim.channels.base import ChannelModel, Draw, Source, Timing
 from channelsim.channels.laws import AtomLaw, Law
 from channelsim.errors import BadKeyError
 from channelsim.jit import kernel
 from channelsim.streams import Purpose
 
-_TILE = 512
+_TILE = 2048
 _FEW_VALUES = 64
 
 
@@ -63,33 +63,38 @@ class Discrete(ChannelModel):
 
 
 class _DiscreteSource:
+    """Each slot takes 32 random bits, which resolve a probability to 2e-10."""
+
     def __init__(self, law: AtomLaw, streams: list[np.random.Generator]) -> None:
-        self._values = law.values
-        self._floors = np.cumsum(law.probabilities) - law.probabilities
-        self._floors[law.probabilities == 0] = np.inf
-        self._floors = np.minimum.accumulate(self._floors[::-1])[::-1].copy()
-        self._streams = streams
-        self._tile = np.empty(_TILE)
+        floors = np.rint(2**32 * np.r_[0, np.cumsum(law.probabilities)[:-1]])
+        self._values = law.values[floors < 2**32]
+        self._floors = floors[floors < 2**32].astype(np.uint32)
+        self._bits = [stream.bit_generator for stream in streams]
+        self._spare = np.empty((len(streams), 0), np.uint32)
 
     def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
-        for rates, stream in zip(snr, self._streams, strict=True):
-            stream.random(out=rates)
+        slots, spare = snr.shape[1], self._spare
+        words = (slots - spare.shape[1] + 1) // 2
+        self._spare = np.empty((len(spare), spare.shape[1] + 2 * words - slots), np.uint32)
+        for channel, bits in enumerate(self._bits):
+            draws = bits.random_raw(words).view(np.uint32)
+            if spare.size:
+                draws = np.concatenate([spare[channel], draws])
+            self._spare[channel] = draws[slots:]
             if len(self._values) <= _FEW_VALUES:
-                _invert_cdf(self._floors, self._values, self._tile, rates)
+                _invert_cdf(self._floors, self._values, draws, snr[channel])
             else:
-                rates[:] = self._values[np.searchsorted(self._floors, rates, side="right") - 1]
+                snr[channel] = self._values[self._floors.searchsorted(draws[:slots], "right") - 1]
 
 
 @kernel
-def _invert_cdf(floors: Floats, values: Floats, uniforms: Floats, draws: Floats) -> None:
-    """Turn uniform draws into values in place, by passes that vectorise where a search cannot."""
-    for start in range(0, len(draws), len(uniforms)):
-        tile = draws[start : start + len(uniforms)]
-        lowest = values[0]
+def _invert_cdf(floors: Ints, values: Floats, draws: Ints, rates: Floats) -> None:
+    """One pass for each value, since those run on vector instructions and a search does not."""
+    for start in range(0, len(rates), _TILE):
+        tile, tile_draws, lowest = rates[start : start + _TILE], draws[start:], values[0]
         for index in range(len(tile)):
-            uniforms[index] = tile[index]
             tile[index] = lowest
         for level in range(1, len(values)):
             floor, value = floors[level], values[level]
             for index in range(len(tile)):
-                tile[index] = value if uniforms[index] >= floor else tile[index]
+                tile[index] = value if tile_draws[index] >= floor else tile[index]

@@ -27,6 +27,7 @@ _BLOCK_PACKETS = 1_000_000
 def _block_slots(scenario: Scenario) -> int:
     transmitters = scenario.network.transmitters
     slots = min(max(_BLOCK_CELLS // (transmitters * len(scenario.channel_names)), 200), 30_000)
+    slots -= slots % 8  # Whole vectors, and whole words of random bits.
     if scenario.traffic:
         packets = transmitters * scenario.traffic.peak_packets_per_slot(scenario.run.slot_us)
         slots = int(min(slots, _BLOCK_PACKETS / packets + 1))
