@@ -68,7 +68,10 @@ def _check(scenario: Scenario, path: Path) -> None:
         if entry.gives_rates:
             raise InputError(f"{origin}: channels[{index}].model: discrete channels have no SNR")
         trace_file = getattr(entry, "file", None)
-        if trace_file and (scenario.source[1] / trace_file).resolve() == path.resolve():
+        if (
+            trace_file
+            and (scenario.source[1] / Path(trace_file).expanduser()).resolve() == path.resolve()
+        ):
             raise InputError(f"{path} is the scenario's own trace; choose another --out")
     if "time_s" in scenario.channel_names:
         raise InputError(f"{origin}: channels.name: 'time_s' is the time column's; choose another")

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 from pydantic import Field
 
+from channelsim import limits
 from channelsim.arrays import Floats
 from channelsim.channels.laws import Law
 from channelsim.errors import BadKeyError
@@ -21,6 +22,7 @@ class Timing:
 
     slot_s: float
     age_s: float = 0.0
+    slots: int = limits.SLOTS
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class SampleLaw:
     """The samples are the whole law, as a trace's are, so there is no sampling error."""
     clock: Hashable | None = None
     """Laws of one clock, other than None, belong together sample by sample."""
+    as_played: "Callable[[], SampleLaw] | None" = None
+    """For a law with a clock: its samples at instants that all clocks share."""
 
 
 Law = ContinuousLaw | AtomLaw | SampleLaw

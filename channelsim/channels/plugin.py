@@ -1,6 +1,7 @@
 """A user's own channel model."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -77,7 +78,9 @@ class _PluginSource:
     ) -> None:
         self._entry, self._slot_s = entry, timing.slot_s
         try:
-            self._channels = [entry.model.load()(rng, **entry.model_extra or {}) for rng in streams]
+            self._channels = [
+                entry.model.load()(rng, **deepcopy(entry.model_extra or {})) for rng in streams
+            ]
         except Exception as error:
             raise RunError(f"{entry.model.name} failed to start: {describe(error)}") from error
         self._drawn_slots = 0

@@ -22,6 +22,10 @@ class Link(Section):
         "`measured`: it names a rate first, and gets that or nothing.",
     )
 
+    @property
+    def measured(self) -> bool:
+        return self.adaptation == "measured"
+
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
 

@@ -1,5 +1,6 @@
 """A user's own policy: a plain class, compiled if it says `compiled = True`."""
 
+from copy import deepcopy
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, Self
@@ -47,7 +48,7 @@ class PluginPolicy(UninformedPolicy):
     def new_state(self, radio: Radio) -> Any:
         own = self.name.load()
         try:
-            state = own(radio, **self.model_extra or {})
+            state = own(radio, **deepcopy(self.model_extra or {}))  # It may change a list.
         except Exception as error:
             raise RunError(f"{self.name.name} failed to start: {describe(error)}") from error
         if self.steps.compiled:

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from channelsim.errors import BadKeyError, InputError
 from channelsim.plugins import Plugin
 from channelsim.scenario.checks import check
-from channelsim.scenario.overrides import Tables, flatten, get, override, spelling
+from channelsim.scenario.overrides import Tables, covers, flatten, get, override, spelling
 from channelsim.scenario.schema import Scenario
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario
@@ -42,6 +42,7 @@ def load_scenario(source: ScenarioSource, set: Mapping[str, Any] | None = None) 
                 tables = override(tables, key, value, folder)
             else:
                 sweep[swept] = value
+        _refuse_hidden(sweep, [key for key in set or {} if not key.startswith("sweep.")])
         for key, values in sweep.items():
             if not isinstance(values, list) or not values:
                 raise BadKeyError(f"sweep.{key}", "must be a list of values, such as [0, 1, 2]")
@@ -63,6 +64,15 @@ def build(tables: Tables, values: Tables, folder: Path, origin: str, where: str 
         scenario = Scenario.model_validate(tables, context={"folder": folder, "origin": origin})
         check(scenario)
     return scenario
+
+
+def _refuse_hidden(sweep: Tables, set_keys: list[str]) -> None:
+    """Swept keys are applied last and in order, so one could undo another."""
+    earlier = set_keys
+    for key in sweep:
+        for hidden in (other for other in earlier if covers(key, other)):
+            raise BadKeyError(f"sweep.{key}", f"would undo {hidden}; name the entries to sweep")
+        earlier = [*earlier, key]
 
 
 def _plain(value: Any) -> Any:

@@ -38,7 +38,7 @@ def override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
     """
     head, _, rest = key.partition(".")
     if not rest and not isinstance(value, dict | list):
-        raise BadKeyError(key, "needs its table too, as in probe.cost")
+        raise BadKeyError(key, "needs a key too, as in probe.cost=2, or a list in brackets")
     if not rest or head.lower() not in ("channels", "policies", "interferers", "events"):
         return _set(tables, key.split("."), value, key)
     entries = get(tables, head, ["ucbp"] if head.lower() == "policies" else [])
@@ -47,14 +47,30 @@ def override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
     entries = [entry if isinstance(entry, dict) else {"name": entry} for entry in entries]
     which, _, leaf = rest.rpartition(".")
     family = {"channels": CHANNEL_FAMILY, "policies": POLICY_FAMILY}.get(head.lower())
+    if which.lower().endswith("mean_snr_db"):
+        raise BadKeyError(key, "set it whole, as in channels.mean_snr_db={uniform=[5, 9]}")
     if which:
         index, value = _find(entries, family, which, leaf, value, folder, key)
         reached = [index]
     else:
         reached = _takers(entries, family, leaf, folder, key)
     for index in reached:
-        entries[index] = _set(entries[index], [leaf], value, key)
+        entries[index] = _set(entries[index], [leaf], _sized(entries[index], leaf, value), key)
     return tables | {spelling(tables, head): entries}
+
+
+def covers(key: str, other: str) -> bool:
+    """Whether setting `key` sets all that `other` does."""
+    path, other_path = key.lower().split("."), other.lower().split(".")
+    return path in (other_path[: len(path)], [other_path[0], other_path[-1]])
+
+
+def _sized(entry: Tables, leaf: str, value: Any) -> Any:
+    """One mean SNR in place of a list is given to each channel, so that none disappears."""
+    means = get(entry, leaf)
+    if leaf.lower() == "mean_snr_db" and isinstance(means, list):
+        return [value] * len(means) if isinstance(value, int | float | str) else value
+    return value
 
 
 def _set(table: Any, path: list[str], value: Any, key: str) -> Tables:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -64,7 +65,7 @@ class Scenario(Section):
 
     @cached_property
     def timing(self) -> Timing:
-        return Timing(self.run.slot_us / 1e6, self.probe.age_us / 1e6)
+        return Timing(self.run.slot_us / 1e6, self.probe.age_us / 1e6, self.run.slots)
 
     @cached_property
     def price(self) -> Price:
@@ -107,7 +108,7 @@ class Scenario(Section):
             self.probe.airtime_us / self.run.slot_us,
             self.probe.switch_us / self.run.slot_us,
             self.probe.max_per_slot,
-            self.link.adaptation == "measured",
+            self.link.measured,
             self.probe.noise_db == self.probe.age_us == 0,
             continuous,
             float(rates[0]),
@@ -127,7 +128,7 @@ class Scenario(Section):
     def _laws_key(self) -> str:
         parts = [(entry.resolved(), entry.content_digest()) for entry in self.channels]
         parts += [(table.resolved(), "") for table in (self.link, *self.interferers)]
-        return json.dumps([parts, self.run.slot_us, self.probe.noise_db, self.probe.age_us])
+        return json.dumps([parts, astuple(self.timing), self.probe.noise_db])
 
     @cached_property
     def world_key(self) -> str:
@@ -147,4 +148,7 @@ class Scenario(Section):
             channel = self.channel_names.index(each.channel)
             interference[channel] += ((float(from_db(each.inr_db)), each.duty_cycle),)
         key = self._laws_key, self.is_random_deployment and (self.run.seed, replication)
-        return Setting(key, entries, interference, self.timing, self.link, self.probe.noise_db)
+        drawn = [entry.is_random_deployment for entry in self.channels]
+        return Setting(
+            key, entries, drawn, interference, self.timing, self.link, self.probe.noise_db
+        )

@@ -30,14 +30,19 @@ def cell(value: Any) -> Any:
 
 def featured_point(scenario: Scenario) -> int:
     """The point that stands for the sweep: of each key, the value nearest the scenario's own."""
-    index, resolved = 0, scenario.resolved()
+    index = 0
     for key, values in scenario.sweep.items():
-        head, _, leaf = key.lower().partition(".")
-        tables = resolved.get(head, [])
-        own = [t[leaf] for t in (tables if isinstance(tables, list) else [tables]) if leaf in t]
+        own = _own_values(scenario, key)
         agree = own and own.count(own[0]) == len(own)
         index = index * len(values) + (_nearest(values, own[0]) if agree else 0)
     return index
+
+
+def _own_values(scenario: Scenario, key: str) -> list[Any]:
+    """What a key holds once validated, in each entry that it reaches by its plain name."""
+    head, _, leaf = key.lower().partition(".")
+    tables = scenario.resolved().get(head, [])
+    return [t[leaf] for t in (tables if isinstance(tables, list) else [tables]) if leaf in t]
 
 
 def _nearest(values: list[Any], wanted: Any) -> int:
@@ -57,8 +62,6 @@ def points(scenario: Scenario) -> list[Point]:
             f"{origin}: sweep: {count:,} points is over the limit of {limits.SWEEP_POINTS:,}"
         )
     for key, values in sweep.items():
-        if key.lower() == "run.replications":
-            raise InputError(f"{origin}: sweep.{key}: cannot be swept; set it in [run]")
         if len(set(map(cell, values))) < len(values):
             raise InputError(f"{origin}: sweep.{key}: holds a value twice")
     tables = tables | {spelling(tables, "sweep"): {}}
@@ -67,5 +70,14 @@ def points(scenario: Scenario) -> list[Point]:
         settings = dict(zip(sweep, combination, strict=True))
         cells = {key: cell(value) for key, value in settings.items()}
         where = ", where the sweep has " + ", ".join(f"{k} = {v}" for k, v in cells.items())
-        found.append(Point(cells, build(tables, settings, folder, origin, where)))
+        point = build(tables, settings, folder, origin, where)
+        if point.run.replications != scenario.run.replications:
+            raise InputError(f"{origin}: sweep: run.replications cannot be swept; set it in [run]")
+        for key, value in cells.items():  # A number in quotes is a number in the tables too.
+            if isinstance(value, str) and type(next(iter(_own_values(point, key)), "")) in (
+                int,
+                float,
+            ):
+                cells[key] = _own_values(point, key)[0]
+        found.append(Point(cells, point))
     return found

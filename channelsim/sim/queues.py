@@ -94,8 +94,8 @@ def serve(queues: Queues, n: int, slot: int, rate_mbps: float) -> float:
         delay_total += delay
         head = head + 1 if head + 1 < queues.ring.shape[1] else 0
     queues.finished[n], queues.delay_total[n] = finished + done, delay_total
-    queues.head[n] = head
     queues.length[n] -= done
+    queues.head[n] = head if queues.length[n] else 0  # A short queue stays on a few pages.
     sent = 0.0 if done == eligible else max(0.0, sent_before + bits - done * queues.packet_bits)
     queues.head_sent_bits[n] = sent
     carried: float = (done * queues.packet_bits + sent - sent_before) / queues.slot_us

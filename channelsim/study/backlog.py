@@ -7,14 +7,25 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from channelsim.scenario.schema import Scenario
 from channelsim.study.plan import Study
 from channelsim.study.tasks import Batch, Part, Task
 
 _TASK_SECONDS = 0.5
 _UNITS_A_BATCH = 32
 _RUNS_A_TASK = 250
-# The states of a batch's units are in memory together, and grow as the square of the channels.
-_STATE_CELLS_A_BATCH = 2**22
+# The states of a batch's units are in memory together.
+_STATE_CELLS_A_BATCH = 2**23
+
+
+def _state_cells(scenario: Scenario) -> int:
+    """About the most that a run keeps: rates for each pair, a fine histogram, and its queues."""
+    channels = len(scenario.channel_names)
+    rates, histogram = (
+        (16, 10_000) if scenario.link.continuous else (len(scenario.possible_rates), 0)
+    )
+    buffer = scenario.traffic.buffer_packets if scenario.traffic else 0
+    return scenario.network.transmitters * (channels * (channels * rates + histogram) + buffer)
 
 
 class Backlog:
@@ -33,8 +44,7 @@ class Backlog:
     def share_among(self, workers: int) -> None:
         """Split the units finely enough to give every worker something."""
         self._workers = workers
-        scenarios = (point.scenario for point in self._study.points)
-        cells = max(s.network.transmitters * len(s.channel_names) ** 2 for s in scenarios)
+        cells = max(_state_cells(point.scenario) for point in self._study.points)
         most_units = min(_UNITS_A_BATCH, _STATE_CELLS_A_BATCH // cells, self.runs_left // workers)
         self._batches.clear()
         for group in self._study.groups(max(1, most_units)):

@@ -28,6 +28,13 @@ def read_manifest(path: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and "channelsim" in manifest else None
 
 
+def _not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path} was not written by channelsim, and would be replaced; "
+        "move it, or choose another --out"
+    )
+
+
 class Folder:
     """Only the process that holds it writes, and only whole files."""
 
@@ -46,10 +53,7 @@ class Folder:
             what = "the results of another scenario or version" if self.manifest else "other files"
             raise InputError(f"{self.path} holds {what}; choose another --out, or add --overwrite")
         if not self.manifest and (clashes := found & {MANIFEST, PARTS, SLOT_LOG, *names}):
-            raise InputError(
-                f"{self.path / min(clashes)} was not written by channelsim, and would be "
-                "replaced; move it, or choose another --out"
-            )
+            raise _not_ours(self.path / min(clashes))
 
     def resumes(self, digest: str, overwrite: bool) -> bool:
         """An interrupted run resumes under the same command, even one that says --overwrite."""
@@ -67,6 +71,9 @@ class Folder:
             raise InputError(f"cannot write to {self.path}: {error.strerror}") from None
         try:
             self.manifest = read_manifest(self.path) or {}
+            for name in ".", PARTS, SLOT_LOG, "figures":
+                for draft in (self.path / name).glob(f"{UNFINISHED}*"):  # Of a run that was killed.
+                    draft.unlink(missing_ok=True)
             yield
         finally:
             lock.release()
@@ -78,6 +85,9 @@ class Folder:
 
     def publish(self, files: Mapping[str, bytes]) -> None:
         """Write files that are derived from the parts. The manifest lists them first."""
+        for name in files.keys() - self.manifest["files"]:
+            if (self.path / name).exists():
+                raise _not_ours(self.path / name)
         self.update_manifest(files=sorted({*self.manifest["files"], *files}))
         for name, content in files.items():
             (self.path / name).parent.mkdir(exist_ok=True)
@@ -91,10 +101,9 @@ class Folder:
         return sorted((self.path / SLOT_LOG).glob(f"{_PART_STEM}.parquet"))
 
     def clear(self, parts_too: bool) -> None:
-        """Remove what we derived or left unfinished, and nothing that someone else put here."""
+        """Remove what we derived, and nothing that someone else put here."""
         self.update_manifest(complete=False, **({"hash": ""} if parts_too else {}))
         ours = [self.path / name for name in self.manifest.get("files", [])]
-        ours += [*self.path.glob(f"{UNFINISHED}*"), *self.path.glob(f"*/{UNFINISHED}*")]
         for path in ours + (self.parts() + self.logs() if parts_too else []):
             if path.resolve().is_relative_to(self.path.resolve()):
                 path.unlink(missing_ok=True)

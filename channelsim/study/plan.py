@@ -14,8 +14,7 @@ from channelsim.plugins import Plugin
 from channelsim.policies.base import Learner, PolicyModel
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import featured_point, points
-
-PRICE_KEYS = ("probe.cost", "probe.airtime_us")
+from channelsim.wording import PRICES
 
 
 class Unit(NamedTuple):
@@ -36,7 +35,7 @@ class Study:
         self.replications = scenario.run.replications
         self.points = points(scenario)
         self.featured_point = featured_point(scenario)
-        self.price_keys = [key for key in scenario.sweep if key.lower() in PRICE_KEYS]
+        self.price_keys = [key for key in scenario.sweep if key.lower() in PRICES]
         self.source_digest = package_digest()
         self.units: list[Unit] = []
         for index, point in enumerate(self.points):

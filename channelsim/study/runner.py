@@ -77,7 +77,10 @@ def run_study(
 
 
 def _begin(study: Study, folder: Folder, afresh: bool) -> None:
-    if folder.manifest:
+    resolved, files = study.scenario.resolved(), []
+    if not afresh and folder.manifest["scenario"] == resolved:
+        files = folder.manifest["files"]  # Whatever was derived from the same runs still holds.
+    elif folder.manifest:
         folder.clear(parts_too=afresh)
     folder.manifest = {}
     folder.update_manifest(
@@ -86,10 +89,10 @@ def _begin(study: Study, folder: Folder, afresh: bool) -> None:
         complete=False,
         name=study.name,
         hash=study.digest,
-        scenario=study.scenario.resolved(),
+        scenario=resolved,
         versions={"channelsim": __version__, "python": platform.python_version()}
         | {package: version(package) for package in _PACKAGES},
-        files=[],
+        files=files,
     )
 
 

@@ -105,15 +105,18 @@ def _run_batch(
     for replication in batch.replications:
         world = World(scenario, replication)
         runs = assemble(study, batch.units, world)
-        for unit, run in zip(batch.units, runs, strict=True):
+        for place, unit in enumerate(batch.units):
             if log:
-                run.listeners.append(log.listener(unit, run))
+                runs[place].listeners.append(log.listener(unit, runs[place]))
             if replication == 0 and study.units[unit].point == study.featured_point:
-                excerpts[f"excerpt_{unit}"] = Excerpt(run).table
+                excerpts[f"excerpt_{unit}"] = Excerpt(runs[place]).table
         if on_progress:
             world.players.append(partial(_tell, on_progress, len(runs) / scenario.run.slots))
         _play(study, world, runs[0])
         outcomes.append([outcome(run) for run in runs])
+        # Left in cycles, the policies' states would pile up until the next collection.
+        for holder in world.players, *(run.listeners for run in runs), runs:
+            holder.clear()
     first = outcomes[0][0]
     names = list(first.figures), list(next(iter(first.per_transmitter), {}))
     return Finished(batch, *names, _stack(outcomes) | excerpts)

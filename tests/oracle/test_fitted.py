@@ -110,3 +110,27 @@ def test_on_continuous_rates_it_earns_its_worth(adaptation, noise_db):
     tables["probe"] = PROBE | {"noise_db": noise_db}
     assert_mean(play(tables).log.reward, analyze(tables)["oracle_reward"])
     assert 0 < analyze(tables)["oracle_reward_error"] < 0.1
+
+
+@pytest.mark.parametrize("layout", ["unequal rows", "two clocks", "two shuffles"])
+def test_traces_that_are_nearly_aligned_are_not_taken_for_independent(tmp_path, layout):
+    rng, rows = np.random.default_rng(2), 10_000
+    first, second = 18 + 8 * np.sin(np.arange(rows) / 50) + rng.normal(0, 1, (2, rows))
+    if layout == "unequal rows":
+        table = pd.DataFrame({"channel": np.repeat(["a", "b"], rows), "snr": np.r_[first, second]})
+        table[:-1].to_csv(tmp_path / "t.csv", index=False)
+        entries = [{"file": tmp_path / "t.csv", "channel": "channel", "value": "snr"}]
+    else:
+        time_ms = np.arange(rows) * 10 + rng.random((2, rows)).round(2)
+        pd.DataFrame({"time_ms": time_ms[0], "a": first}).to_csv(tmp_path / "a.csv", index=False)
+        pd.DataFrame({"time_ms": time_ms[1], "b": second})[:-1].to_csv(
+            tmp_path / "b.csv", index=False
+        )
+        replay = "time" if layout == "two clocks" else "shuffle"
+        entries = [{"file": tmp_path / f"{name}.csv", "replay": replay} for name in "ab"]
+    traces = [{"model": "trace"} | entry for entry in entries]
+    played = play(
+        scenario(*traces, slots=100_000, policy="oracle", probe={"cost": 2}), replication=1
+    )
+    assert played.oracle_reward < played.genie_reward
+    assert played.oracle_reward == pytest.approx(played.reward, rel=0.005)

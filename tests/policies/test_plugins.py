@@ -176,3 +176,17 @@ def test_a_plug_in_channel_gets_its_oracle_and_ignores_the_blocks():
 def test_a_plug_in_channel_s_bad_value_names_the_slot():
     with pytest.raises(RunError, match="Coin returned nan in slot 5001"):
         play(scenario({"model": Coin, "high_db": 30, "bad_at_s": 4.9995}, slots=6000))
+
+
+def test_each_run_gets_its_own_copy_of_a_list_parameter():
+    class Popping(Threshold):
+        def __init__(self, radio, channels):
+            super().__init__(radio)
+            self.channel = channels.pop()
+
+        def choose(self, radio, slot):
+            return send(self.channel)
+
+    policy = {"name": Popping, "channels": [0, 1]}
+    results = run(scenario(discrete([1]), discrete([2]), replications=2, policy=policy))
+    assert results.replications.reward.tolist() == [2, 2]

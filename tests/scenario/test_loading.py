@@ -78,6 +78,7 @@ def test_a_scenario_as_typed_equals_the_clean_one(tmp_path, typed):
         ({"network.transmitters": 257}, "network.transmitters"),
         ({"events": [{"at_s": 1, "channel": "ch0"}]}, "events[0].mean_snr_db"),
         ({"events": [{"at_s": 1, "channel": "x", "offset_db": 1}]}, "events[0].channel"),
+        ({"channels.ch0.mean_snr_db": 1, "sweep.channels.mean_snr_db": [1, 2]}, "would undo"),
         ({"sweep.probe.cost": 3}, "sweep.probe.cost: must be a list"),
         ({"sweep.probe.cost": [1, 1]}, "holds a value twice"),
         ({"sweep.probe.cost": [1, -1]}, "where the sweep has probe.cost = -1: probe.cost"),
@@ -104,6 +105,7 @@ TABLES = scenario(
     ("key", "table", "expected"),
     [
         ("channels.offset_db", "channels", [7, 7]),
+        ("channels.mean_snr_db", "channels", [[7, 7], 7]),
         ("channels.k_factor_db", "channels", [None, 7]),
         ("channels.2.4 GHz.mean_snr_db", "channels", [[10, 14], 7]),
         ("channels.ch1.mean_snr_db", "channels", [[10, 7], 9]),
@@ -125,6 +127,11 @@ def test_a_sweep_makes_every_combination_and_a_set_key_leaves_it():
         ({"link.model": "wifi6"}, 5),
         ({"link.model": "nr"}, 5),
     ]
+
+
+def test_swept_numbers_in_quotes_are_numbers():
+    found = points(load_scenario(TABLES, {"sweep.probe.cost": ["2", "10"]}))
+    assert [point.values["probe.cost"] for point in found] == [2, 10]
 
 
 def test_a_needed_key_may_stand_only_in_the_sweep():

@@ -262,3 +262,14 @@ def test_an_unguarded_script_gets_workers_and_resumes(tmp_path):
         )
         assert done.stdout == "once\n3.0\n", done.stderr
     assert "10 of 10 runs are stored" in done.stderr
+
+
+def test_a_user_s_file_among_the_results_is_not_replaced_and_a_valid_report_stays(tmp_path):
+    run(scenario(rayleigh(9)), out=tmp_path, report=True)
+    run(scenario(rayleigh(9)), out=tmp_path)
+    assert (tmp_path / "report.html").exists()
+    (tmp_path / "comparisons.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"comparisons\.csv was not written by channelsim"):
+        run(scenario(rayleigh(9), policy=["ucbp", "ucb1"]), out=tmp_path, overwrite=True)
+    assert (tmp_path / "comparisons.csv").read_text() == "mine"
+    assert not (tmp_path / "report.html").exists()

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from channelsim.streams import Purpose, stream
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _PRIME = 2**31 - 1
+_PLAYED_SAMPLES = 2**17
+_EVEN_STRIDES = np.sqrt([2.0, 3.0, 5.0]) % 1
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Outcomes:
     """The rows that a replay plays in the long run."""
 
     rows: Ints
-    clock: Hashable
+    clock: Hashable = None
     stale_rows: Ints | None = None
     weights: Floats | None = None
 
@@ -45,8 +47,15 @@ class Replay(ABC):
         """The rows of the player's next `slots`, or of the readings before them."""
 
     @abstractmethod
-    def outcomes(self) -> Outcomes:
-        """Every row that is played, or an even sample if they would dwarf the recording."""
+    def outcomes(self) -> Outcomes | None:
+        """Every row that is played, or an even sample if they would dwarf the recording.
+
+        None if a run is too short to show the long run.
+        """
+
+    @abstractmethod
+    def played(self, start_shares: Floats, slots: Ints, draws: Floats) -> Outcomes:
+        """The rows that players with these starts and random draws have after so many slots."""
 
     @property
     def lap_slots(self) -> float:
@@ -74,16 +83,30 @@ class Replay(ABC):
 
     def law(self, offset_db: float) -> SampleLaw:
         """The joint law of the channels in one slot."""
+        if (outcomes := self.outcomes()) is None:
+            return self._law_as_played(offset_db)
+        clock = (type(self).__name__, outcomes.clock, len(outcomes.rows))
+        return self._law_of(outcomes, offset_db, clock, exhaustive=True)
 
+    def _law_as_played(self, offset_db: float) -> SampleLaw:
+        """Sampled evenly over where a run starts, its slots, and a shuffle's draws."""
+        shares = np.arange(_PLAYED_SAMPLES) * _EVEN_STRIDES[:, None] % 1
+        slots = (shares[1] * self.timing.slots).astype(np.int64)
+        return self._law_of(self.played(shares[0], slots, shares[2]), offset_db, "as played", False)
+
+    def _law_of(
+        self, outcomes: Outcomes, offset_db: float, clock: Hashable, exhaustive: bool
+    ) -> SampleLaw:
         def snr_at(rows: Ints) -> Floats:
             snr = np.empty((len(self.lengths), len(rows)))
             self.write(rows, offset_db, snr)
             return snr
 
-        outcomes = self.outcomes()
         stale_snr = None if outcomes.stale_rows is None else snr_at(outcomes.stale_rows)
-        clock = (type(self).__name__, outcomes.clock, len(outcomes.rows))
-        return SampleLaw(snr_at(outcomes.rows), stale_snr, outcomes.weights, True, clock)
+        as_played = partial(self._law_as_played, offset_db)
+        return SampleLaw(
+            snr_at(outcomes.rows), stale_snr, outcomes.weights, exhaustive, clock, as_played
+        )
 
     @cached_property
     def mean_snr(self) -> Floats:
@@ -133,7 +156,16 @@ class ByRows(Replay):
         first = int(source.start_share * max(self.lengths)) + source.slots_played
         return np.arange(first, first + slots)
 
-    def outcomes(self) -> Outcomes:
+    def played(self, start_shares: Floats, slots: Ints, draws: Floats) -> Outcomes:
+        return Outcomes((start_shares * max(self.lengths)).astype(np.int64) + slots)
+
+    def outcomes(self) -> Outcomes | None:
+        # Channels of nearly one length drift apart only slowly, and stay correlated meanwhile.
+        if math.lcm(*self.lengths) > max(self.timing.slots, *self.lengths):
+            return None
+        return self._all_turns()
+
+    def _all_turns(self) -> Outcomes:
         period = math.lcm(*self.lengths)
         count = max(self._most_outcomes, *self.lengths)
         # A prime stride visits each channel's samples equally often, and mixes the channels.
@@ -154,9 +186,12 @@ class Shuffled(ByRows):
         # One draw a slot, whatever the block; `integers` buffers half-words within a call.
         return (source.random.random(slots) * self.row_count).astype(np.int64)
 
+    def played(self, start_shares: Floats, slots: Ints, draws: Floats) -> Outcomes:
+        return Outcomes((draws * self.row_count).astype(np.int64))
+
     def outcomes(self) -> Outcomes:
         if self.takes_turns:
-            return super().outcomes()
+            return self._all_turns()
         return Outcomes(self._spread(self.row_count), self.row_count)
 
 
@@ -210,7 +245,15 @@ class ByTime(Replay):
         weights: Floats | None = np.diff(positions, append=self.period) / self.period
         if len(positions) > self._most_outcomes:
             positions, weights = self._spread(self.period // self.grid) * self.grid, None
-        stale_rows = self._row_at((positions - age) % self.period) if self.age else None
+        return self._at(positions, weights)
+
+    def played(self, start_shares: Floats, slots: Ints, draws: Floats) -> Outcomes:
+        starts = (start_shares * (self.period // self.grid)).astype(np.int64) * self.grid
+        return self._at((starts + slots % (2**62 // self.slot) * self.slot) % self.period)
+
+    def _at(self, positions: Ints, weights: Floats | None = None) -> Outcomes:
+        stale_positions = (positions - self.age % self.period) % self.period
+        stale_rows = self._row_at(stale_positions) if self.age else None
         return Outcomes(self._row_at(positions), self.recording.timeline, stale_rows, weights)
 
     def _row_at(self, positions: Ints) -> Ints:
