@@ -29,7 +29,7 @@ def step(function: Function) -> Function:
 
 def rare_step(function: Function) -> Function:
     """Like `step`, but not inlined: for long functions off the hot path, to compile sooner."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return cast(Function, register_jitable(forceinline=False, error_model="numpy")(function))
 
 
 def user_step(function: Function) -> Function:
