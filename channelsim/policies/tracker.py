@@ -17,7 +17,12 @@ from channelsim.policies.tracker_readings import (
     new_readings,
     note_outcome,
 )
-from channelsim.policies.tracker_sharing import Sharing, new_sharing, note_contended_send
+from channelsim.policies.tracker_sharing import (
+    Sharing,
+    chance_free,
+    new_sharing,
+    note_contended_send,
+)
 from channelsim.radio import Radio
 
 
@@ -56,16 +61,20 @@ def _observe(
     forecasts, readings, sharing, _, turn = state
     noisy = not radio.exact_readings
     if is_reading:
-        turn.mean = turn.named = turn.worth = rate
+        turn.named, turn.mean = rate, rate * chance_free(sharing, channel)
+        turn.worth = turn.mean
         if noisy:
             turn.mean, turn.named, turn.worth = appraise(readings, forecasts, radio, channel, rate)
         return
-    believed = radio.transmitters == 1 or note_contended_send(sharing, radio, slot, channel, rate)
-    fell_back = turn.slot == slot and channel != turn.channel
-    if noisy and believed and turn.slot == slot and not fell_back:
+    probed, believed = turn.slot == slot, True
+    kept = probed and channel == turn.channel
+    if radio.transmitters > 1:
+        known_good = kept and not noisy and turn.named > 0
+        believed = note_contended_send(sharing, radio, slot, channel, rate, known_good)
+    if noisy and kept and believed:
         note_outcome(readings, forecasts, channel, rate)
     # The channel used, then the one probed and left. A loop compiles `learn` only once.
-    for left in range(0 if believed else 1, 2 if fell_back else 1):
+    for left in range(0 if believed else 1, 2 if probed and not kept else 1):
         if left:
             channel, rate = turn.channel, turn.mean
         if learn(forecasts, radio, channel, slot, rate) and noisy:

@@ -15,7 +15,7 @@ from channelsim.policies.base import NO_CHANNEL
 from channelsim.policies.means import opening_order
 from channelsim.policies.tracker_forecast import Forecasts, refresh
 from channelsim.policies.tracker_laws import Place, excess, locate
-from channelsim.policies.tracker_readings import Readings, noisy_excess
+from channelsim.policies.tracker_readings import Readings, clarity, noisy_excess
 from channelsim.radio import Radio
 
 _PATROL_SHARE = 0.0007
@@ -80,7 +80,7 @@ def _probe_worth(
     own = forecasts.channels[channel]
     gain = excess(forecasts.law[channel], to_beat)
     if not radio.exact_readings:
-        gain = noisy_excess(readings, channel, own.cell, to_beat, gain)
+        gain = noisy_excess(readings, forecasts, channel, to_beat, gain)
     gain += own.hope * (max(forecasts.long_run.seen.ceiling - to_beat.rate, 0.0) - gain)
     return radio.keep_share * (to_beat.rate + gain) - radio.cost
 
@@ -146,10 +146,13 @@ def choose(
         now, by_probe = value[channel], False
         if channel == leader or now == _BARRED:
             continue
+        later = _later_gain(forecasts, channel, lead)
         if probing:
             worth = _probe_worth(forecasts, readings, radio, channel, to_beat)
-            now, by_probe = max(now, worth), worth > now * _TIE
-        index = now + _later_gain(forecasts, channel, lead)
+            learnt = later * clarity(readings, forecasts, radio, channel)
+            if worth + learnt > (now + later) * _TIE:
+                now, later, by_probe = worth, learnt, True
+        index = now + later
         if index > highest * _TIE:
             chosen, probes, highest = channel, by_probe, index
         best_now = max(best_now, now)

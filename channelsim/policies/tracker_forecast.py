@@ -26,14 +26,14 @@ from channelsim.policies.tracker_long_run import (
     new_long_run,
     restart_if_changed,
 )
-from channelsim.policies.tracker_margins import Margins, name_by_margin, new_margins, note_margin
+from channelsim.policies.tracker_margins import Margins, new_margins, note_margin, refine
 from channelsim.policies.tracker_slopes import Slopes, add_pair, new_slopes
 from channelsim.radio import Radio
 
 _AGE_STARTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 2048, 2**62])
 """The bins of the slots since a channel was seen. An `age` is the index of one."""
 AGES = len(_AGE_STARTS) - 1
-_NO_MEMORY = 0
+NO_MEMORY = 0
 """The cell of a channel whose last rate says nothing."""
 _GUESS_COUNTS = 12.0
 _STEP_AGES = 3
@@ -80,7 +80,7 @@ def new_forecasts(radio: Radio) -> Forecasts:
         age=0,
         correlation=0.0,
         anchor=0.0,
-        cell=_NO_MEMORY,
+        cell=NO_MEMORY,
         mean=0.0,
         worth=0.0,  # What a send without a probe delivers.
         named=0.0,
@@ -109,7 +109,7 @@ def new_forecasts(radio: Radio) -> Forecasts:
 @step
 def _margin_age(own: Any) -> int:
     """Without memory all ages are alike, and share one more."""
-    return AGES if own.cell == _NO_MEMORY else own.age
+    return AGES if own.cell == NO_MEMORY else own.age
 
 
 @step
@@ -122,7 +122,7 @@ def refresh(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> None
     own.age, own.due = age, own.seen_in + _AGE_STARTS[age + 1]
     slope = forecasts.memory.slope[channel, age] if own.seen_in else 0.0
     own.correlation = correlation = max(slope, 0.0)
-    anchor, cell, trust = own.last_rate, _NO_MEMORY, 0.0
+    anchor, cell, trust = own.last_rate, NO_MEMORY, 0.0
     if slope:
         if correlation > _STEP_CORRELATION:
             anchor += own.step * forecasts.momentum.slope[channel, age] / correlation
@@ -145,9 +145,9 @@ def refresh(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> None
     if radio.measured:
         own.named, own.worth = best_named_rate(law, knots)
     if forecasts.uses_margins:
-        named, worth = name_by_margin(forecasts.margins, radio, channel, _margin_age(own), own.mean)
-        if worth > own.worth:
-            own.named, own.worth = named, worth
+        own.named, own.worth = refine(
+            forecasts.margins, radio, channel, _margin_age(own), own.mean, own.named, own.worth
+        )
     own.hope = (1 - correlation) * forecasts.long_run.channels[channel].doubt
     own.horizon = forecasts.horizon[channel, age]
 
@@ -161,7 +161,7 @@ def learn(forecasts: Forecasts, radio: Radio, channel: int, slot: int, rate: flo
         changed = restart_if_changed(forecasts.long_run, channel, rate - own.mean, own.correlation)
     if changed:
         forecasts.cell_count[channel, :] = 0
-    elif own.cell != _NO_MEMORY:
+    elif own.cell != NO_MEMORY:
         law, counts = forecasts.followed[channel, own.cell], forecasts.cell_count[channel]
         share = count_in(law, counts, own.cell, forecasts.knots, rate)
         centres = forecasts.cell_anchor[channel]
