@@ -44,24 +44,20 @@ def new_choice(radio: Radio, probing: bool) -> Choice:
 
 
 @step
-def _rank(
-    value: Floats, forecasts: Forecasts, barred_until: Ints, radio: Radio, slot: int
-) -> tuple[int, int]:
+def _rank(value: Floats, forecasts: Forecasts, barred_until: Ints, slot: int) -> tuple[int, int]:
     """Value every channel, and return the leader and the runner-up."""
     leader = runner_up = NO_CHANNEL
     best = next_best = _BARRED
     ceiling = forecasts.long_run.seen.ceiling
-    for channel in range(radio.channels):
-        own, hoped = forecasts.channels[channel], _BARRED
-        if slot >= barred_until[channel]:
-            if slot >= own.due:
-                refresh(forecasts, radio, channel, slot)
-            hoped = own.worth + own.hope * (ceiling - own.worth)
-        value[channel] = hoped
-        if hoped > best:
-            leader, runner_up, best, next_best = channel, leader, hoped, best
-        elif hoped > next_best:
-            runner_up, next_best = channel, hoped
+    for channel in range(len(value)):
+        own = forecasts.channels[channel]
+        hoped = own.worth + own.hope * (ceiling - own.worth)
+        value[channel] = hoped = hoped if slot >= barred_until[channel] else _BARRED
+        # Arithmetic in place of branches, which no processor could predict.
+        beaten = channel + (hoped > best) * (leader - channel)
+        runner_up += (hoped > next_best) * (beaten - runner_up)
+        leader += (hoped > best) * (channel - leader)
+        best, next_best = max(best, hoped), max(next_best, min(best, hoped))
     return leader, runner_up
 
 
@@ -88,12 +84,8 @@ def _probe_worth(
 @step
 def _later_gain(forecasts: Forecasts, channel: int, lead: Place) -> float:
     """What later slots gain, should a look find the channel above the leader."""
-    own, long_run = forecasts.channels[channel], forecasts.long_run
-    if own.horizon == 0:
-        return 0.0
-    # On very slow fading, all that is known of a channel may be one deep fade.
-    unseen = own.hope / (long_run.channels[channel].count + 1) * (long_run.seen.ceiling - lead.rate)
-    gain: float = own.horizon * (excess(forecasts.law[channel], lead) + unseen)
+    own, headroom = forecasts.channels[channel], forecasts.long_run.seen.ceiling - lead.rate
+    gain: float = own.horizon * (excess(forecasts.law[channel], lead) + own.unseen * headroom)
     return gain
 
 
@@ -126,7 +118,8 @@ def choose(
 ) -> tuple[bool, int, int]:
     """Whether to probe, the channel, and the backup that a probe would have."""
     probing, value, order, progress = choice
-    leader, runner_up = _rank(value, forecasts, barred_until, radio, slot)
+    refresh(forecasts, radio, slot)
+    leader, runner_up = _rank(value, forecasts, barred_until, slot)
     if progress.opened < radio.channels:
         progress.opened += 1
         return False, order[progress.opened - 1], NO_CHANNEL

@@ -39,6 +39,7 @@ _GUESS_COUNTS = 12.0
 _STEP_AGES = 3
 _STEP_CORRELATION = 0.4
 """Only rates this close in time and this correlated are extrapolated."""
+_SHARP = 0.9
 _TABLE_ENTRIES = 2**25
 """Of all transmitters together. Beyond it, neighbouring anchors share a cell."""
 
@@ -63,6 +64,8 @@ class Forecasts(NamedTuple):
     """For how many slots the latest step goes on."""
     horizon: Floats
     """(channel, age): for how many slots a look at the channel is expected to pay."""
+    stale: Ints
+    """Scratch."""
     uses_margins: bool
     margins: Margins
 
@@ -77,6 +80,7 @@ def new_forecasts(radio: Radio) -> Forecasts:
         seen_in=0,
         last_rate=0.0,
         step=0.0,  # The change in a slot, between the last two rates.
+        first_cell=0,  # That of the last rate.
         age=0,
         correlation=0.0,
         anchor=0.0,
@@ -85,7 +89,9 @@ def new_forecasts(radio: Radio) -> Forecasts:
         worth=0.0,  # What a send without a probe delivers.
         named=0.0,
         hope=1.0,  # The long-run law's doubt, as far as the forecast rests on that law.
+        unseen=0.0,  # The chance that all that was seen of the channel was one deep fade.
         horizon=0.0,
+        current=False,  # Nothing has been learnt since the forecast was made.
     )
     cell_count, cell_anchor = np.zeros((2, channels, cells), np.float32)
     uses_margins = radio.measured and not knots.exact
@@ -101,9 +107,16 @@ def new_forecasts(radio: Radio) -> Forecasts:
         new_slopes(channels, AGES),
         new_slopes(channels, AGES, limit=4.0),
         np.zeros((channels, AGES)),
+        np.zeros(channels, np.uintp),
         uses_margins,
         new_margins(channels * uses_margins, AGES + 1),
     )
+
+
+@step
+def _has_margin(forecasts: Forecasts, own: Any) -> bool:
+    """Only a steady or a well-predicted channel can have a law finer than the knots."""
+    return forecasts.uses_margins and (own.cell == NO_MEMORY or own.correlation > _SHARP)
 
 
 @step
@@ -113,7 +126,19 @@ def _margin_age(own: Any) -> int:
 
 
 @step
-def refresh(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> None:
+def refresh(forecasts: Forecasts, radio: Radio, slot: int) -> None:
+    """Bring all forecasts up to `slot`."""
+    # Listing the stale ones first takes no branch, and lets their cache misses overlap.
+    stale, count = forecasts.stale, 0
+    for channel in range(radio.channels):
+        stale[count] = channel
+        count += slot >= forecasts.channels[channel].due
+    for place in range(count):
+        _forecast(forecasts, radio, stale[place], slot)
+
+
+@step
+def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> None:
     """Make the forecast for `slot`, which holds until the channel's age enters the next bin."""
     own, knots = forecasts.channels[channel], forecasts.knots
     age = own.age
@@ -121,13 +146,18 @@ def refresh(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> None
         age += 1
     own.age, own.due = age, own.seen_in + _AGE_STARTS[age + 1]
     slope = forecasts.memory.slope[channel, age] if own.seen_in else 0.0
+    own.horizon = forecasts.horizon[channel, age]
+    if not slope and own.cell == NO_MEMORY and own.current:
+        return
+    own.current = True
     own.correlation = correlation = max(slope, 0.0)
     anchor, cell, trust = own.last_rate, NO_MEMORY, 0.0
     if slope:
-        if correlation > _STEP_CORRELATION:
+        cell = own.first_cell + age
+        if age < _STEP_AGES and own.step and correlation > _STEP_CORRELATION:
             anchor += own.step * forecasts.momentum.slope[channel, age] / correlation
             anchor = min(max(anchor, 0.0), radio.max_rate)
-        cell = forecasts.first_cell[nearest_knot(knots, radio, anchor)] + age
+            cell = forecasts.first_cell[nearest_knot(knots, radio, anchor)] + age
         evidence = forecasts.cell_count[channel, cell] * slope * slope
         trust = evidence / (evidence + _GUESS_COUNTS)
     own.anchor, own.cell = anchor, cell
@@ -144,12 +174,12 @@ def refresh(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> None
     own.worth = own.mean = min(max(law[0] + off_centre, 0.0), radio.max_rate)
     if radio.measured:
         own.named, own.worth = best_named_rate(law, knots)
-    if forecasts.uses_margins:
+    if _has_margin(forecasts, own):
         own.named, own.worth = refine(
             forecasts.margins, radio, channel, _margin_age(own), own.mean, own.named, own.worth
         )
     own.hope = (1 - correlation) * forecasts.long_run.channels[channel].doubt
-    own.horizon = forecasts.horizon[channel, age]
+    own.unseen = own.hope / (forecasts.long_run.channels[channel].count + 1)
 
 
 @step
@@ -166,16 +196,17 @@ def learn(forecasts: Forecasts, radio: Radio, channel: int, slot: int, rate: flo
         share = count_in(law, counts, own.cell, forecasts.knots, rate)
         centres = forecasts.cell_anchor[channel]
         centres[own.cell] += share * (own.anchor - centres[own.cell])
-    if forecasts.uses_margins:
-        if changed:
-            forecasts.margins.counts[channel, :] = 0
-        else:
-            note_margin(forecasts.margins, channel, _margin_age(own), own.mean, rate)
+    if changed and forecasts.uses_margins:
+        forecasts.margins.counts[channel, :] = 0
+    elif _has_margin(forecasts, own):
+        note_margin(forecasts.margins, channel, _margin_age(own), own.mean, rate)
     add_to_long_run(forecasts.long_run, forecasts.knots, channel, rate, own.correlation)
 
     follows = own.age < _STEP_AGES and own.correlation > _STEP_CORRELATION
     own.step = (rate - own.last_rate) / (slot - own.seen_in) if follows else 0.0
     own.seen_in, own.due, own.age, own.last_rate = slot, slot + 1, 0, rate
+    own.first_cell = forecasts.first_cell[nearest_knot(forecasts.knots, radio, rate)]
+    own.current = False
     return changed
 
 
@@ -187,7 +218,7 @@ def _learn_memory(forecasts: Forecasts, channel: int, rate: float) -> None:
     before, after = scale * (own.last_rate - mean), scale * (rate - mean)
     if add_pair(forecasts.memory, channel, own.age, before, after):
         _set_horizons(forecasts.memory.slope, forecasts.horizon)
-    if own.step:
+    if own.step and own.age < _STEP_AGES:
         unexplained = after - own.correlation * before
         add_pair(forecasts.momentum, channel, own.age, scale * own.step, unexplained)
 

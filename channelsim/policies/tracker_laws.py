@@ -14,7 +14,9 @@ from channelsim.arrays import Floats, Ints
 from channelsim.jit import step
 from channelsim.radio import Radio, level_of
 
-MAX_KNOTS = 32
+MAX_KNOTS = 33
+"""32 gaps fill whole vectors."""
+_GAP_BITS = 63
 REMEMBERED = 2000.0
 """No count grows beyond this, so older observations fade."""
 
@@ -32,6 +34,8 @@ class Knots(NamedTuple):
     inverse_gap: Floats
     named: Floats
     """For each gap between knots, the rate that is reached as often as the slope there says."""
+    worth_of_drop: Laws
+    """What naming that rate delivers, for each unit by which e drops across the gap."""
     gap_of_level: Ints
 
 
@@ -45,7 +49,9 @@ class Place(NamedTuple):
 
 def knots_at(rate: Floats, named: Floats) -> Knots:
     """Knots on a scale other than the radio's, which `locate` cannot search."""
-    return Knots(False, rate, rate.astype(np.float32), 1 / np.diff(rate), named, np.zeros(0, int))
+    single, gaps = rate.astype(np.float32), np.diff(rate)
+    worth_of_drop = (named / gaps).astype(np.float32)
+    return Knots(False, rate, single, 1 / gaps, named, worth_of_drop, np.zeros(0, int))
 
 
 def new_knots(radio: Radio) -> Knots:
@@ -101,9 +107,11 @@ def count_in(law: Laws, counts: Laws, index: int, knots: Knots, rate: float) -> 
 @step
 def best_named_rate(law: Laws, knots: Knots) -> tuple[float, float]:
     """The rate to name under measured adaptation, and what it delivers on average."""
-    best, most = 0, 0.0
+    # Positive floats order as their bits do, and only a maximum of integers is vectorised.
+    # The lowest bits give way to the gap's index, counted down so that a tie names less.
+    best, worth_of_drop = np.int32(_GAP_BITS), knots.worth_of_drop
     for gap in range(len(law) - 1):
-        delivery = (law[gap] - law[gap + 1]) * knots.inverse_gap[gap] * knots.named[gap]
-        if delivery > most:
-            best, most = gap, delivery
-    return knots.named[best], most
+        bits = np.float32((law[gap] - law[gap + 1]) * worth_of_drop[gap]).view(np.int32)
+        best = max(best, np.int32((bits | _GAP_BITS) - gap))
+    gap = _GAP_BITS - int(best & _GAP_BITS)
+    return knots.named[gap], max((law[gap] - law[gap + 1]) * worth_of_drop[gap], 0.0)

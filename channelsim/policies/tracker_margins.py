@@ -12,7 +12,7 @@ from channelsim.jit import step
 from channelsim.policies.tracker_laws import Knots, Laws, best_named_rate, count_in, knots_at
 from channelsim.radio import Radio, level_of
 
-_RATIOS = np.r_[0, 1 - np.geomspace(0.4, 0.001, 14), 1]
+_RATIOS = np.r_[0, 1 - np.geomspace(0.4, 0.001, 15), 1]
 
 
 class Margins(NamedTuple):
