@@ -154,7 +154,7 @@ def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> No
     anchor, cell, trust = own.last_rate, NO_MEMORY, 0.0
     if slope:
         cell = own.first_cell + age
-        if age < _STEP_AGES and own.step and correlation > _STEP_CORRELATION:
+        if own.step and correlation > _STEP_CORRELATION:
             anchor += own.step * forecasts.momentum.slope[channel, age] / correlation
             anchor = min(max(anchor, 0.0), radio.max_rate)
             cell = forecasts.first_cell[nearest_knot(knots, radio, anchor)] + age
@@ -218,7 +218,7 @@ def _learn_memory(forecasts: Forecasts, channel: int, rate: float) -> None:
     before, after = scale * (own.last_rate - mean), scale * (rate - mean)
     if add_pair(forecasts.memory, channel, own.age, before, after):
         _set_horizons(forecasts.memory.slope, forecasts.horizon)
-    if own.step and own.age < _STEP_AGES:
+    if own.step:
         unexplained = after - own.correlation * before
         add_pair(forecasts.momentum, channel, own.age, scale * own.step, unexplained)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from channelsim.arrays import new_record
-from channelsim.jit import step
+from channelsim.jit import rare_step, step
 from channelsim.policies.tracker_forecast import AGES, NO_MEMORY, Forecasts
 from channelsim.policies.tracker_laws import (
     Laws,
@@ -66,7 +66,7 @@ def new_readings(radio: Radio, forecasts: Forecasts) -> Readings:
     )
 
 
-@step
+@rare_step
 def appraise(
     readings: Readings, forecasts: Forecasts, radio: Radio, channel: int, reading: float
 ) -> tuple[float, float, float]:
@@ -96,7 +96,7 @@ def appraise(
     return mean, named, worth
 
 
-@step
+@rare_step
 def note_outcome(readings: Readings, forecasts: Forecasts, channel: int, rate: float) -> None:
     """Learn from the true rate of the channel that was last appraised."""
     own, latest = forecasts.channels[channel], readings.latest
