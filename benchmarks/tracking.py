@@ -26,6 +26,7 @@ Rows = Iterator[list[Any]]
 BANDS: list[Band] = [
     (4, 15, 15),
     (4, 0, 20),
+    (5, -5, 20),
     (6, 30, 30),
     (8, 5, 5),
     (8, 10, 22),
@@ -33,6 +34,7 @@ BANDS: list[Band] = [
     (16, 5, 25),
     (16, 18, 18),
     (16, 5, 5),
+    (16, 0, 0),
 ]
 
 
@@ -90,6 +92,7 @@ def memory(seed: int) -> None:
 def against_sticky(seed: int) -> None:
     """The reward of the tracker, and of its twin, over that of sticky at its best threshold."""
     dopplers: list[float | None] = [0.0002, 0.002, 0.02, 0.1, 0.38, None]
+    bands: list[Band] = [(4, 15, 15), (6, 30, 30), (8, 10, 22), (16, 18, 18), (16, 0, 0)]
 
     def cell(band: Band, link: str, doppler: float | None) -> str:
         tables = scenario(band, link, doppler, seed)
@@ -102,13 +105,13 @@ def against_sticky(seed: int) -> None:
 
     rows = (
         [describe(band), link, *(cell(band, link, each) for each in dopplers)]
-        for link, band in product(TOP_RATE, [BANDS[i] for i in (0, 2, 4, 7, 8)])
+        for link, band in product(TOP_RATE, bands)
     )
     print_table(["Channels", "Link", *headings(dopplers)], rows)
 
 
 def imperfect(seed: int) -> None:
-    """The reward of the tracker, and of its twin, over the oracle's, on 8 channels of 10 to 22 dB."""
+    """The reward of the tracker, and of its twin, over the oracle's; 8 channels, 10 to 22 dB."""
     dopplers: list[float | None] = [0.005, 0.05, None]
 
     def cell(link: str, adaptation: str, noise_db: float, doppler: float | None) -> str:
@@ -170,19 +173,21 @@ def mean_rewards(tables: Tables, replications: int = 100) -> Floats:
 
 
 def slots_to_recover(tables: Tables, channel: int, new_db: float, before: int, after: int) -> str:
-    """From the change to the end of the first 100 slots whose mean is within 5% of the oracle."""
+    """From the change to the start of the first 100 slots whose mean is within 5% of the oracle."""
     entry = tables["channels"][0]
     means = [new_db if i == channel else old for i, old in enumerate(entry["mean_snr_db"])]
-    oracle = channelsim.analyze(tables | {"channels": [entry | {"mean_snr_db": means}]})["oracle_reward"]
+    oracle = channelsim.analyze(tables | {"channels": [entry | {"mean_snr_db": means}]})[
+        "oracle_reward"
+    ]
     event = {"at_s": before / 1000, "channel": f"ch{channel}", "mean_snr_db": new_db}
     run = tables["run"] | {"slots": before + after}
     rewards = mean_rewards(tables | {"run": run, "events": [event]})[before:]
     back = np.convolve(rewards, np.ones(WINDOW) / WINDOW, "valid") >= 0.95 * oracle
-    return f"{back.argmax() + WINDOW:,}" if back.any() else f"over {after:,}"
+    return f"{back.argmax():,}" if back.any() else f"over {after:,}"
 
 
 def change(seed: int) -> None:
-    """Slots until the reward is back within 5% of the new oracle's; 100 is the least possible."""
+    """Slots until 100 begin whose mean reward, over 100 runs, is within 5% of the new oracle's."""
     cases: list[tuple[Band, str, int, float, int]] = [
         ((4, 10, 22), "wifi6", 3, 0, 20_000),
         ((4, 10, 22), "wifi6", 3, 0, 2_000),
@@ -224,7 +229,9 @@ def speed(seed: int) -> None:
     print_table(["Link", "Channels", "Transmitters", "Adaptation", *headings(dopplers)], rows)
 
 
-TABLES = {each.__name__: each for each in (memory, against_sticky, imperfect, sharing, change, speed)}
+TABLES = {
+    each.__name__: each for each in (memory, against_sticky, imperfect, sharing, change, speed)
+}
 
 
 @click.command()

@@ -13,6 +13,7 @@ from channelsim.policies.tracker_forecast import Forecasts, learn, new_forecasts
 from channelsim.policies.tracker_readings import (
     Readings,
     appraise,
+    blurs_memory,
     forget_readings,
     new_readings,
     note_outcome,
@@ -41,7 +42,7 @@ def _decide(state: _State, radio: Radio, slot: int) -> Action:
     if turn.slot == slot:
         channel = turn.backup
         if channel == NO_CHANNEL or (
-            radio.keep_share * turn.worth > radio.backup_share * choice.value[channel]
+            radio.keep_share * turn.worth > radio.backup_share * choice.send_index[channel]
         ):
             return send(turn.channel, turn.named)
     else:
@@ -73,8 +74,11 @@ def _observe(
         believed = note_contended_send(sharing, radio, slot, channel, rate, known_good)
     if noisy and kept and believed:
         note_outcome(readings, forecasts, channel, rate)
+    learns_reading = (
+        probed and not kept and not blurs_memory(readings, forecasts, radio, turn.channel)
+    )
     # The channel used, then the one probed and left. A loop compiles `learn` only once.
-    for left in range(0 if believed else 1, 2 if probed and not kept else 1):
+    for left in range(0 if believed else 1, 2 if learns_reading else 1):
         if left:
             channel, rate = turn.channel, turn.mean
         if learn(forecasts, radio, channel, slot, rate) and noisy:

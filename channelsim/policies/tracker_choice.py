@@ -1,8 +1,8 @@
 """The slot's action: the best one under the forecasts, counting what a look will be worth later.
 
-The *leader* is the best channel to send on. Any other can be looked at by a send, or by a probe
-with the leader as backup. A small allowance pays for *patrols*, looks at the channel unseen for
-longest, which find one that has become better.
+The *leader* is the best channel to send on. Any other can be looked at by a send, or by a probe,
+which is valued with the leader as backup. A small allowance pays for *patrols*, looks at the
+channel unseen for longest, which find one that has become better.
 """
 
 from typing import Any, NamedTuple
@@ -18,6 +18,10 @@ from channelsim.policies.tracker_laws import Place, excess, locate
 from channelsim.policies.tracker_readings import Readings, clarity, noisy_excess
 from channelsim.radio import Radio
 
+_LATER_OF_SEND = 0.7
+_LATER_OF_PROBE = 1.4
+"""The weights of what a look gains later, found by trial on Rayleigh channels."""
+_USUAL_SLOTS = 500
 _PATROL_SHARE = 0.0007
 """Of the reward."""
 _LEAST_PATROL_PRICE = 0.02
@@ -33,38 +37,38 @@ class Choice(NamedTuple):
     probing: bool
     value: Floats
     """What a send on each channel is worth, with optimism."""
+    send_index: Floats
+    """The same, with what the look will gain later."""
     opening_order: Ints
     progress: Any
 
 
 def new_choice(radio: Radio, probing: bool) -> Choice:
-    progress = new_record(opened=0, allowance=0.0, patrolled=NO_CHANNEL)
+    progress = new_record(opened=0, allowance=0.0, patrolled=NO_CHANNEL, usual_lead=0.0)
+    value, send_index = np.zeros((2, radio.channels))
     order = opening_order(radio, radio.channels)
-    return Choice(probing and radio.keep_share > 0, np.zeros(radio.channels), order, progress)
+    return Choice(probing and radio.keep_share > 0, value, send_index, order, progress)
 
 
 @step
-def _rank(value: Floats, forecasts: Forecasts, barred_until: Ints, slot: int) -> tuple[int, int]:
-    """Value every channel, and return the leader and the runner-up."""
-    leader = runner_up = NO_CHANNEL
-    best = next_best = _BARRED
+def _rank(value: Floats, forecasts: Forecasts, barred_until: Ints, slot: int) -> tuple[int, float]:
+    """Value every channel. Return the leader, and the best value of the others."""
+    leader, best, runner_up = NO_CHANNEL, _BARRED, 0.0
     ceiling = forecasts.long_run.seen.ceiling
     for channel in range(len(value)):
         own = forecasts.channels[channel]
         hoped = own.worth + own.hope * (ceiling - own.worth)
         value[channel] = hoped = hoped if slot >= barred_until[channel] else _BARRED
-        # Arithmetic in place of branches, which no processor could predict.
-        beaten = channel + (hoped > best) * (leader - channel)
-        runner_up += (hoped > next_best) * (beaten - runner_up)
+        # Arithmetic in place of a branch, which no processor could predict.
         leader += (hoped > best) * (channel - leader)
-        best, next_best = max(best, hoped), max(next_best, min(best, hoped))
+        best, runner_up = max(best, hoped), max(runner_up, min(best, hoped))
     return leader, runner_up
 
 
 @step
-def _to_beat(value: Floats, forecasts: Forecasts, radio: Radio, backup: int) -> Place:
+def _to_beat(forecasts: Forecasts, radio: Radio, backup_value: float) -> Place:
     """The rate above which a probed channel is kept."""
-    fallback = 0.0 if backup == NO_CHANNEL else radio.backup_share * value[backup]
+    fallback = radio.backup_share * backup_value
     return locate(forecasts.knots, radio, fallback / radio.keep_share if fallback else 0.0)
 
 
@@ -78,7 +82,8 @@ def _probe_worth(
     if not radio.exact_readings:
         gain = noisy_excess(readings, forecasts, channel, to_beat, gain)
     gain += own.hope * (max(forecasts.long_run.seen.ceiling - to_beat.rate, 0.0) - gain)
-    return radio.keep_share * (to_beat.rate + gain) - radio.cost
+    worth: float = radio.keep_share * (to_beat.rate + gain) - radio.cost
+    return worth
 
 
 @step
@@ -108,6 +113,24 @@ def _patrol(choice: Choice, forecasts: Forecasts, leader: int, slot: int) -> int
 
 
 @step
+def _lead(choice: Choice, forecasts: Forecasts, radio: Radio, leader: int) -> Place:
+    """The rate that a look must beat to pay later. A lead under the usual one will not last."""
+    progress, lead = choice.progress, max(choice.value[leader], forecasts.channels[leader].mean)
+    progress.usual_lead += (lead - progress.usual_lead) / _USUAL_SLOTS
+    return locate(forecasts.knots, radio, max(lead, (lead + progress.usual_lead) / 2))
+
+
+@step
+def _best_backup(send_index: Floats, probed: int) -> int:
+    backup, highest = NO_CHANNEL, _BARRED
+    for channel in range(len(send_index)):
+        index = _BARRED if channel == probed else send_index[channel]
+        backup += (index > highest) * (channel - backup)
+        highest = max(highest, index)
+    return backup
+
+
+@step
 def choose(
     choice: Choice,
     forecasts: Forecasts,
@@ -116,8 +139,8 @@ def choose(
     radio: Radio,
     slot: int,
 ) -> tuple[bool, int, int]:
-    """Whether to probe, the channel, and the backup that a probe would have."""
-    probing, value, order, progress = choice
+    """Whether to probe, the channel, and a probe's backup."""
+    probing, value, send_index, order, progress = choice
     refresh(forecasts, radio, slot)
     leader, runner_up = _rank(value, forecasts, barred_until, slot)
     if progress.opened < radio.channels:
@@ -126,26 +149,26 @@ def choose(
 
     chosen, probes, highest = leader, False, value[leader]
     if probing:
-        to_beat = _to_beat(value, forecasts, radio, runner_up)
+        to_beat = _to_beat(forecasts, radio, runner_up)
         worth = _probe_worth(forecasts, readings, radio, leader, to_beat)
         if worth > highest * _TIE:
             probes, highest = True, worth
 
-    to_beat = _to_beat(value, forecasts, radio, leader if probing else NO_CHANNEL)
-    lead = locate(forecasts.knots, radio, max(value[leader], forecasts.channels[leader].mean))
+    to_beat = _to_beat(forecasts, radio, value[leader] if probing else 0.0)
+    lead = _lead(choice, forecasts, radio, leader)
     patrolled = _patrol(choice, forecasts, leader, slot)
     best_now, patrol_now, patrol_probes = highest, 0.0, False
     for channel in range(radio.channels):
-        now, by_probe = value[channel], False
+        send_index[channel] = now = value[channel]
         if channel == leader or now == _BARRED:
             continue
-        later = _later_gain(forecasts, channel, lead)
+        later, by_probe = _later_gain(forecasts, channel, lead), False
+        send_index[channel] = index = now + _LATER_OF_SEND * later
         if probing:
             worth = _probe_worth(forecasts, readings, radio, channel, to_beat)
-            learnt = later * clarity(readings, forecasts, radio, channel)
-            if worth + learnt > (now + later) * _TIE:
-                now, later, by_probe = worth, learnt, True
-        index = now + later
+            later *= _LATER_OF_PROBE * clarity(readings, forecasts, radio, channel)
+            if worth + later > index * _TIE:
+                now, index, by_probe = worth, worth + later, True
         if index > highest * _TIE:
             chosen, probes, highest = channel, by_probe, index
         best_now = max(best_now, now)
@@ -156,4 +179,4 @@ def choose(
     if patrolled != NO_CHANNEL:
         progress.allowance -= max(best_now - patrol_now, _LEAST_PATROL_PRICE * best_now)
         chosen, probes = patrolled, patrol_probes
-    return probes, chosen, runner_up if chosen == leader else leader
+    return probes, chosen, _best_backup(send_index, chosen) if probes else NO_CHANNEL

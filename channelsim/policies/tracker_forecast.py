@@ -171,7 +171,8 @@ def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> No
         law[knot] = guess + of_cell * followed[knot]
 
     off_centre = trust * correlation * (anchor - forecasts.cell_anchor[channel, cell])
-    own.worth = own.mean = min(max(law[0] + off_centre, 0.0), radio.max_rate)
+    rebound = (1 - trust) * min(slope, 0.0) * (anchor - long_run[0])
+    own.worth = own.mean = min(max(law[0] + off_centre + rebound, 0.0), radio.max_rate)
     if radio.measured:
         own.named, own.worth = best_named_rate(law, knots)
     if _has_margin(forecasts, own):

@@ -71,6 +71,7 @@ def new_knots(radio: Radio) -> Knots:
 def locate(knots: Knots, radio: Radio, rate: float) -> Place:
     rate = min(rate, radio.max_rate)
     gap = knots.gap_of_level[level_of(radio, rate)]
+    gap -= rate < knots.rate[gap]  # Under the least possible rate.
     return Place(rate, gap, (rate - knots.rate[gap]) * knots.inverse_gap[gap])
 
 

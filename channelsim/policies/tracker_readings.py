@@ -28,6 +28,7 @@ from channelsim.radio import Radio
 
 _LEAST_SLOPE = 0.1
 """Readings that moved no estimate could never be found to matter after all."""
+_VAGUE_SLOPE = 0.6
 _EXACT_COUNTS = 2.0
 
 
@@ -132,7 +133,14 @@ def clarity(readings: Readings, forecasts: Forecasts, radio: Radio, channel: int
     if radio.exact_readings:
         return 1.0
     slope: float = readings.pull.slope[channel, forecasts.channels[channel].age]
-    return max(slope, 0.0) ** 2
+    return slope**3 if slope > _VAGUE_SLOPE else 0.0
+
+
+@step
+def blurs_memory(readings: Readings, forecasts: Forecasts, radio: Radio, channel: int) -> bool:
+    """Taken for the rate, a vague reading would make a channel with memory seem known."""
+    has_memory: bool = forecasts.channels[channel].horizon > 0
+    return has_memory and clarity(readings, forecasts, radio, channel) == 0
 
 
 @step
