@@ -7,8 +7,8 @@ import pandas as pd
 
 from channelsim.report.looks import policy_looks
 from channelsim.report.sweep import Sweep, rows_at
-from channelsim.report.titles import column_title, key_title
 from channelsim.study.results import Results
+from channelsim.titles import column_title, key_title
 from channelsim.wording import reward_unit
 
 
@@ -26,7 +26,7 @@ class View:
 
     def by_policy(self, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         """In the legend's order."""
-        places = rows.groupby("policy", sort=False).indices
+        places: Any = rows.groupby("policy", sort=False).indices
         return ((name, rows.take(places[name])) for name in self.looks if name in places)
 
     def title(self, name: str) -> str:
