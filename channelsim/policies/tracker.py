@@ -13,11 +13,17 @@ from channelsim.policies.tracker_forecast import Forecasts, learn, new_forecasts
 from channelsim.policies.tracker_readings import (
     Readings,
     appraise,
+    blurs_memory,
     forget_readings,
     new_readings,
     note_outcome,
 )
-from channelsim.policies.tracker_sharing import Sharing, new_sharing, note_contended_send
+from channelsim.policies.tracker_sharing import (
+    Sharing,
+    chance_free,
+    new_sharing,
+    note_contended_send,
+)
 from channelsim.radio import Radio
 
 
@@ -36,7 +42,7 @@ def _decide(state: _State, radio: Radio, slot: int) -> Action:
     if turn.slot == slot:
         channel = turn.backup
         if channel == NO_CHANNEL or (
-            radio.keep_share * turn.worth > radio.backup_share * choice.value[channel]
+            radio.keep_share * turn.worth > radio.backup_share * choice.send_index[channel]
         ):
             return send(turn.channel, turn.named)
     else:
@@ -56,16 +62,23 @@ def _observe(
     forecasts, readings, sharing, _, turn = state
     noisy = not radio.exact_readings
     if is_reading:
-        turn.mean = turn.named = turn.worth = rate
+        turn.named, turn.mean = rate, rate * chance_free(sharing, channel)
+        turn.worth = turn.mean
         if noisy:
             turn.mean, turn.named, turn.worth = appraise(readings, forecasts, radio, channel, rate)
         return
-    believed = radio.transmitters == 1 or note_contended_send(sharing, radio, slot, channel, rate)
-    fell_back = turn.slot == slot and channel != turn.channel
-    if noisy and believed and turn.slot == slot and not fell_back:
+    probed, believed = turn.slot == slot, True
+    kept = probed and channel == turn.channel
+    if radio.transmitters > 1:
+        known_good = kept and not noisy and turn.named > 0
+        believed = note_contended_send(sharing, radio, slot, channel, rate, known_good)
+    if noisy and kept and believed:
         note_outcome(readings, forecasts, channel, rate)
+    learns_reading = (
+        probed and not kept and not blurs_memory(readings, forecasts, radio, turn.channel)
+    )
     # The channel used, then the one probed and left. A loop compiles `learn` only once.
-    for left in range(0 if believed else 1, 2 if fell_back else 1):
+    for left in range(0 if believed else 1, 2 if learns_reading else 1):
         if left:
             channel, rate = turn.channel, turn.mean
         if learn(forecasts, radio, channel, slot, rate) and noisy:
