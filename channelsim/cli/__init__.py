@@ -1,6 +1,8 @@
 """The `channelsim` command. Heavy modules are imported by the commands that need them."""
 
+import gc
 import json
+import os
 import tomllib
 from collections.abc import Callable
 from importlib.resources import files
@@ -65,6 +67,9 @@ def _takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
 @click.version_option(channelsim.__version__, prog_name="channelsim")
 def main() -> None:
     """Simulate channel probing: what is a probe worth, at what cost, with which policy?"""
+    # While the libraries load, their idle threads and the collector would take a fifth of the time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
 
 
 @main.command()

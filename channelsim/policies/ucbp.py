@@ -193,7 +193,7 @@ class Ucbp(Learner):
             scanned=0,
             margin=radio.max_rate / 64,
             ceiling=np.inf,
-            budget=2 * channels**2 + 4000,
+            budget=channels**2 + 8000,
             listed_scale=0.0,
             listed_cost=0.0,
             top_weight=0.0,
