@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 import channelsim
-from benchmarks.timing import Tables, print_table, slot_ns
+from benchmarks.timing import Tables, print_table
 from channelsim.arrays import Floats
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.decisions import decisions
@@ -211,27 +211,7 @@ def change(seed: int) -> None:
     print_table(["Channels", "Link", "Change", "Doppler x slot", "`tracker`", "`ucbp`"], rows())
 
 
-def speed(seed: int) -> None:
-    """Nanoseconds for a transmitter's slot, fading and accounts included."""
-    dopplers: list[float | None] = [0.002, 0.01, 0.05]
-    cases = [(16, 1, "ideal"), (16, 1, "measured"), (160, 1, "ideal"), (16, 8, "ideal")]
-
-    def cell(link: str, channels: int, transmitters: int, adaptation: str, doppler: Any) -> str:
-        network = {"transmitters": transmitters}
-        tables = scenario((channels, 10, 22), link, doppler, seed, network=network)
-        tables["link"]["adaptation"] = adaptation
-        return f"{slot_ns(tables, 16 * 500_000 // (channels * transmitters)) / transmitters:,.0f}"
-
-    rows = (
-        [link, *case, *(cell(link, *case, each) for each in dopplers)]
-        for link, case in product(TOP_RATE, cases)
-    )
-    print_table(["Link", "Channels", "Transmitters", "Adaptation", *headings(dopplers)], rows)
-
-
-TABLES = {
-    each.__name__: each for each in (memory, against_sticky, imperfect, sharing, change, speed)
-}
+TABLES = {each.__name__: each for each in (memory, against_sticky, imperfect, sharing, change)}
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """The `channelsim` command. Heavy modules are imported by the commands that need them."""
 
+import atexit
 import gc
 import json
 import os
@@ -67,9 +68,10 @@ def _takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
 @click.version_option(channelsim.__version__, prog_name="channelsim")
 def main() -> None:
     """Simulate channel probing: what is a probe worth, at what cost, with which policy?"""
-    # While the libraries load, their idle threads and the collector would take a fifth of the time.
+    # Idle threads, and collections at the start and the end, would take a third of a short run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @main.command()

@@ -115,8 +115,9 @@ def _run_batch(
         _play(study, world, runs[0])
         outcomes.append([outcome(run) for run in runs])
         # Left in cycles, the policies' states would pile up until the next collection.
-        for holder in world.players, *(run.listeners for run in runs), runs:
-            holder.clear()
+        world.players.clear()
+        while runs:
+            runs.pop().listeners.clear()
     first = outcomes[0][0]
     names = list(first.figures), list(next(iter(first.per_transmitter), {}))
     return Finished(batch, *names, _stack(outcomes) | excerpts)
