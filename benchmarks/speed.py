@@ -121,9 +121,9 @@ def scaling() -> None:
         start_up_s = cli_run(sized(movielens(), 1), repeats=5).cpu_s
         for title, sizes in {
             "10⁶ to 10⁷ slots": [(10**6, 1), (10**7, 1)],
-            "100 to 1,000 replications": [(20_000, 100), (20_000, 1000)],
+            "100 to 1,000 replications": [(100_000, 100), (100_000, 1000)],
         }.items():
-            small, large = (cli_run(sized(movielens(), *size), repeats=5) for size in sizes)
+            small, large = (cli_run(sized(movielens(), *size), repeats=3) for size in sizes)
             time = (large.cpu_s - start_up_s) / (small.cpu_s - start_up_s)
             yield [title, f"{time:.1f}x", f"{small.peak_mb:.0f} to {large.peak_mb:.0f} MB"]
 

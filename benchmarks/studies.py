@@ -11,9 +11,9 @@ STUDY = rayleigh(8, doppler_hz=20) | {"policies": ["ucbp", "imed-probe"]}
 
 
 def workers() -> Iterator[list[Any]]:
-    long = sized(STUDY, 10_000_000, 40)
+    long = sized(STUDY, 10_000_000, 80)
     one, two = (cli_run(long, "--no-report", "--workers", n, repeats=1).wall_s for n in (1, 2))
-    yield ["80 runs of 10⁷ slots", f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}x"]
+    yield ["160 runs of 10⁷ slots", f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}x"]
 
 
 def small_runs() -> Iterator[list[Any]]:

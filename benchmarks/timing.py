@@ -101,10 +101,10 @@ def python_run_s(tables: Tables, **options: Any) -> float:
 
 
 def slot_ns(tables: Tables, slots: int, through_cli: bool = False) -> float:
-    """A slot with all its accounting, start-up aside: a long run less one of a single slot."""
-    python_run_s(sized(tables, 1))  # Compiles.
+    """A slot with all its accounting, start-up aside: a long run less one of 20 slots."""
+    python_run_s(sized(tables, 20))  # Compiles.
     seconds = (lambda own: cli_run(own).cpu_s) if through_cli else python_run_s
-    return (seconds(sized(tables, slots)) - seconds(sized(tables, 1))) / slots * 1e9
+    return (seconds(sized(tables, slots)) - seconds(sized(tables, 20))) / (slots - 20) * 1e9
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -32,26 +32,31 @@ def rare_step(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=False, error_model="numpy")(function))
 
 
+def uncounted(function: Function) -> Function:
+    """A step that counts no references, nor do its own steps, inside a kernel that does."""
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
 def user_step(function: Function) -> Function:
     """Mark a plug-in's function: its indices are checked, and it may create arrays."""
     return cast(Function, register_jitable(boundscheck=True, _nrt=True)(function))
 
 
 def kernel(
-    function: Function, variant: str = "", allocates: bool = False, cached: bool = True
+    function: Function, variant: str = "", counts: bool = False, cached: bool = True
 ) -> Function:
     """Compile `function` when it is first called.
 
-    A kernel checks no bounds and, unless it `allocates`, can create no array: that frees it of
-    reference counts. Call it with one set of argument types (C-contiguous, writable arrays),
-    since processes that cache several signatures at once can overwrite each other's code.
-    `variant` tells closures of one function apart. Code from outside the package must not be
-    `cached`, for no digest can cover all that it imports or reads.
+    A kernel checks no bounds. Unless it `counts` references, which is slow, it can create no array
+    and must take no generator, which it would never release. Call it with one set of argument
+    types (C-contiguous, writable arrays), since processes that cache several signatures at once
+    can overwrite each other's code. `variant` tells closures of one function apart. Code from
+    outside the package must not be `cached`, for no digest can cover all that it imports or reads.
     """
     # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
     identity = f"{package_digest()} {numba.__version__} {get_host_cpu_name()} {variant}"
     function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
-    options = {"_nrt": allocates, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {"_nrt": counts, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=cached, **options)(function))
     except RuntimeError:  # Nowhere is writable.

@@ -63,8 +63,7 @@ def build_slots(
 
     def play_slots(
         states: Any,
-        radio_facts: tuple[Any, ...],
-        rng: np.random.Generator,
+        radio: Radio,
         rate: Floats,
         reading: Floats,
         record: Record,
@@ -74,8 +73,6 @@ def build_slots(
         start: int,
         stop: int,
     ) -> None:
-        # Numba types a tuple that holds a generator ten times as slowly as the two apart.
-        radio = Radio(*(radio_facts + (rng,)))  # noqa: RUF005
         probes, probed, backups, used, lost, carried, senders, winner, cursor = record
         channels, max_probes = radio.channels, radio.max_probes
         transmitters = range(radio.transmitters if contended else 1)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from channelsim.jit import entry_point, kernel, step
+from channelsim.jit import entry_point, kernel, step, uncounted
 from channelsim.policies.base import Action, Steps
 from channelsim.radio import Radio
 from channelsim.sim import stacking
@@ -78,16 +78,28 @@ def _team_steps(steps: Sequence[Steps]) -> tuple[Any, Any]:
     return any_decide, any_observe
 
 
+def _entrance(play_slots: Callable[..., None]) -> Callable[..., None]:
+    """Numba types a tuple that holds a generator ten times as slowly as the two apart."""
+
+    def play(states: Any, facts: Any, rng: np.random.Generator, block: Any) -> None:
+        play_slots(states, Radio(*(facts + (rng,))), *block)  # noqa: RUF005
+
+    return play
+
+
 @cache
 def _compiled(steps: tuple[Steps, ...], features: Features) -> Callable[..., None]:
     variant = f"{[each.name for each in steps]} {features}"
-    play_slots = build_slots(*_team_steps(steps), features)
-    return kernel(play_slots, variant, cached=all(each.built_in for each in steps))
+    play = _entrance(uncounted(build_slots(*_team_steps(steps), features)))
+    return kernel(play, variant, counts=True, cached=all(each.built_in for each in steps))
 
 
 @cache
 def _step_kernels(steps: Steps) -> tuple[Any, ...]:
-    return tuple(kernel(each, steps.name, cached=steps.built_in) for each in _team_steps([steps]))
+    return tuple(
+        kernel(each, steps.name, counts=True, cached=steps.built_in)
+        for each in _team_steps([steps])
+    )
 
 
 def _members(team: Team, radio: Radio) -> list[tuple[Any, Any, Any]]:
@@ -122,4 +134,6 @@ def _as_views(value: Any) -> Any:
 
 def _interpreted(features: Features) -> Callable[..., None]:
     play_slots = build_slots(_member_decide, _member_observe, features)
-    return lambda states, facts, *arrays: play_slots(states, facts, *map(_as_views, arrays))
+    return _entrance(
+        lambda states, radio, *block: play_slots(states, radio, *map(_as_views, block))
+    )

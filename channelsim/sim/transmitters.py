@@ -64,7 +64,7 @@ class Transmitters:
         try:
             if oracle is not self._bound_to:
                 self._bind(oracle)
-            self._play_slots(self._states, self.radio[:-1], self.radio.rng, *arrays, *burst)
+            self._play_slots(self._states, self.radio[:-1], self.radio.rng, (*arrays, *burst))
         except Exception as error:
             raise RunError(self._explain(error)) from error
 

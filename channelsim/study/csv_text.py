@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+_ROWS_A_CHUNK = 4096
 # Apostrophes that are already there count too, so that reading undoes exactly what writing did.
 _FORMULA = r"('*\s*[=+\-@\t\r])"
 
@@ -37,6 +38,13 @@ def rows(table: Any) -> bytes:
     options = pyarrow.csv.WriteOptions(include_header=False)
     pyarrow.csv.write_csv(_replace_in_text(table, f"^{_FORMULA}", r"'\1"), sink, options)
     return sink.getvalue()
+
+
+def chunks(table: Any) -> Iterator[bytes]:
+    """A whole file, in pieces of bounded size."""
+    yield header(table.column_names)
+    for first in range(0, len(table), _ROWS_A_CHUNK):
+        yield rows(table.slice(first, _ROWS_A_CHUNK))
 
 
 def read(path: Path, column_types: dict[str, str]) -> Any:

@@ -1,7 +1,7 @@
 """A results folder: its lock, its manifest, and which of its files are ours."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -83,7 +83,7 @@ class Folder:
         with atomic_write(self.path / MANIFEST) as file:
             file.write(json.dumps(self.manifest, indent=2, ensure_ascii=False).encode())
 
-    def publish(self, files: Mapping[str, bytes]) -> None:
+    def publish(self, files: Mapping[str, bytes | Iterable[bytes]]) -> None:
         """Write files that are derived from the parts. The manifest lists them first."""
         for name in files.keys() - self.manifest["files"]:
             if (self.path / name).exists():
@@ -92,7 +92,7 @@ class Folder:
         for name, content in files.items():
             (self.path / name).parent.mkdir(exist_ok=True)
             with atomic_write(self.path / name) as file:
-                file.write(content)
+                file.writelines([content] if isinstance(content, bytes) else content)
 
     def parts(self) -> list[Path]:
         return sorted((self.path / PARTS).glob(f"{_PART_STEM}.npz"))

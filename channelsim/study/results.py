@@ -49,17 +49,15 @@ TABLES = [each.name for each in fields(Results) if each.type is pd.DataFrame]
 
 
 def write_tables(folder: Folder, tables: dict[str, pd.DataFrame]) -> None:
-    arrow = {name: pa.Table.from_pandas(own, preserve_index=False) for name, own in tables.items()}
+    arrow = {
+        name: pa.Table.from_pandas(own, preserve_index=False, nthreads=1)
+        for name, own in tables.items()
+    }
     folder.manifest["columns"] = {
         name: {column.name: str(column.type) for column in table.schema}
         for name, table in arrow.items()
     }
-    folder.publish(
-        {
-            f"{name}.csv": csv_text.header(table.column_names) + csv_text.rows(table)
-            for name, table in arrow.items()
-        }
-    )
+    folder.publish({f"{name}.csv": csv_text.chunks(table) for name, table in arrow.items()})
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

@@ -5,6 +5,8 @@ from scipy.special import stdtrit
 
 from channelsim.arrays import Floats
 
+_ROWS_AT_ONCE = 32
+
 
 class Moments:
     """Sums over replications, added in order, so that no digit depends on how they were batched.
@@ -20,11 +22,13 @@ class Moments:
 
     def add(self, samples: Floats) -> None:
         """`samples` has a replication in each row."""
-        present = ~np.isnan(samples)
-        offsets = np.where(present, samples - self._origin, 0.0)
-        terms = np.concatenate([self._sums, np.stack([present, offsets, offsets**2], axis=1)])
-        # NumPy adds along the outer axis row by row; only along the inner one does it pair up.
-        self._sums = terms.sum(axis=0, keepdims=True)
+        for first in range(0, len(samples), _ROWS_AT_ONCE):
+            offsets = np.ascontiguousarray(samples[first : first + _ROWS_AT_ONCE]) - self._origin
+            present = ~np.isnan(offsets)
+            offsets[~present] = 0
+            terms = np.concatenate([self._sums, np.stack([present, offsets, offsets**2], axis=1)])
+            # NumPy adds along the outer axis row by row; only along the inner one does it pair up.
+            self._sums = terms.sum(axis=0, keepdims=True)
 
     def mean_and_interval(self) -> tuple[Floats, Floats]:
         """The mean and the interval's half-width, which is NaN with one replication."""

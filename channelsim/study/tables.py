@@ -100,7 +100,7 @@ class _Tables:
         return self._keyed(np.repeat(list(parts), lengths), columns)
 
     def _moments(self, figures: Floats) -> Moments:
-        return Moments(np.ascontiguousarray(figures.transpose(2, 0, 1)))
+        return Moments(figures.transpose(2, 0, 1))
 
     def replications(self) -> pd.DataFrame:
         units, _, count = self._figures.shape

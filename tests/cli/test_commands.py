@@ -33,6 +33,8 @@ EXAMPLES = sorted(
     for each in files("channelsim_scenarios").iterdir()
     if each.name.endswith(".toml")
 )
+_ONE_RATE = scenario({"model": "discrete", "values": [3]}, policy="random")
+SMALLEST_RUN = f"import channelsim; print(channelsim.run({_ONE_RATE}).summary.reward[0])"
 QUICKLY = "--no-report", "--workers", "1"
 
 
@@ -166,16 +168,27 @@ def test_help_imports_nothing_heavy():
     assert python(code).stdout == "set()\n"
 
 
-def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
+def copy_package():
     package = Path(channelsim.__file__).parent
     shutil.copytree(package, "channelsim", ignore=shutil.ignore_patterns("__pycache__"))
-    tables = scenario({"model": "discrete", "values": [3]}, policy="random")
-    code = f"import channelsim; print(channelsim.run({tables}).summary.reward[0])"
-    first, second = python(code), python(code)
+
+
+def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
+    copy_package()
+    first, second = python(SMALLEST_RUN), python(SMALLEST_RUN)
     assert (first.stdout, "Compiling" in first.stderr) == ("3.0\n", True)
     assert (second.stdout, second.stderr) == ("3.0\n", "")
     # A step in one file, inlined in a kernel of another.
     policy = Path("channelsim/policies/random.py")
     policy.write_text(policy.read_text().replace("radio.rng.random()", "1.0"))
     with pytest.raises(AssertionError, match="channel 1, which does not exist"):
-        python(code)
+        python(SMALLEST_RUN)
+
+
+def test_it_runs_with_nowhere_to_cache(cli):
+    """A file where each cache folder would go stops even root from writing there."""
+    copy_package()
+    for folder in {path.parent for path in Path("channelsim").rglob("*.py")}:
+        (folder / "__pycache__").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
+    assert python(SMALLEST_RUN, **nowhere).stdout == "3.0\n"

@@ -1,5 +1,7 @@
 """What must hold of every run: its accounts, and that no burst or block shows in them."""
 
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -137,3 +139,13 @@ def test_seeds_and_replications_share_no_stream():
     correlations = np.corrcoef(np.hstack(rates).T)[np.triu_indices(8, 1)]
     assert abs(correlations).max() < 4.5 / np.sqrt(4000)
     assert_mean(np.concatenate(rates).ravel(), rayleigh_wifi_law(15) @ WIFI_RATES)
+
+
+def test_a_burst_keeps_no_reference_to_the_generator():
+    """One for each would make a study's memory grow with its replications."""
+    simulation = Simulation(scenario(rayleigh([14, 15])))
+    counts = set()
+    for time in 10, 20, 30:
+        simulation.env.run(until=time)
+        counts.add(sys.getrefcount(simulation._run.radio.rng))
+    assert len(counts) == 1

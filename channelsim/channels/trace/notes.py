@@ -9,7 +9,7 @@ _UNITS_S = {"days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-
 def duration(seconds: float) -> str:
     """A length of time, in a unit that suits it."""
     unit = next((unit for unit, size in _UNITS_S.items() if seconds >= 2 * size), "µs")
-    return f"{seconds / _UNITS_S[unit]:.3g} {unit}"
+    return f"{seconds / _UNITS_S[unit]:.4g} {unit}"
 
 
 def describe(
