@@ -12,17 +12,17 @@ from channelsim.arrays import Floats
 from channelsim.jit import step
 from channelsim.radio import Radio, level_of
 
-# Rounding continuous rates to this many steps moves a mean by at most 0.5e-4 x R.
+# Continuous rates take sides by the nearest of so many steps: wrongly by at most 0.5e-4 x R.
 _CONTINUOUS_STEPS = 10_000
 
 
 class PairSums(NamedTuple):
     rounding: float
-    """The step to which observations are rounded; 0 on discrete rates."""
+    """The step between levels; 0 on discrete rates."""
     kept: Floats
     """f times each level, between -inf and inf."""
     histogram: Floats
-    """(level, channel)."""
+    """(level, channel, 2): how many observations, and the sum of f times them."""
     fallback: Floats
     """g m_j."""
     cut: Floats
@@ -38,15 +38,16 @@ def new_pair_sums(radio: Radio) -> PairSums:
     channels = radio.channels
     fallback, cut = np.zeros((2, channels))
     below, above = np.zeros((2, channels, channels))
-    return PairSums(rounding, kept, np.zeros((len(kept), channels)), fallback, cut, below, above)
+    return PairSums(rounding, kept, np.zeros((len(kept), channels, 2)), fallback, cut, below, above)
 
 
 @step
 def add_to_sums(sums: PairSums, radio: Radio, channel: int, rate: float, mean: float) -> None:
     """Count an observation of `channel`, which has brought its mean to `mean`."""
     level = 1 + (int(rate / sums.rounding + 0.5) if radio.continuous else level_of(radio, rate))
-    sums.histogram[level, channel] += 1
-    kept, height = sums.kept[level], float(level)
+    kept, height = radio.keep_share * rate, float(level)
+    sums.histogram[level, channel, 0] += 1
+    sums.histogram[level, channel, 1] += kept
     below, above, cuts = sums.below[channel], sums.above[channel], sums.cut
     for backup in range(len(cuts)):
         falls_short = 1.0 if height <= cuts[backup] else 0.0
@@ -68,7 +69,7 @@ def add_to_sums(sums: PairSums, radio: Radio, channel: int, rate: float, mean: f
 @step
 def _change_sides(sums: PairSums, level: int, backup: int, direction: float) -> None:
     for probed in range(len(sums.cut)):
-        count = sums.histogram[level, probed]
+        count = sums.histogram[level, probed, 0]
         if count:
             sums.below[probed, backup] += direction * count
-            sums.above[probed, backup] -= direction * count * sums.kept[level]
+            sums.above[probed, backup] -= direction * sums.histogram[level, probed, 1]

@@ -32,8 +32,9 @@ from channelsim.policies.turn import probe_then_keep, with_turn
 from channelsim.policies.ucb1 import BLIND_STEPS
 from channelsim.radio import Radio
 
-# A send wins a tie, and indices this close, as a share of the top rate, are tied but for rounding.
-_TIE = 1e-13
+# Indices this close, as a share of the rates, are tied but for rounding. A send wins a tie, and
+# then the probe with the weaker backup: where one channel always beats another, P_ij = P_ji.
+_TIE = 1e-11
 _PROBED, _BACKUP = 0, 1
 # How many margins below the best index the ceiling lies. Like the budget, it affects only speed.
 _DEPTH = 6
@@ -61,7 +62,7 @@ def _index(state: _State, radio: Radio, scale: float, i: int, j: int) -> float:
     else:
         worth = (sums.below[i, j] * sums.fallback[j] + sums.above[i, j]) * state.inverse_count[i]
         weight = radio.keep_share * means.weight[i] + radio.backup_share * means.weight[j]
-        index = worth + (scale * weight - radio.cost)
+        index = worth + (scale * weight - radio.cost - _TIE * sums.fallback[j])
     return index
 
 

@@ -22,7 +22,7 @@ def _state_cells(scenario: Scenario) -> int:
     """About the most that a run keeps: rates for each pair, a fine histogram, and its queues."""
     channels = len(scenario.channel_names)
     rates, histogram = (
-        (16, 10_000) if scenario.link.continuous else (len(scenario.possible_rates), 0)
+        (16, 20_000) if scenario.link.continuous else (len(scenario.possible_rates), 0)
     )
     buffer = scenario.traffic.buffer_packets if scenario.traffic else 0
     return scenario.network.transmitters * (channels * (channels * rates + histogram) + buffer)

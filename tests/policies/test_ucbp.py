@@ -71,7 +71,7 @@ def test_every_decision_has_the_largest_index(
 def test_the_shortlist_stays_exact_in_a_long_run(cost, channels):
     tables = scenario(rayleigh(np.linspace(14, 16, channels)), slots=5000, probe={"cost": cost})
     played = play(tables)
-    check_decisions(played, WIFI_RATES[-1], 1e-9, cost)
+    check_decisions(played, WIFI_RATES[-1], 1e-10 * WIFI_RATES[-1], cost)
     if cost == 25:
         assert 0.02 < played.probe_rate < 0.98
 
@@ -96,3 +96,17 @@ def test_beside_a_steady_channel_it_probes_for_ever_and_the_results_say_so():
     assert play(tables).log.probes[20_000:].all()
     assert "imed-probe" in results.manifest["notes"][0]
     assert not run(tables, set={"probe.cost": 0}).manifest["notes"]
+
+
+@pytest.mark.parametrize(("order", "link"), [(1, "wifi6"), (-1, "wifi6"), (1, "shannon")])
+def test_the_line_of_sight_example_shows_it_in_any_order_of_channels(order, link):
+    tables = channelsim.load_scenario(
+        files("channelsim_scenarios") / "line-of-sight.toml"
+    ).resolved()
+    tables["link"] = {"model": link}
+    results = run(tables, set={"channels": tables["channels"][::order], "policies": ["ucbp"]})
+    assert "probing for ever in 10 runs" in results.manifest["notes"][0]
+    regret = results.curves.set_index("slot").regret
+    # The cost in every slot, on top of a few looks at the weak channels as ln t grows.
+    assert regret[200_000] - regret[100_000] > 2 * 100_000
+    assert results.summary.probe_rate[0] == (200_000 - 3) / 200_000
