@@ -11,7 +11,7 @@ from channelsim.oracle.rule import Rule
 from channelsim.oracle.statistics import ChannelStatistics
 
 # A tie goes to sending, and worths this close are tied but for rounding.
-_TIE = 1e-12
+TIE = 1e-12
 
 
 class Price(NamedTuple):
@@ -33,7 +33,7 @@ class Oracle:
         self.no_probe_worth = float(self.send_worths.max())
         self.probe_worths = np.array([self._probe_worth(i) for i in range(len(statistics))])
         """With the best backup for each reading."""
-        self.probes = bool(self.probe_worths.max() > self.no_probe_worth * (1 + _TIE))
+        self.probes = bool(self.probe_worths.max() > self.no_probe_worth * (1 + TIE))
         worths = self.probe_worths if self.probes else self.send_worths
         self.channel = int(worths.argmax())
         self.worth = float(worths.max())

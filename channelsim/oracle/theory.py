@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.oracle.best import Oracle, Price
+from channelsim.oracle.best import TIE, Oracle, Price
 
 
 class Gap(NamedTuple):
@@ -29,7 +29,11 @@ def best_actions(oracle: Oracle, most: int) -> list[Gap]:
     if channels == 1 and oracle.measured:
         actions.append((0, True, -1, float(oracle.probe_worths[0])))
     actions.sort(key=lambda action: -action[3])
-    return [Gap(*action, max(0.0, oracle.worth - action[3])) for action in actions[:most]]
+    gaps = [oracle.worth - worth for *_, worth in actions[:most]]
+    return [
+        Gap(*own, gap * (gap > TIE * oracle.worth) + 0.0)
+        for own, gap in zip(actions, gaps, strict=False)
+    ]
 
 
 def break_even_cost(oracle: Oracle) -> float:

@@ -16,9 +16,16 @@ class Measure(NamedTuple):
     sign: int
     """1 if more is better, else -1."""
 
-    @property
-    def best(self) -> str:
-        return f"the {'highest' if self.sign > 0 else 'lowest'} {self.noun}"
+    def best(self, view: View) -> str:
+        aside = " (the oracle aside)" if _yardsticks(view) else ""
+        return f"the {'highest' if self.sign > 0 else 'lowest'} {self.noun}{aside}"
+
+
+def _yardsticks(view: View) -> list[str]:
+    """That the oracle beats the learners is no answer, so it is not ranked among several."""
+    oracles = [own for own in view.scenario["policies"] if own["name"] == "oracle"]
+    labels = [own.get("label", "oracle") for own in oracles]
+    return labels if len(set(view.looks) - set(labels)) > 1 else []
 
 
 def listed(words: Sequence[str]) -> str:
@@ -33,6 +40,7 @@ def _leads(view: View, measure: Measure) -> pd.DataFrame:
     ahead = table.assign(lead=measure.sign * table[column], lead_ci=table[f"{column}_ci"])
     behind = ahead.assign(policy=ahead["versus"], versus=ahead["policy"], lead=-ahead["lead"])
     both = pd.concat([ahead, behind], ignore_index=True)
+    both = both[~both[["policy", "versus"]].isin(_yardsticks(view)).any(axis=1)]
     rounding = 1e-9 * view.results.summary[measure.column].abs().max()
     margin = both["lead_ci"] if view.has_intervals else 0
     return both.assign(clear=both["lead"] > margin + rounding)
@@ -40,6 +48,7 @@ def _leads(view: View, measure: Measure) -> pd.DataFrame:
 
 def at_point(view: View, measure: Measure) -> list[str]:
     rows = view.at_point(view.results.summary)
+    rows = rows[~rows["policy"].isin(_yardsticks(view))]
     if not has(rows, measure.column):
         return []
     best = rows.iloc[int((measure.sign * rows[measure.column]).argmax())]
@@ -49,7 +58,7 @@ def at_point(view: View, measure: Measure) -> list[str]:
     if leads.empty:
         return [f"{opening}{name} has a {measure.noun} of {mean} {measure.unit}."]
     leads = leads[leads["policy"] == name].sort_values("lead")
-    said = f"{opening}{name} has {measure.best}, {mean} {measure.unit}"
+    said = f"{opening}{name} has {measure.best(view)}, {mean} {measure.unit}"
     unclear = leads[~leads["clear"]]
     rival = (unclear if len(unclear) else leads).iloc[0]
     lead = f"{with_interval(rival['lead'], rival['lead_ci'])} {measure.unit}"
@@ -79,11 +88,11 @@ def over_sweep(view: View, measure: Measure) -> list[str]:
     wins = beats_all[beats_all].index.get_level_values("policy").value_counts()
     clearly = " clearly" if view.has_intervals else ""
     if wins.empty:
-        return [f"At no point of the sweep does one policy{clearly} have {measure.best}."]
+        return [f"At no point of the sweep does one policy{clearly} have {measure.best(view)}."]
     (name, count), *others = wins.items()
     if count == points:
-        return [f"At every point of the sweep, {name}{clearly} has {measure.best}."]
-    parts = [f"{name}{clearly} has {measure.best} at {count:,} of the {points:,} points"]
+        return [f"At every point of the sweep, {name}{clearly} has {measure.best(view)}."]
+    parts = [f"{name}{clearly} has {measure.best(view)} at {count:,} of the {points:,} points"]
     parts += [f"{name} at {count:,} of them" for name, count in others]
     rest = "; elsewhere none stands out" if wins.sum() < points else ""
     return [f"Over the sweep, {listed(parts)}{rest}."]

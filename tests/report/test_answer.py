@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from report_tools import results_of
+from tools import rayleigh, run, scenario
 
 from channelsim.report.answer import answer
 from channelsim.report.view import View
@@ -83,3 +84,8 @@ def test_one_replication_has_no_intervals_and_says_so():
     assert "With one replication there are no intervals" in text
     assert "±" not in text
     assert "no intervals" not in said(results_of("point"))
+
+
+def test_the_oracle_is_not_ranked_among_several_policies():
+    tables = scenario(rayleigh([5, 20]), replications=4, policy=["oracle", "random", "ucb1"])
+    assert said(run(tables)).startswith("ucb1 has the highest reward (the oracle aside)")
