@@ -1,6 +1,7 @@
 """The regret of `imed-probe` against its rivals, as Markdown tables."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import click
 import numpy as np
@@ -34,14 +35,15 @@ def regrets(
     return results.replications["regret"].to_numpy(float)
 
 
-def tuned_explorations(scenario: Tables) -> tuple[float, float]:
-    """UCBP's α of least mean regret on the tuning seed: of all, and of the cautious ones."""
-    regret = {
-        each: regrets(scenario, UCBP | {"exploration": each}, FEW, TUNING_SEED).mean()
-        for each in EXPLORATIONS
-    }
-    ranked = sorted(regret, key=regret.__getitem__)
-    return ranked[0], next(each for each in ranked if each >= LEAST_CAUTIOUS)
+def tuned(scenario: Tables) -> tuple[Tables, Tables]:
+    """The UCBP of least mean regret on the tuning seed: of all, and of the cautious ones.
+
+    The paper leaves ties open and they matter at a small α, so both rules are tried.
+    """
+    settings = product(EXPLORATIONS, ("stronger", "weaker"))
+    rivals = [UCBP | {"exploration": alpha, "ties": ties} for alpha, ties in settings]
+    rivals.sort(key=lambda rival: regrets(scenario, rival, FEW, TUNING_SEED).mean())
+    return rivals[0], next(each for each in rivals if each["exploration"] >= LEAST_CAUTIOUS)
 
 
 def geometric_ratios(samples: list[list[Floats]]) -> Floats:
@@ -55,13 +57,17 @@ def comparison(scenarios: dict[str, Tables]) -> Iterator[list[str]]:
     """Mean regrets, their ratios, and bootstrap intervals over the replications."""
     samples = []
     for name, scenario in scenarios.items():
-        explorations = tuned_explorations(scenario)
-        tuned = [(UCBP | {"exploration": each}, MANY) for each in explorations]
-        line_up = (IMED, MANY), (UCBP, FEW), *tuned, (THOMPSON, FEW)
+        best = tuned(scenario)
+        line_up = (IMED, MANY), (UCBP, FEW), *((each, MANY) for each in best), (THOMPSON, FEW)
         samples.append([regrets(scenario, *each) for each in line_up])
         own, *rivals = (each.mean() for each in samples[-1])
         cells = [f"{rival:,.0f} ({rival / own:.1f}×)" for rival in rivals]
-        yield [name, f"{own:,.0f}", *cells, "{:g}, {:g}".format(*explorations)]
+        yield [
+            name,
+            f"{own:,.0f}",
+            *cells,
+            ", ".join(f"{each['exploration']:g} {each['ties'][0]}" for each in best),
+        ]
     rng = np.random.default_rng(0)
     resampled = [
         geometric_ratios([[rng.choice(each, len(each)) for each in row] for row in samples])

@@ -17,7 +17,7 @@ When a headroom runs out, that channel's actions are checked again. When the lis
 below the ceiling, the list is rebuilt.
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,8 @@ from channelsim.policies.turn import probe_then_keep, with_turn
 from channelsim.policies.ucb1 import BLIND_STEPS
 from channelsim.radio import Radio
 
-# Indices this close, as a share of the rates, are tied but for rounding. A send wins a tie, and
-# then the probe with the weaker backup: where one channel always beats another, P_ij = P_ji.
+# Indices this close, as a share of the rates, are tied but for rounding. A send wins a tie. Ties
+# between probes are common: where one channel always beats another, P_ij = P_ji.
 _TIE = 1e-11
 _PROBED, _BACKUP = 0, 1
 # How many margins below the best index the ceiling lies. Like the budget, it affects only speed.
@@ -52,17 +52,18 @@ class _State(NamedTuple):
     """(i, j); the pair (i, i) stands for sending on i."""
     shortlist: Ints
     search: Any
+    backup_bias: float
 
 
 @step
 def _index(state: _State, radio: Radio, scale: float, i: int, j: int) -> float:
     means, sums = state.means, state.sums
     if i == j:
-        index: float = means.mean[i] + scale * means.weight[i] + _TIE * radio.max_rate
+        index: float = means.mean[i] + scale * means.weight[i] + 2 * _TIE * radio.max_rate
     else:
         worth = (sums.below[i, j] * sums.fallback[j] + sums.above[i, j]) * state.inverse_count[i]
         weight = radio.keep_share * means.weight[i] + radio.backup_share * means.weight[j]
-        index = worth + (scale * weight - radio.cost - _TIE * sums.fallback[j])
+        index = worth + (scale * weight - radio.cost + state.backup_bias * sums.fallback[j])
     return index
 
 
@@ -176,8 +177,13 @@ _STEPS = probe_then_keep("ucbp", _choose, _keep, _learn)
 class Ucbp(Learner):
     """The paper's algorithm, as published."""
 
+    twin_drops: ClassVar[frozenset[str]] = frozenset({"ties"})
+
     name: Literal["ucbp"] = "ucbp"
     exploration: float = Field(3, ge=0, le=1e6, description="α.")
+    ties: Literal["stronger", "weaker"] = Field(
+        "stronger", description="Of two probes with one index, which channel it probes."
+    )
 
     @property
     def steps(self) -> Steps:
@@ -203,7 +209,7 @@ class Ucbp(Learner):
         headroom = np.full((2, channels), np.inf)
         listed = np.zeros((channels, channels), bool)
         shortlist = np.zeros((channels**2, 2), np.uint16)
-        sums = new_pair_sums(radio)
+        sums, bias = new_pair_sums(radio), _TIE if self.ties == "weaker" else -_TIE
         return with_turn(
-            _State(means, sums, inverse_count, headroom, indices, listed, shortlist, search)
+            _State(means, sums, inverse_count, headroom, indices, listed, shortlist, search, bias)
         )

@@ -110,3 +110,11 @@ def test_the_line_of_sight_example_shows_it_in_any_order_of_channels(order, link
     # The cost in every slot, on top of a few looks at the weak channels as ln t grows.
     assert regret[200_000] - regret[100_000] > 2 * 100_000
     assert results.summary.probe_rate[0] == (200_000 - 3) / 200_000
+
+
+@pytest.mark.parametrize(("ties", "probed"), [("stronger", 1), ("weaker", 0)])
+def test_mirrored_probes_tie_by_the_chosen_rule(ties, probed):
+    policy = {"name": "ucbp", "ties": ties}
+    played = play(scenario(discrete([1, 2]), discrete([8, 9]), slots=300, policy=policy))
+    check_decisions(played, 8, 1e-9)
+    assert (played.log.probed[2:] == probed).all()
