@@ -11,7 +11,6 @@ class Purpose(IntEnum):
     FADING = 0
     SHARED_FADING = 1
     SHADOWING = 2
-    LINE_OF_SIGHT = 3
     DEPLOYMENT = 4
     REPLAY = 5
     PROBE_NOISE = 6
