@@ -121,7 +121,8 @@ def scaling() -> None:
         start_up_s = cli_run(sized(movielens(), 1), repeats=5).cpu_s
         for title, sizes in {
             "10⁶ to 10⁷ slots": [(10**6, 1), (10**7, 1)],
-            "100 to 1,000 replications": [(100_000, 100), (100_000, 1000)],
+            "10⁷ to 10⁸ slots": [(10**7, 1), (10**8, 1)],
+            "50 to 500 replications": [(200_000, 50), (200_000, 500)],
         }.items():
             small, large = (cli_run(sized(movielens(), *size), repeats=3) for size in sizes)
             time = (large.cpu_s - start_up_s) / (small.cpu_s - start_up_s)
