@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,6 @@ from channelsim.streams import Purpose
 _STRETCH_SLOTS = 4096
 # Many short runs, not one long one, to cover what a model draws once and keeps.
 _FIT_RUNS = 256
-_samples: dict[tuple[Any, ...], Floats] = {}
 
 
 class PluginChannel(ChannelModel):
@@ -39,6 +39,9 @@ class PluginChannel(ChannelModel):
         self.model.check_parameters(self.model_extra or {})
         return self
 
+    def __hash__(self) -> int:
+        return hash((self.model.digest, str(self.resolved())))
+
     @property
     def size(self) -> int:
         return self.count
@@ -51,25 +54,22 @@ class PluginChannel(ChannelModel):
         return self.model.digest
 
     def mean_snr(self, timing: Timing) -> Floats:
-        return np.full(self.size, self._sample(timing).mean())
+        return np.full(self.size, _sample(self, timing).mean())
 
     def open(self, timing: Timing, draw: Draw) -> Source:
         streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
         return _PluginSource(self, timing, streams)
 
     def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
-        return iter([SampleLaw(self._sample(timing))] * self.size)
+        return iter([SampleLaw(_sample(self, timing))] * self.size)
 
-    def _sample(self, timing: Timing) -> Floats:
-        key = (self.model.digest, str(self.resolved()), timing)
-        if key not in _samples:
-            streams = Draw(seed=0).stream(Purpose.ORACLE_FIT).spawn(_FIT_RUNS)
-            sample = np.empty((_FIT_RUNS, _STRETCH_SLOTS))
-            _PluginSource(self, timing, streams).fill(sample, None)
-            if len(_samples) >= 8:
-                _samples.clear()
-            _samples[key] = sample.reshape(1, -1)
-        return _samples[key]
+
+@lru_cache(maxsize=8)
+def _sample(entry: PluginChannel, timing: Timing) -> Floats:
+    streams = Draw(seed=0).stream(Purpose.ORACLE_FIT).spawn(_FIT_RUNS)
+    sample = np.empty((_FIT_RUNS, _STRETCH_SLOTS))
+    _PluginSource(entry, timing, streams).fill(sample, None)
+    return sample.reshape(1, -1)
 
 
 class _PluginSource:

@@ -29,11 +29,11 @@ def best_actions(oracle: Oracle, most: int) -> list[Gap]:
     if channels == 1 and oracle.measured:
         actions.append((0, True, -1, float(oracle.probe_worths[0])))
     actions.sort(key=lambda action: -action[3])
-    gaps = [oracle.worth - worth for *_, worth in actions[:most]]
-    return [
-        Gap(*own, gap * (gap > TIE * oracle.worth) + 0.0)
-        for own, gap in zip(actions, gaps, strict=False)
-    ]
+
+    def gap(worth: float) -> float:
+        return oracle.worth - worth if oracle.worth - worth > TIE * oracle.worth else 0.0
+
+    return [Gap(*action, gap(action[3])) for action in actions[:most]]
 
 
 def break_even_cost(oracle: Oracle) -> float:

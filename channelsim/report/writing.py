@@ -6,7 +6,7 @@ from channelsim.errors import InputError, RunError
 from channelsim.report.gallery import draw_gallery
 from channelsim.report.page import page
 from channelsim.report.view import View
-from channelsim.study.folder import Folder
+from channelsim.study.folder import Folder, require_complete
 from channelsim.study.results import Results
 
 
@@ -17,10 +17,7 @@ def write_report(results: Results) -> None:
     folder = Folder(results.folder)
     try:
         with folder.held():
-            if not folder.manifest.get("complete"):
-                raise InputError(
-                    f"{folder.path} is incomplete; the same run command again will finish it"
-                )
+            require_complete(folder.path, folder.manifest)
             if _without_files(folder.manifest) != _without_files(results.manifest):
                 raise InputError(
                     f"{folder.path} has changed since these results were read; load them again"

@@ -74,10 +74,8 @@ def points(scenario: Scenario) -> list[Point]:
         if point.run.replications != scenario.run.replications:
             raise InputError(f"{origin}: sweep: run.replications cannot be swept; set it in [run]")
         for key, value in cells.items():  # A number in quotes is a number in the tables too.
-            if isinstance(value, str) and type(next(iter(_own_values(point, key)), "")) in (
-                int,
-                float,
-            ):
-                cells[key] = _own_values(point, key)[0]
+            own = _own_values(point, key) if isinstance(value, str) else []
+            if own and type(own[0]) in (int, float):
+                cells[key] = own[0]
         found.append(Point(cells, point))
     return found

@@ -41,9 +41,8 @@ class Band:
             for index, interferer in enumerate(scenario.interferers)
         ]
         # With one probe a slot only one channel is read, so the channels can share a draw.
-        noisy_rows = (len(self.gains) if scenario.probe.max_per_slot > 1 else 1) * (
-            setting.noise_db > 0
-        )
+        read_rows = len(self.gains) if scenario.probe.max_per_slot > 1 else 1
+        noisy_rows = read_rows if setting.noise_db else 0
         self._noise_streams = [
             [stream(seed, Purpose.PROBE_NOISE, replication, n, row) for row in range(noisy_rows)]
             for n in transmitters

@@ -28,6 +28,11 @@ def read_manifest(path: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and "channelsim" in manifest else None
 
 
+def require_complete(path: Path, manifest: dict[str, Any]) -> None:
+    if not manifest.get("complete"):
+        raise InputError(f"{path} is incomplete; the same run command again will finish it")
+
+
 def _not_ours(path: Path) -> InputError:
     return InputError(
         f"{path} was not written by channelsim, and would be replaced; "

@@ -10,7 +10,13 @@ import pyarrow as pa
 
 from channelsim.errors import InputError
 from channelsim.study import csv_text
-from channelsim.study.folder import FORMAT_VERSION, SLOT_LOG, Folder, read_manifest
+from channelsim.study.folder import (
+    FORMAT_VERSION,
+    SLOT_LOG,
+    Folder,
+    read_manifest,
+    require_complete,
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,8 +73,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         raise InputError(f"{path} holds no results: it has no manifest.json from channelsim")
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer channelsim; upgrade to read it")
-    if not manifest["complete"]:
-        raise InputError(f"{path} is incomplete; the same run command again will finish it")
+    require_complete(path, manifest)
     try:
         tables = {
             name: csv_text.read(path / f"{name}.csv", column_types).to_pandas()

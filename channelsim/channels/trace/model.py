@@ -92,7 +92,7 @@ class Trace(FileKeys, ChannelModel):
 
     def check(self, timing: Timing, slots: int) -> None:
         super().check(timing, slots)
-        replay = self._replay(Timing(timing.slot_s))
+        replay = self._replay(timing)
         if not isinstance(replay, ByTime) or max(replay.lengths) <= _FEWEST_SAMPLES:
             return
         if (seen := _samples_seen(replay, slots)) < _FEWEST_SAMPLES:
