@@ -36,11 +36,9 @@ class Steps(NamedTuple):
     `decide(state, radio, slot)` returns `probe(...)` or `send(...)`, and is called again after
     each reading until it sends. `observe(state, radio, slot, channel, rate, is_reading)` gets each
     reading, and then the true rate of the channel used (0 after a collision). Slots count from 1,
-    and those with nothing to send are skipped.
+    and those with nothing to send are skipped. Compiled steps take one type of state.
     """
 
-    name: str
-    """Tells compiled kernels apart: one name, one logic and one type of state."""
     decide: Callable[[Any, Radio, int], Action]
     observe: Callable[[Any, Radio, int, int, float, bool], None]
     compiled: bool = True

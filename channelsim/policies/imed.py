@@ -161,7 +161,7 @@ def _observe(
             plan.outgrown = channel if plan.outgrown == NO_CHANNEL else _EVERY_CHANNEL
 
 
-_STEPS = Steps("imed-probe", _decide, _observe)
+_STEPS = Steps(_decide, _observe)
 
 
 def _reading_bins(radio: Radio) -> int:

@@ -38,7 +38,7 @@ def _observe(
     state.turn.has_reading, state.turn.reading = is_reading, rate
 
 
-_STEPS = Steps("oracle", _decide, _observe)
+_STEPS = Steps(_decide, _observe)
 
 
 class OraclePolicy(InformedPolicy):

@@ -58,7 +58,7 @@ def _observe(
     mark_changed(state.tree, turn.arm)
 
 
-_STEPS = Steps("ucb-naive-probe", _decide, _observe)
+_STEPS = Steps(_decide, _observe)
 
 
 class UcbNaiveProbe(Learner):

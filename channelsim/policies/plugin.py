@@ -84,7 +84,7 @@ def _steps(plugin: Plugin) -> Steps:
     compiled = bool(getattr(own, "compiled", False))
     mark: Any = user_step if compiled else lambda method: method
     if hasattr(own, "decide"):
-        return Steps(plugin.name, mark(own.decide), mark(own.observe), compiled, built_in=False)
+        return Steps(mark(own.decide), mark(own.observe), compiled, built_in=False)
     own_keep = getattr(own, "keep", _no_keep)
 
     def checked_keep(state: Any, radio: Radio, channel: int, backup: int, reading: float) -> bool:
@@ -94,5 +94,5 @@ def _steps(plugin: Plugin) -> Steps:
         return keeps
 
     keep = mark(own_keep) if compiled else checked_keep
-    steps = probe_then_keep(plugin.name, mark(own.choose), keep, mark(own.learn))
+    steps = probe_then_keep(mark(own.choose), keep, mark(own.learn))
     return steps._replace(compiled=compiled, built_in=False)

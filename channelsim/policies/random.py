@@ -19,7 +19,7 @@ def _observe(
     """It learns nothing."""
 
 
-_STEPS = Steps("random", _decide, _observe)
+_STEPS = Steps(_decide, _observe)
 
 
 class Random(UninformedPolicy):

@@ -108,7 +108,7 @@ def _observe(
         state.probed[channel] = True
 
 
-_STEPS = Steps("sequential", _decide, _observe)
+_STEPS = Steps(_decide, _observe)
 
 
 class Sequential(InformedPolicy):

@@ -33,7 +33,7 @@ def _observe(
         state.now.place = (state.now.place + (not waits)) % radio.channels
 
 
-_STEPS = Steps("sticky", _decide, _observe)
+_STEPS = Steps(_decide, _observe)
 
 
 class Sticky(UninformedPolicy):

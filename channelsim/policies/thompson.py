@@ -77,7 +77,7 @@ def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
     state.value[channel, atom] += (rate - state.value[channel, atom]) / state.counts[channel, atom]
 
 
-_STEPS = probe_then_keep("thompson", _choose, _keep, _learn)
+_STEPS = probe_then_keep(_choose, _keep, _learn)
 
 
 class Thompson(Learner):

@@ -85,7 +85,7 @@ def _observe(
             forget_readings(readings, channel)
 
 
-_STEPS = Steps("tracker", _decide, _observe)
+_STEPS = Steps(_decide, _observe)
 
 
 class Tracker(Learner):

@@ -24,7 +24,6 @@ def with_turn(own: Any) -> WithTurn:
 
 
 def probe_then_keep(
-    name: str,
     choose: Callable[[Any, Radio, int], Action],
     keep: Callable[[Any, Radio, int, int, float], bool],
     learn: Callable[[Any, Radio, int, float], None],
@@ -56,4 +55,4 @@ def probe_then_keep(
         if is_reading or channel != turn.channel or turn.slot != slot:
             learn(own, radio, channel, rate)
 
-    return Steps(name, decide, observe)
+    return Steps(decide, observe)

@@ -30,7 +30,7 @@ def _observe(
     add_observation(means, radio, channel, rate)
 
 
-BLIND_STEPS = Steps("ucb1", _decide, _observe)
+BLIND_STEPS = Steps(_decide, _observe)
 
 
 class Ucb1(UninformedPolicy):

@@ -171,7 +171,7 @@ def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
     _use_headroom(state, radio, _BACKUP, channel, rise)
 
 
-_STEPS = probe_then_keep("ucbp", _choose, _keep, _learn)
+_STEPS = probe_then_keep(_choose, _keep, _learn)
 
 
 class Ucbp(Learner):

@@ -89,17 +89,13 @@ def _entrance(play_slots: Callable[..., None]) -> Callable[..., None]:
 
 @cache
 def _compiled(steps: tuple[Steps, ...], features: Features) -> Callable[..., None]:
-    variant = f"{[each.name for each in steps]} {features}"
     play = _entrance(uncounted(build_slots(*_team_steps(steps), features)))
-    return kernel(play, variant, counts=True, cached=all(each.built_in for each in steps))
+    return kernel(play, counts=True, cached=all(each.built_in for each in steps))
 
 
 @cache
 def _step_kernels(steps: Steps) -> tuple[Any, ...]:
-    return tuple(
-        kernel(each, steps.name, counts=True, cached=steps.built_in)
-        for each in _team_steps([steps])
-    )
+    return tuple(kernel(each, counts=True, cached=steps.built_in) for each in _team_steps([steps]))
 
 
 def _members(team: Team, radio: Radio) -> list[tuple[Any, Any, Any]]:
