@@ -15,6 +15,8 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
+from channelsim.narrowing import CheckedCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -68,7 +70,8 @@ def uncounted(function: Function) -> Function:
 
 def user_step(function: Function) -> Function:
     """Mark a plug-in's function: its indices are checked, and it may create arrays."""
-    return cast(Function, register_jitable(boundscheck=True, _nrt=True)(function))
+    checked = register_jitable(boundscheck=True, _nrt=True, pipeline_class=CheckedCompiler)
+    return cast(Function, checked(function))
 
 
 class _DiskCache(FunctionCache):  # type: ignore[misc]

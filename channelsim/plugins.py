@@ -7,6 +7,7 @@ import pickletools
 import re
 import sys
 import traceback
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -94,6 +95,15 @@ class Plugin:
     def parameters(self) -> dict[str, inspect.Parameter]:
         """The constructor's parameters after the first, which the engine passes."""
         return dict(list(inspect.signature(self.load()).parameters.items())[1:])
+
+    def arguments(self, keys: dict[str, Any]) -> dict[str, Any]:
+        """A copy for the constructor, in which a whole number is a float if its parameter is."""
+        arguments = deepcopy(keys)
+        for key, each in self.parameters().items():
+            is_float = isinstance(each.default, float) or each.annotation in (float, "float")
+            if is_float and type(arguments.get(key)) is int:
+                arguments[key] = float(arguments[key])
+        return arguments
 
     def check_parameters(self, keys: dict[str, Any]) -> None:
         """Refuse keys that the constructor does not take, and the lack of any that it needs."""

@@ -13,14 +13,23 @@ class Narrator:
     """Says nothing if `quiet`, and draws its bar only on a terminal."""
 
     def __init__(self, quiet: bool) -> None:
-        self._quiet, self._bar = quiet, None
+        self._quiet, self._runs = quiet, 0
+        self._bar: Any = None
+        self._task = 0
         self._stack = ExitStack()
 
     def say(self, message: str) -> None:
         if not self._quiet:
             print(message, file=sys.stderr, flush=True)
 
-    def begin(self, runs: int, stored_runs: int) -> None:
+    def extend(self, runs_left: int, runs: int) -> None:
+        """Is told first of the sweep, and then of each round of the break-even search."""
+        if self._runs:
+            self._runs += runs_left
+            if self._bar:
+                self._bar.update(self._task, total=self._runs, description="Finding the break-even")
+            return
+        self._runs, stored_runs = runs, runs - runs_left
         if stored_runs:
             self.say(f"{stored_runs:,} of {runs:,} runs are stored already.")
         if sys.stderr.isatty() and not self._quiet:

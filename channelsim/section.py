@@ -60,6 +60,18 @@ class Section(BaseModel):
         return f"{owner}; {suggest(key, cls.model_fields)}"
 
 
+def as_typed(value: Any) -> Any:
+    """A copy in which each section is the table that would give it."""
+    if isinstance(value, Section):
+        held = vars(value) | (value.model_extra or {})
+        lists = {key for key in type(value).model_fields if isinstance(held[key], list | dict)}
+        given = value.model_fields_set | {key for key in (*lists, "name", "model") if held.get(key)}
+        value = {key: each for key, each in held.items() if key in given}
+    if isinstance(value, dict):
+        return {key: as_typed(each) for key, each in value.items()}
+    return list(map(as_typed, value)) if isinstance(value, list) else value
+
+
 def scenario_folder(info: ValidationInfo) -> Path:
     """The folder that a scenario's file names are relative to."""
     return Path((info.context or {}).get("folder", "."))

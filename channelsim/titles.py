@@ -1,6 +1,13 @@
 """What columns and swept keys are called, with their units."""
 
-MAIN_FIGURES = ("reward", "throughput", "probe_rate", "regret", "energy_nj_per_bit")
+MAIN_FIGURES = (
+    "reward",
+    "throughput",
+    "probe_rate",
+    "regret",
+    "energy_nj_per_bit",
+    "others_reward",
+)
 NETWORK_FIGURES = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate", "fairness")
 """These two are what a summary shows, where they are defined."""
 _COLUMNS = {
@@ -9,6 +16,9 @@ _COLUMNS = {
     "probe_rate": "Probes per slot",
     "gain": "Gain from probing ({unit})",
     "gain_percent": "Gain (%)",
+    "others_reward": "Others' reward ({unit})",
+    "others_gain": "Others' gain ({unit})",
+    "delay_gain_ms": "Gain in mean delay (ms)",
     "regret": "Regret ({unit} × slots)",
     "action_regret": "Action regret ({unit} × slots)",
     "reference_regret": "Reference regret ({unit} × slots)",
@@ -23,8 +33,12 @@ _COLUMNS = {
     "genie_reward": "Genie ({unit})",
     "break_even": "Break-even",
     "oracle_break_even": "Oracle's break-even",
-    "paid_at": "Pays at",
-    "unpaid_at": "Does not pay at",
+    "break_even_low": "95% from",
+    "break_even_high": "95% to",
+    "delay_status": "Status in delay",
+    "delay_break_even": "Break-even in delay",
+    "delay_break_even_low": "95% from",
+    "delay_break_even_high": "95% to",
 }
 _KEYS = {
     "probe.cost": "Probe cost ({unit})",

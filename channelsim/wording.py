@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from channelsim.study.results import Results
 
 PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
+ROUNDING = 1e-9
+"""A difference below this share of the figures compared is no finding."""
+COMPARABLE_THROUGHPUT = 0.99
+"""A lower delay counts only with this share of the other's throughput: lost packets have none."""
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -31,14 +35,21 @@ def with_interval(mean: float, half_width: float) -> str:
     return f"{mean:z,.{decimals}f} ± {half_width:,.{decimals}f}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def printable(text: Any) -> str:
     """Users' text with its control characters spelt out, so that a terminal obeys none."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def reward_unit(results: "Results") -> str:
+    return unit_of(results.manifest["scenario"]["channels"])
+
+
+def unit_of(entries: list[dict[str, Any]]) -> str:
     """Discrete channels' values are in whatever unit the user meant."""
-    entries = results.manifest["scenario"]["channels"]
     return "units" if all(entry["model"] == "discrete" for entry in entries) else "Mbit/s"
 
 
@@ -59,33 +70,59 @@ def price_in_words(key: str, value: float, results: "Results") -> str:
 
 
 def break_even_findings(results: "Results") -> list[str]:
-    """A sentence for each row of the break-even table."""
+    """What each row of the break-even table says."""
     return [
-        " ".join([learner_break_even(row, results), *oracle_break_even(row, results)])
+        " ".join([*learner_break_even(row, results), *oracle_break_even(row, results)])
         for row in results.break_even.to_dict("records")
     ]
 
 
-def learner_break_even(row: Any, results: "Results") -> str:
+def learner_break_even(row: Any, results: "Results") -> list[str]:
+    """Of the gain in reward and, with traffic, of that in delay. Format 1 has fewer columns."""
+
     def price(value: float) -> str:
         return price_in_words(row["price"], value, results)
 
+    def up_to(prefix: str) -> str:
+        estimate = price(row[f"{prefix}break_even"])
+        low, high = (row.get(f"{prefix}break_even_{end}", math.nan) for end in ("low", "high"))
+        if math.isnan(low):
+            return f"up to about {estimate}"
+        top = "or more" if math.isinf(high) else f"to {number(high, 3)}"
+        return f"up to {estimate} (95% interval: {number(low, 3)} {top})"
+
     others = {key: row[key] for key in results.sweep_keys if key != row["price"]}
     who = row["policy"] + (f" at {point_in_words(others)}" if others else "")
+    rival = named_rival(row)
+    subject, pays = (f"its lead over {rival}", "holds") if rival else ("probing", "pays")
+    has_delay = isinstance(row.get("delay_status"), str)
     if row["status"] == "ends":
-        found = (
-            f"probing pays up to about {price(row['break_even'])} "
-            f"(the gain is significant at {row['paid_at']:g}, but not at {row['unpaid_at']:g})"
-        )
+        found = f"{subject} {pays} {up_to('')}"
     elif row["status"] == "never ends":
-        found = f"probing still pays at {price(row['paid_at'])}, the highest that was tried"
+        found = f"{subject} still {pays} at {price(row['paid_at'])}, the highest that was tried"
     else:
-        found = f"probing shows no significant gain even at {price(row['unpaid_at'])}"
-    return f"For {who}, {found}."
+        gain = "gain in reward" if has_delay else "gain"
+        lacks = (
+            f"there is no clear {gain} over {rival}" if rival else f"probing shows no clear {gain}"
+        )
+        found = f"{lacks} even at {price(row['unpaid_at'])}"
+    said = [f"For {who}, {found}."]
+    if has_delay and row["delay_status"] == "never pays":
+        said.append("There is no clear gain in mean delay at a price of 0.")
+    elif has_delay:
+        ends = row["delay_status"] == "ends"
+        said.append(f"The gain in mean delay lasts {up_to('delay_') if ends else 'at any price'}.")
+    return said
+
+
+def named_rival(row: Any) -> str | None:
+    """What a row's gain is measured against, unless that is its policy's twin."""
+    return None if row.get("versus_twin", True) else str(row["versus"])
 
 
 def oracle_break_even(row: Any, results: "Results") -> list[str]:
     """One sentence, or none where there is no oracle."""
-    if math.isnan(exact := row["oracle_break_even"]):
+    if math.isnan(price := row["oracle_break_even"]):
         return []
-    return [f"The oracle breaks even at {price_in_words(row['price'], exact, results)}."]
+    verb = "breaks even" if price else "gains nothing from probing even"
+    return [f"The oracle {verb} at {price_in_words(row['price'], price, results)}."]

@@ -1,7 +1,6 @@
 """A user's own channel model."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 from functools import lru_cache
 from typing import Any, Self
 
@@ -79,7 +78,8 @@ class _PluginSource:
         self._entry, self._slot_s = entry, timing.slot_s
         try:
             self._channels = [
-                entry.model.load()(rng, **deepcopy(entry.model_extra or {})) for rng in streams
+                entry.model.load()(rng, **entry.model.arguments(entry.model_extra or {}))
+                for rng in streams
             ]
         except Exception as error:
             raise RunError(f"{entry.model.name} failed to start: {describe(error)}") from error

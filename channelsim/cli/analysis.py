@@ -6,8 +6,8 @@ from channelsim.cli.terminal import print_table, say
 from channelsim.wording import number
 
 _CHANNEL_COLUMNS = {
-    "mean_rate": "mean rate\nMbit/s",
-    "send_worth": "a blind send\nMbit/s",
+    "mean_rate": "mean rate\n{unit}",
+    "send_worth": "a blind send\n{unit}",
     "trace_samples": "samples\nread",
     "trace_mean_db": "their mean\ndB",
 }
@@ -25,17 +25,17 @@ def _cell(value: float | None) -> str:
 
 
 def print_analysis(analysis: dict[str, Any]) -> None:
-    channels = analysis["channels"]
+    channels, unit = analysis["channels"], analysis["unit"]
     columns = [name for name in _CHANNEL_COLUMNS if any(name in own for own in channels)]
     if analysis["adaptation"] == "ideal":
         columns.remove("send_worth")
     print_table(
-        ["channel", *(_CHANNEL_COLUMNS[name] for name in columns)],
+        ["channel", *(_CHANNEL_COLUMNS[name].format(unit=unit) for name in columns)],
         ([own["name"], *(_cell(own.get(name)) for name in columns)] for own in channels),
         text_columns=1,
     )
     print_table(
-        ["the best actions", "worth\nMbit/s", "gap\nMbit/s"],
+        ["the best actions", f"worth\n{unit}", f"gap\n{unit}"],
         (
             [_action(own), number(own["worth"], 6), number(own["gap"], 3)]
             for own in analysis["actions"]
@@ -46,10 +46,13 @@ def print_analysis(analysis: dict[str, Any]) -> None:
     how = f"fitted, standard error about {number(error, 2)}" if error else "exact"
     say(f"Best action: {_action(analysis['best_action'])}", "bold")
     say(f"Link adaptation: {analysis['adaptation']}")
-    say(f"Oracle's reward ν*: {number(analysis['oracle_reward'], 7)} Mbit/s ({how})")
-    say(f"No-probe reward: {number(analysis['no_probe_reward'], 7)} Mbit/s")
-    say(f"Break-even cost: {number(analysis['break_even_cost'])} Mbit/s, at this airtime")
+    say(f"Oracle's reward ν*: {number(analysis['oracle_reward'], 7)} {unit} ({how})")
+    say(f"No-probe reward: {number(analysis['no_probe_reward'], 7)} {unit}")
+    say(f"Break-even cost: {number(analysis['break_even_cost'])} {unit}, at this airtime")
     say(f"Break-even airtime: {number(analysis['break_even_airtime_us'])} µs, at this cost")
+    if (cost := analysis["study_break_even_cost"]) is not None:
+        airtime = number(analysis["study_break_even_airtime_us"])
+        say(f"Break-even over the whole study: {number(cost)} {unit}, or {airtime} µs", "bold")
     if analysis["epsilon"] is not None:
         say(f"ε: {number(analysis['epsilon'])}")
         if bound := analysis["action_regret_bound"]:

@@ -42,19 +42,21 @@ def break_even_cost(oracle: Oracle) -> float:
     return free.worth - free.no_probe_worth
 
 
+def at_airtime(oracle: Oracle, share: float) -> Oracle:
+    """The oracle if a probe took this share of a slot."""
+    cost, keep_share, backup_share = oracle.price
+    price = Price(cost, 1 - share, max(0.0, 1 - share - (keep_share - backup_share)))
+    return Oracle(oracle.statistics, price, oracle.measured)
+
+
 def break_even_airtime(oracle: Oracle) -> float:
     """The share of a slot above which no probe beats sending, at the oracle's cost."""
     from scipy.optimize import brentq
 
-    cost, keep_share, backup_share = oracle.price
-
-    def at(airtime: float) -> Oracle:
-        price = Price(cost, 1 - airtime, max(0.0, 1 - airtime - (keep_share - backup_share)))
-        return Oracle(oracle.statistics, price, oracle.measured)
-
-    if not at(0).probes:
+    if not at_airtime(oracle, 0).probes:
         return 0.0
-    return brentq(lambda share: at(share).probe_worths.max() - oracle.no_probe_worth, 0, 1)
+    no_probe_worth = oracle.no_probe_worth
+    return brentq(lambda share: at_airtime(oracle, share).probe_worths.max() - no_probe_worth, 0, 1)
 
 
 def epsilon(oracle: Oracle) -> float | None:

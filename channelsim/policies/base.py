@@ -52,6 +52,11 @@ class PolicyModel(Section):
     label: str | None = Field(
         None, min_length=1, description="Its name in the results. Unset, the policy's name."
     )
+    versus: str | None = Field(
+        None,
+        description="The label of the policy that its gain and break-even are measured against. "
+        "Unset, its twin without probes, if it has one.",
+    )
 
     @property
     def title(self) -> str:
@@ -62,6 +67,15 @@ class PolicyModel(Section):
     @abstractmethod
     def steps(self) -> Steps:
         """Its logic."""
+
+    def twin(self) -> "PolicyModel | None":
+        """The same policy without probes, if it probes and can be told not to."""
+        return None
+
+    @property
+    def ignores_prices(self) -> bool:
+        """True only if it surely plays alike at any cost and airtime of a probe."""
+        return False
 
     def check(self, radio: Radio, channel_names: list[str]) -> None:
         """Raise `BadKeyError` if the entry does not suit the scenario."""
@@ -95,7 +109,10 @@ class Learner(UninformedPolicy):
 
     probing: bool = Field(True, description="`false` keeps it from probing.")
 
-    def twin(self) -> "Learner":
-        """The same learner without probes, against which its gain from probing is measured."""
+    def twin(self) -> "Learner | None":
         keys = self.model_dump(exclude=set(self.twin_drops))
-        return type(self)(**keys | {"probing": False, "label": f"{self.title} (no probes)"})
+        return type(self)(**keys | {"probing": False}) if self.probing else None
+
+    @property
+    def ignores_prices(self) -> bool:
+        return not self.probing

@@ -1,6 +1,5 @@
 """A user's own policy: a plain class, compiled if it says `compiled = True`."""
 
-from copy import deepcopy
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, Self
@@ -45,10 +44,15 @@ class PluginPolicy(UninformedPolicy):
     def content_digest(self) -> str:
         return self.name.digest
 
+    def twin(self) -> Self | None:
+        parameter = self.name.parameters().get("probing")
+        probes = parameter and (self.model_extra or {}).get("probing", parameter.default)
+        return self.model_copy(update={"probing": False}) if probes else None
+
     def new_state(self, radio: Radio) -> Any:
         own = self.name.load()
         try:
-            state = own(radio, **deepcopy(self.model_extra or {}))  # It may change a list.
+            state = own(radio, **self.name.arguments(self.model_extra or {}))
         except Exception as error:
             raise RunError(f"{self.name.name} failed to start: {describe(error)}") from error
         if self.steps.compiled:

@@ -8,10 +8,11 @@ import pandas as pd
 from channelsim.report import ranking
 from channelsim.report.ranking import Measure
 from channelsim.report.sweep import rows_at
-from channelsim.report.view import View, has
+from channelsim.report.view import View, has, is_shared
 from channelsim.wording import (
     PRICES,
     learner_break_even,
+    named_rival,
     number,
     oracle_break_even,
     point_in_words,
@@ -32,7 +33,9 @@ def answer(view: View) -> list[str]:
         paragraphs = probing + ([reward] if len(view.looks) > 2 else []) + [delay]
     else:
         paragraphs = [reward + _benchmarks(view), delay, *probing]
-    if not view.results.transmitters.empty:
+    if view.has_neighbours:
+        paragraphs.append(["These are the first transmitter's own figures.", *_others(view)])
+    elif not view.results.transmitters.empty:
         paragraphs.append(["Rewards are totals over the transmitters."])
     if not view.has_intervals:
         paragraphs.append(
@@ -51,29 +54,43 @@ def _price(view: View) -> str | None:
 
 
 def _benchmarks(view: View) -> list[str]:
-    if not has(rows := view.at_point(view.results.summary), "oracle_reward"):
+    rows = view.at_point(view.results.summary)
+    if not has(rows, "oracle_reward") or not is_shared(rows["oracle_reward"]):
         return []
     oracle, no_probe = (number(rows[name].iloc[0]) for name in ("oracle_reward", "no_probe_reward"))
     return [f"The oracle gets {oracle} {view.unit}, and the no-probe benchmark {no_probe}."]
 
 
+def _others(view: View) -> list[str]:
+    """What the policies leave to their neighbours, at best and at worst."""
+    if not has(rows := view.at_point(view.results.summary), "others_reward"):
+        return []
+    extremes = rows.sort_values("others_reward", ascending=False).iloc[[0, -1]]
+    amounts = [
+        f"{with_interval(row['others_reward'], row['others_reward_ci'])} {view.unit} "
+        f"beside {row['policy']}"
+        for row in extremes.drop_duplicates("policy").to_dict("records")
+    ]
+    where = f" at {point_in_words(view.sweep.point)}" if view.sweep.point else ""
+    return [f"Its neighbours together get {' and '.join(amounts)}{where}."]
+
+
 def _worth_of_probing(view: View) -> list[list[str]]:
-    """For each learner with a twin; where a price is swept, from the lowest one up."""
+    """For each policy with a rival; where a price is swept, from the lowest one up."""
     price, point = _price(view), view.sweep.point
     if price:
         point = point | {price: view.sweep.values[price][0]}
     gains: list[Any] = rows_at(view.results.gains, point).to_dict("records")
     where = [price_in_words(price, point[price], view.results)] if price else []
     where += filter(None, [point_in_words(view.sweep.held(price))])
-    opening = f"At {' and '.join(where)}, probing" if where else "Probing"
-    paragraphs = [[f"{opening} {_gain(view, row)}."] for row in gains[:_MOST_LEARNERS]]
+    paragraphs = [_gain(view, row, " and ".join(where)) for row in gains[:_MOST_LEARNERS]]
     if price and gains:
         table = rows_at(view.results.break_even, {"price": price})
         here = rows_at(table, view.sweep.held(price)).to_dict("records")
         named = {row["policy"]: row for row in here}
         learners = [row["policy"] for row in gains[:_MOST_LEARNERS]]
         for paragraph, name in zip(paragraphs, learners, strict=True):
-            paragraph.append(learner_break_even(named[name], view.results))
+            paragraph += learner_break_even(named[name], view.results)
         paragraphs[-1] += oracle_break_even(here[0], view.results)
         paragraphs.append([said for name in learners for said in _spread(view, table, price, name)])
     if len(gains) > _MOST_LEARNERS:
@@ -81,19 +98,36 @@ def _worth_of_probing(view: View) -> list[list[str]]:
     return paragraphs
 
 
-def _gain(view: View, row: dict[str, Any]) -> str:
-    gain, half_width, name = row["gain"], row["gain_ci"], row["policy"]
-    if gain == 0 or abs(gain) <= half_width:
-        amount = f"{with_interval(gain, half_width)} {view.unit}"
-        return f"makes no clear difference to the reward of {name} ({amount})"
-    percent = (
-        "" if math.isnan(row["gain_percent"]) else f" ({number(abs(row['gain_percent']), 2)}%)"
-    )
-    return (
-        f"{'raises' if gain > 0 else 'lowers'} the reward of {name} by "
-        f"{with_interval(abs(gain), half_width)} {view.unit}{percent}, "
-        "against the same learner without probes"
-    )
+def _gain(view: View, row: dict[str, Any], where: str) -> list[str]:
+    gain, half_width, name, rival = row["gain"], row["gain_ci"], row["policy"], named_rival(row)
+    percent = abs(row["gain_percent"])
+    amount = f"{with_interval(abs(gain), half_width)} {view.unit}"
+    amount += "" if math.isnan(percent) else f" ({number(percent, 2)}%)"
+    if not _is_clear(view, "reward", gain, half_width):
+        is_rounding = not _is_clear(view, "reward", gain, 0)
+        amount = f"{'0' if is_rounding else with_interval(gain, half_width)} {view.unit}"
+        found = f"probing makes no clear difference to the reward of {name} ({amount})"
+        if rival:
+            found = f"the rewards of {name} and {rival} do not clearly differ ({amount})"
+    elif rival:
+        found = (
+            f"the reward of {name} is {amount} {'above' if gain > 0 else 'below'} that of {rival}"
+        )
+    else:
+        found = (
+            f"probing {'raises' if gain > 0 else 'lowers'} the reward of {name} by {amount}, "
+            "against the same learner without probes"
+        )
+    said = [f"At {where}, {found}." if where else f"{found[0].upper()}{found[1:]}."]
+    saved, half_width = row.get("delay_gain_ms", math.nan), row.get("delay_gain_ms_ci", math.nan)
+    if not math.isnan(saved) and _is_clear(view, "delay_mean_ms", saved, half_width):
+        change = "lower" if saved > 0 else "higher"
+        said.append(f"Its mean delay is {with_interval(abs(saved), half_width)} ms {change}.")
+    return said
+
+
+def _is_clear(view: View, column: str, difference: float, half_width: float) -> bool:
+    return abs(difference) > view.rounding(column) + (0 if math.isnan(half_width) else half_width)
 
 
 def _spread(view: View, table: pd.DataFrame, price: str, policy: str) -> list[str]:
@@ -105,5 +139,5 @@ def _spread(view: View, table: pd.DataFrame, price: str, policy: str) -> list[st
     where = f"at {low}" if low == high else f"between {low} and {high}"
     return [
         f"At {len(ends):,} of the {len(rows):,} settings of the other keys, the gain of {policy} "
-        f"ends within the sweep, {where}."
+        f"ends, {where}."
     ]

@@ -54,6 +54,7 @@ def change(view: View) -> Plate | None:
         "Throughput over the run (left) and after a change (right), as means over stretches of "
         "slots, without intervals."
     )
+    caption += " Summed over the transmitters." * (not view.results.transmitters.empty)
     return sheet.finish(caption, view.sweep.point)
 
 

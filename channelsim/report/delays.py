@@ -27,4 +27,5 @@ def delay_distribution(view: View) -> Plate | None:
     axes.set(xlabel="Delay (ms)", ylabel="Packets with more delay", ylim=(least / 1.5, 1.3))
     axes.grid(axis="y")
     caption = "The tail of the delay, over the delivered packets of all replications."
+    caption += " Of all transmitters together." * (not view.results.transmitters.empty)
     return sheet.finish(caption, view.sweep.point)

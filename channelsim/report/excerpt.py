@@ -62,6 +62,8 @@ def excerpt(view: View) -> Plate | None:
         "The last slots of the first replication: each channel's rate, and where the policy "
         "probed and sent."
     )
+    if view.scenario["probe"]["max_per_slot"] > 1 or "probe.max_per_slot" in view.sweep.point:
+        caption += " Only a slot's first probe is marked."
     if len(view.results.transmitters):
         caption += " Of the first transmitter, whether or not a send collided."
     first = table.head(1).to_dict("records")[0]

@@ -13,7 +13,7 @@ _SECTIONS = {
     "Two keys at once": (heat_maps.gain_map, heat_maps.reward_map, heat_maps.delay_map),
     "Regret": (regret.regret, metrics.final_regret, regret.regret_parts),
     "Channels": (shares.channel_use, excerpt.excerpt),
-    "Delay": (metrics.delay, delays.delay_distribution),
+    "Delay": (metrics.delay, metrics.delay_gain, delays.delay_distribution),
     "A change": (change.change,),
     "Transmitters": (shares.transmitters,),
     "Energy": (metrics.energy,),

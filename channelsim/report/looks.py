@@ -31,6 +31,7 @@ DASHED_GUIDE: Look = GUIDE | {"linestyle": (0, (5, 3))}
 def policy_looks(results: Results) -> dict[str, Look]:
     """In the legend's order: each twin follows its learner, dashed and hollow."""
     gains = results.gains
+    gains = gains[gains["versus_twin"]] if "versus_twin" in gains else gains
     twins = dict(zip(gains["policy"], gains["versus"], strict=True)) if len(gains) else {}
     leads = [name for name in results.summary["policy"].unique() if name not in twins.values()]
     looks: dict[str, Look] = {}

@@ -23,7 +23,8 @@ def line(axes: Axes, x: Any, means: Floats, half_widths: Any, name: str, look: L
     """With a band."""
     # Staggered, so that the markers of lines that coincide can all be seen.
     spacing = (0.037 * len(axes.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
-    axes.plot(x, means, label=name, markevery=spacing, **look)
+    spaced: Look = {"markevery": spacing} | look
+    axes.plot(x, means, label=name, **spaced)
     if np.any(half_widths > 0):
         low, high = means - half_widths, means + half_widths
         axes.fill_between(x, low, high, color=look["color"], linewidth=0)

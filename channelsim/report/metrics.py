@@ -10,19 +10,26 @@ from channelsim.report import marks, scales
 from channelsim.report.looks import BENCHMARKS, DASHED_GUIDE, GUIDE, Look
 from channelsim.report.sheet import COLUMN_INCHES, PAGE_INCHES, Plate, Sheet
 from channelsim.report.sweep import is_numeric, rows_at
-from channelsim.report.view import View, has
-from channelsim.wording import PRICES
+from channelsim.report.view import View, has, is_shared
+from channelsim.wording import PRICES, named_rival
 
 _BREAK_EVEN: Look = {"marker": "v", "linestyle": "none", "markersize": 5}
+_FURTHER: Look = {"marker": "|", "markersize": 3, "markevery": 1}
 
 
 class _Chart:
     """A panel a column, along one swept key or none."""
 
     def __init__(
-        self, view: View, rows: pd.DataFrame, columns: Sequence[str], key: str | None
+        self,
+        view: View,
+        rows: pd.DataFrame,
+        columns: Sequence[str],
+        key: str | None,
+        further: pd.DataFrame | None = None,
     ) -> None:
-        self._view, self._key = view, key
+        """`further` has rows at values that were not swept, for the lines to pass through."""
+        self._view, self._key, self._further = view, key, further
         self._values = view.sweep.values[key] if key else []
         self.has_lines = bool(key) and is_numeric(self._values)
         self.along = "y" if self.has_lines else "x"
@@ -41,8 +48,15 @@ class _Chart:
         scales.swept_axis(axes, self._values)
         for name, own in self._view.by_policy(self.rows):
             look = self._view.looks[name]
-            marks.line(axes, own[key].to_numpy(), *marks.with_intervals(own, column), name, look)
             self.sheet.explain(name, look)
+            if self._further is not None:
+                no_whiskers = np.zeros(len(own))
+                marks.dots(axes, own[key], own[column].to_numpy(), no_whiskers, name, look, "y")
+                further = rows_at(self._further, {"policy": name})
+                further = further[further[key] > 0] if axes.get_xscale() == "log" else further
+                own = pd.concat([own, further]).drop_duplicates(key).sort_values(key)
+                name, look = "_further", look | _FURTHER
+            marks.line(axes, own[key].to_numpy(), *marks.with_intervals(own, column), name, look)
         axes.set_xlabel(self.sheet.text(self._view.title(key), 2.7))
         axes.locator_params(axis="y", nbins=6)
 
@@ -69,6 +83,8 @@ class _Chart:
     def add_benchmark(self, column: str, label: str, look: Look) -> None:
         if not has(self.rows, column):
             return
+        if not self.rows.groupby(self._key or (lambda _: 0))[column].agg(is_shared).all():
+            return
         if self._key is None:
             self.axes.axvline(self.rows[column].iloc[0], label=label, **look)
         else:
@@ -83,22 +99,20 @@ class _Chart:
     def add_zero(self) -> None:
         (self.axes.axhline if self.has_lines else self.axes.axvline)(0, **GUIDE)
 
-    def add_break_even(self, of_learners: bool) -> None:
-        """Where the axis is a price. What lies beyond the sweep is left out."""
+    def add_break_even(self, column: str | None = None, of_oracle: bool = True) -> None:
+        """The oracle's where the axis reaches it, and each learner's from a `column`."""
         table = self._view.results.break_even
         if table.empty or not self.has_lines:
             return
         rows = rows_at(table, {"price": self._key} | self._view.sweep.held(self._key))
-        if len(rows) and self._values[0] <= rows["oracle_break_even"].iloc[0] <= self._values[-1]:
+        low, high = self.axes.dataLim.intervalx
+        if of_oracle and len(rows) and low <= rows["oracle_break_even"].iloc[0] <= high:
             label = "Oracle's break-even"
             self.axes.axvline(rows["oracle_break_even"].iloc[0], label=label, **DASHED_GUIDE)
             self.sheet.explain(label, DASHED_GUIDE)
-        ends = rows.dropna(subset="break_even")
-        for name, own in self._view.by_policy(ends) if of_learners else ():
+        for name, own in self._view.by_policy(rows.dropna(subset=column)) if column else ():
             colour, at_foot = self._view.looks[name]["color"], self.axes.get_xaxis_transform()
-            self.axes.plot(
-                own["break_even"], [0.025], color=colour, transform=at_foot, **_BREAK_EVEN
-            )
+            self.axes.plot(own[column], [0.025], color=colour, transform=at_foot, **_BREAK_EVEN)
             self.sheet.explain("Learner's break-even", _BREAK_EVEN | {"color": "0.35"})
 
     def add_ranges(self, low: str, high: str) -> None:
@@ -108,7 +122,9 @@ class _Chart:
             self.axes.lines, self._view.by_policy(self.rows), strict=False
         ):
             places = line.get_xdata() if self.has_lines else line.get_ydata()
-            whiskers(places, own[low], own[high], colors=self._view.looks[name]["color"], alpha=0.4)
+            # An interval with no upper end runs a little past the highest break-even.
+            top = own[high].replace(np.inf, 1.2 * self.rows["break_even"].max())
+            whiskers(places, own[low], top, colors=self._view.looks[name]["color"], alpha=0.4)
 
     def spread_if_wide(self, columns: Sequence[str]) -> None:
         for axes, column in zip(self.sheet.panels, columns, strict=True):
@@ -124,7 +140,9 @@ class _Chart:
                 scales.signed_logarithmic(axes, self.along, means)
 
     def finish(self, caption: str, is_total: bool = False) -> Plate:
-        if is_total and not self._view.results.transmitters.empty:
+        if self._view.has_neighbours:
+            caption += " Of the first transmitter."
+        elif is_total and not self._view.results.transmitters.empty:
             caption += " Summed over the transmitters."
         return self.sheet.finish(caption, self._view.sweep.held(self._key))
 
@@ -139,7 +157,7 @@ def reward(view: View) -> Plate | None:
         return None
     for column, (label, look) in BENCHMARKS.items():
         chart.add_benchmark(column, label, look)
-    chart.add_break_even(of_learners=False)
+    chart.add_break_even()
     caption = "Reward: throughput less the cost of the probes."
     if has(chart.rows, "oracle_reward"):
         caption += (
@@ -149,12 +167,37 @@ def reward(view: View) -> Plate | None:
     return chart.finish(caption, is_total=True)
 
 
-def gain(view: View) -> Plate | None:
-    if not (chart := _chart(view, view.results.gains, "gain")):
+def _gain(view: View, column: str, end: str, caption: str) -> Plate | None:
+    axis, results = view.sweep.axis, view.results
+    if not has(rows := rows_at(results.gains, held := view.sweep.held(axis)), column):
         return None
+    further = rows_at(results.break_even_search, {"price": axis} | held)
+    if axis and len(further):
+        # The search can go far beyond what was swept and where the gains end.
+        ends = rows_at(results.break_even, {"price": axis} | held)[end]
+        further = further[further[axis] <= np.fmax(view.sweep.values[axis][-1], 2 * ends.max())]
+        caption += " Ticks mark the further prices that the break-even search played."
+    chart = _Chart(view, rows, [column], axis, further if len(further) else None)
     chart.add_zero()
-    chart.add_break_even(of_learners=True)
-    return chart.finish("Each learner's reward less its twin's, which never probes.", is_total=True)
+    chart.add_break_even(end, of_oracle=column == "gain")
+    rivals = {row["policy"]: named_rival(row) for row in rows.to_dict("records")}
+    caption += "".join(
+        f" For {name}, {own} takes the twin's place." for name, own in rivals.items() if own
+    )
+    return chart.finish(caption, is_total=column == "gain")
+
+
+def gain(view: View) -> Plate | None:
+    caption = "Each learner's reward less that of its twin without probes."
+    return _gain(view, "gain", "break_even", caption)
+
+
+def delay_gain(view: View) -> Plate | None:
+    caption = (
+        "How much lower each learner's mean delay is than that of its twin without probes, "
+        "wherever the quicker of the two delivers as much."
+    )
+    return _gain(view, "delay_gain_ms", "delay_break_even", caption)
 
 
 def probe_rate(view: View) -> Plate | None:
@@ -164,7 +207,7 @@ def probe_rate(view: View) -> Plate | None:
         return None
     top = max(1.0, chart.rows["probe_rate"].max())
     chart.axes.set(**{f"{chart.along}lim": (-0.04 * top, 1.04 * top)})
-    chart.add_break_even(of_learners=False)
+    chart.add_break_even()
     return chart.finish(
         "How often each policy probes. Those that never do are left out.", is_total=True
     )
@@ -203,11 +246,12 @@ def break_even(view: View) -> Plate | None:
     if not has(rows, "break_even"):
         return None
     chart = _Chart(view, rows, ["break_even"], key)
-    chart.add_ranges("paid_at", "unpaid_at")
+    if has(rows, "break_even_low"):
+        chart.add_ranges("break_even_low", "break_even_high")
     chart.add_benchmark("oracle_break_even", *BENCHMARKS["oracle_reward"])
     chart.axes.set(**{f"{chart.along}label": view.title(price).replace("Probe", "Break-even")})
     caption = (
-        "The price up to which probing pays. A whisker joins the two prices tried on either side. "
-        "A learner has no mark where it pays at none of them, or still at the highest."
+        "The price up to which each learner's gain lasts. "
+        "It has no mark where it gains at no price, or still at the highest."
     )
     return chart.sheet.finish(caption, held)

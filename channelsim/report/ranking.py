@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from channelsim.report.view import View, has
-from channelsim.wording import number, point_in_words, with_interval
+from channelsim.wording import COMPARABLE_THROUGHPUT, number, point_in_words, with_interval
 
 
 class Measure(NamedTuple):
@@ -18,6 +18,8 @@ class Measure(NamedTuple):
 
     def best(self, view: View) -> str:
         aside = " (the oracle aside)" if _yardsticks(view) else ""
+        if _ranked(view, self)["unfit"].any():
+            aside += " of the policies that deliver the most"
         return f"the {'highest' if self.sign > 0 else 'lowest'} {self.noun}{aside}"
 
 
@@ -26,6 +28,16 @@ def _yardsticks(view: View) -> list[str]:
     oracles = [own for own in view.scenario["policies"] if own["name"] == "oracle"]
     labels = [own.get("label", "oracle") for own in oracles]
     return labels if len(set(view.looks) - set(labels)) > 1 else []
+
+
+def _ranked(view: View, measure: Measure) -> pd.DataFrame:
+    """The summary's contenders. One that delivers less is `unfit` to win on the delay."""
+    rows = view.results.summary
+    rows = rows[~rows["policy"].isin(_yardsticks(view))]
+    most = rows.groupby(view.results.sweep_keys or (lambda _: 0))["throughput"].transform("max")
+    delivers_less = rows["throughput"] < COMPARABLE_THROUGHPUT * most
+    unfit = (delivers_less | rows[measure.column].isna()) & (measure.column == "delay_mean_ms")
+    return rows.assign(unfit=unfit, delivered_share=rows["throughput"] / most)
 
 
 def listed(words: Sequence[str]) -> str:
@@ -40,33 +52,50 @@ def _leads(view: View, measure: Measure) -> pd.DataFrame:
     ahead = table.assign(lead=measure.sign * table[column], lead_ci=table[f"{column}_ci"])
     behind = ahead.assign(policy=ahead["versus"], versus=ahead["policy"], lead=-ahead["lead"])
     both = pd.concat([ahead, behind], ignore_index=True)
-    both = both[~both[["policy", "versus"]].isin(_yardsticks(view)).any(axis=1)]
-    rounding = 1e-9 * view.results.summary[measure.column].abs().max()
+    keys = view.results.sweep_keys
+    fitness = _ranked(view, measure)[[*keys, "policy", "unfit"]]
+    of_rivals = fitness.rename(columns={"policy": "versus", "unfit": "rival_unfit"})
+    both = both.merge(fitness).merge(of_rivals)
     margin = both["lead_ci"] if view.has_intervals else 0
-    return both.assign(clear=both["lead"] > margin + rounding)
+    is_ahead = both["lead"] > margin + view.rounding(measure.column)
+    return both.assign(clear=~both["unfit"] & (is_ahead | both["rival_unfit"]))
 
 
 def at_point(view: View, measure: Measure) -> list[str]:
-    rows = view.at_point(view.results.summary)
-    rows = rows[~rows["policy"].isin(_yardsticks(view))]
-    if not has(rows, measure.column):
+    if not has(view.results.summary, measure.column):
         return []
+    rows = view.at_point(_ranked(view, measure))
+    if rows["unfit"].all() or not has(rows, measure.column):
+        return []
+    left_out = [
+        f"{row['policy']} is not ranked by delay: it delivers {row['delivered_share']:.1%} of what "
+        "the best policy does."
+        for row in rows[rows["unfit"]].to_dict("records")
+    ]
+    return _winner(view, measure, rows[~rows["unfit"]]) + left_out
+
+
+def _winner(view: View, measure: Measure, rows: pd.DataFrame) -> list[str]:
     best = rows.iloc[int((measure.sign * rows[measure.column]).argmax())]
     name, mean = best["policy"], with_interval(best[measure.column], best[f"{measure.column}_ci"])
+    mean += f" {measure.unit}"
+    if measure.column == "delay_mean_ms" and best["drop_rate"] > 0:
+        mean += f" (it drops {number(100 * best['drop_rate'], 2)}% of its packets)"
     opening = f"At {point_in_words(view.sweep.point)}, " if view.sweep.point else ""
     leads = view.at_point(_leads(view, measure))
-    if leads.empty:
-        return [f"{opening}{name} has a {measure.noun} of {mean} {measure.unit}."]
-    leads = leads[leads["policy"] == name].sort_values("lead")
-    said = f"{opening}{name} has {measure.best(view)}, {mean} {measure.unit}"
+    if len(rows) < 2 or leads.empty:
+        return [f"{opening}{name} has a {measure.noun} of {mean}."]
+    leads = leads[(leads["policy"] == name) & ~leads["rival_unfit"]].sort_values("lead")
+    said = f"{opening}{name} has {measure.best(view)}, {mean}"
     unclear = leads[~leads["clear"]]
     rival = (unclear if len(unclear) else leads).iloc[0]
     lead = f"{with_interval(rival['lead'], rival['lead_ci'])} {measure.unit}"
     if unclear.empty:
         return [f"{said}: better than the next, {rival['versus']}, by {lead}."]
     said += f", but these runs do not tell it from {listed(unclear['versus'].tolist())}"
+    differs = rival["lead"] > view.rounding(measure.column)
     which = f" from {rival['versus']}" if len(unclear) > 1 else ""
-    return [said + (f" (the paired difference{which} is {lead})." if rival["lead"] > 0 else ".")]
+    return [said + (f" (the paired difference{which} is {lead})." if differs else ".")]
 
 
 def over_sweep(view: View, measure: Measure) -> list[str]:
@@ -75,8 +104,10 @@ def over_sweep(view: View, measure: Measure) -> list[str]:
         return []
     points, leads = len(summary.drop_duplicates(keys)), _leads(view, measure)
     if leads.empty:
+        if summary.duplicated(keys).any():  # Only one of the policies has the measure.
+            return []
         means = summary[measure.column]
-        if means.min() == means.max():
+        if means.max() - means.min() <= view.rounding(measure.column) and means.notna().all():
             return [f"The {measure.noun} is the same at every point of the sweep."]
         low, high = (
             f"{number(means.iloc[at])} {measure.unit} at "

@@ -39,7 +39,9 @@ def tables(view: View) -> list[Table]:
 
     pair = ["policy", "versus"]
     benchmarks = "no_probe_reward", "oracle_reward", "genie_reward"
-    prices = "break_even", "paid_at", "unpaid_at", "oracle_break_even"
+    ends = "break_even", "break_even_low", "break_even_high"
+    prices = *ends, "oracle_break_even", *(f"delay_{name}" for name in ends)
+    gains = "gain", "gain_percent", "delay_gain_ms", "others_gain"
     differences = (str(name) for name in results.comparisons if str(name).endswith("_difference"))
     points = results.summary.drop_duplicates(keys) if keys else results.summary.head(1)
     made = [
@@ -47,9 +49,13 @@ def tables(view: View) -> list[Table]:
         table("Delay and loss", "summary", results.summary, ["policy"], *NETWORK_FIGURES),
         table("Benchmarks", "summary", points, [], *benchmarks),
         table(
-            "Break-even", "break_even", results.break_even, ["policy", "price", "status"], *prices
+            "Break-even",
+            "break_even",
+            results.break_even,
+            [*pair, "price", "status", "delay_status"],
+            *prices,
         ),
-        table("Gain from probing", "gains", results.gains, pair, "gain", "gain_percent"),
+        table("Gain from probing", "gains", results.gains, pair, *gains),
         table("Paired differences", "comparisons", results.comparisons, pair, *differences),
         table(
             "Transmitters",

@@ -100,17 +100,8 @@ def _check_link(scenario: Scenario) -> None:
         deployments = min(scenario.run.replications, 100) if scenario.is_random_deployment else 1
         settings = [scenario.setting(replication) for replication in range(deployments)]
         setting = max(settings, key=lambda each: np.nanmax(each.mean_snr()))
-        _check_default_cap(setting, _highest_gains(scenario, setting), scenario)
-
-
-def _highest_gains(scenario: Scenario, setting: Setting) -> Floats:
-    mean_snr = setting.mean_snr()
-    gains = np.ones(len(mean_snr))
-    for event in scenario.events:
-        if scenario.slots_before(event.at_s) < scenario.run.slots:
-            channel = scenario.channel_names.index(event.channel)
-            gains[channel] = max(gains[channel], event.gain(mean_snr[channel]))
-    return gains
+        highest_gains = np.max([gains for _, gains in scenario.stretches(setting)], axis=0)
+        _check_default_cap(setting, highest_gains, scenario)
 
 
 def _check_default_cap(setting: Setting, gains: Floats, scenario: Scenario) -> None:
@@ -133,6 +124,14 @@ def _check_default_cap(setting: Setting, gains: Floats, scenario: Scenario) -> N
 def _check_policies(scenario: Scenario) -> None:
     if (title := _repeated([policy.title for policy in scenario.policies])) is not None:
         raise BadKeyError("policies.label", f"two policies are {title!r}; give each its own label")
+    for index, policy in enumerate(scenario.policies):
+        others = [other.title for other in scenario.policies if other is not policy]
+        if policy.versus is not None and policy.versus not in others:
+            mend = suggest(policy.versus, others) if others else "list one"
+            problem = f"no other policy is {policy.versus!r}; {mend}"
+            raise BadKeyError(f"policies[{index}].versus", problem)
+    if any(neighbour.versus is not None for neighbour in scenario.network.neighbours):
+        raise BadKeyError("network.neighbours.versus", "a neighbour has no gain; remove it")
     radio = scenario.radio(stream(0, Purpose.POLICY))
     tables = ("policies", scenario.policies), ("network.neighbours", scenario.network.neighbours)
     for table, policies in tables:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ from channelsim.oracle.setting import Interference, Setting
 from channelsim.radio import Radio, level_lookup, rate_grid
 from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry
 from channelsim.scenario.sections import Energy, Event, Interferer, Network, Probe, Run, Traffic
-from channelsim.section import Section, scenario_folder
+from channelsim.section import Section, as_typed, scenario_folder
 
 
 class Scenario(Section):
@@ -37,6 +38,7 @@ class Scenario(Section):
     sweep: dict[str, Any] = Field({})
 
     _tables: dict[str, Any] = PrivateAttr()
+    _validated: dict[str, Any] = PrivateAttr()
     _folder: Path = PrivateAttr()
     _origin: str = PrivateAttr()
 
@@ -48,13 +50,31 @@ class Scenario(Section):
         scenario = validate(tables)
         if isinstance(tables, dict):
             scenario._tables, scenario._folder = tables, scenario_folder(info).absolute()
+            scenario._validated = as_typed(scenario)
             scenario._origin = (info.context or {}).get("origin", "scenario")
         return scenario
 
     @property
     def source(self) -> tuple[dict[str, Any], Path, str]:
-        """The tables as typed, the folder of their files, and what messages call the scenario."""
-        return self._tables, self._folder, self._origin
+        """The tables as typed, the folder of their files, and what messages call the scenario.
+
+        A table that has been changed since, in a copy or in place, is given as it is now.
+        """
+        changed = {k: v for k, v in as_typed(self).items() if (k, v) not in self._validated.items()}
+        kept = {key: table for key, table in self._tables.items() if key.lower() not in changed}
+        return kept | changed, self._folder, self._origin
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Without what was cached of the old keys."""
+        copy = super().model_copy(update=update, deep=deep)
+        for name in vars(self).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        return copy
+
+    def at_price(self, key: str, price: float) -> Self:
+        """With `probe.cost` or `probe.airtime_us` changed."""
+        probe = self.probe.model_copy(update={key.lower().removeprefix("probe."): price})
+        return self.model_copy(update={"probe": probe})
 
     @cached_property
     def channel_names(self) -> list[str]:
@@ -152,3 +172,16 @@ class Scenario(Section):
         return Setting(
             key, entries, drawn, interference, self.timing, self.link, self.probe.noise_db
         )
+
+    def stretches(self, setting: Setting) -> Iterator[tuple[int, Floats]]:
+        """The run as its events divide it: so many slots, with these factors on the SNRs."""
+        gains, played = np.ones(len(self.channel_names)), 0
+        mean_snr = setting.mean_snr() if self.events else gains
+        for event in sorted(self.events, key=lambda event: event.at_s):
+            if (before := self.slots_before(event.at_s)) >= self.run.slots:
+                break
+            if before > played:
+                yield before - played, gains.copy()
+            channel, played = self.channel_names.index(event.channel), before
+            gains[channel] = event.gain(mean_snr[channel])
+        yield self.run.slots - played, gains

@@ -30,7 +30,10 @@ class Probe(Section):
     """What a probe costs, and how good its reading is."""
 
     cost: float = Field(
-        0, ge=0, le=1e15, description="c: a probe's price, in the reward's unit (Mbit/s)."
+        0,
+        ge=0,
+        le=limits.PROBE_COST,
+        description="c: a probe's price, in the reward's unit (Mbit/s).",
     )
     airtime_us: float = Field(0, ge=0, description="What a probe takes of the slot, in µs.")
     switch_us: float = Field(0, ge=0, description="A retuning within a slot, in µs.")
@@ -109,9 +112,14 @@ class Network(Section):
         "`[[policies]]`, or a list of them, shared out evenly. Unset, all run the same policy.",
     )
 
+    @property
+    def has_neighbours(self) -> bool:
+        """Whether the first transmitter alone runs the policy under test."""
+        return bool(self.neighbours) and self.transmitters > 1
+
     def line_up(self, policy: PolicyModel) -> list[tuple[PolicyModel, int]]:
         """The transmitters' policies in order, each with how many run it."""
-        if not self.neighbours or self.transmitters == 1:
+        if not self.has_neighbours:
             return [(policy, self.transmitters)]
         each, spare = divmod(self.transmitters - 1, len(self.neighbours))
         return [(policy, 1)] + [(own, each + (i < spare)) for i, own in enumerate(self.neighbours)]

@@ -26,7 +26,7 @@ class Accounts(NamedTuple):
     regrets: Floats
     """The action regret, the reference regret and the genie's reward."""
     channel_use: Ints
-    """(channel, CHANNEL_USES), in slots."""
+    """(channel, CHANNEL_USES): how often."""
     checkpoints: Ints
     """Ascending slots, and 0 after the last."""
     curves: Floats
@@ -63,6 +63,9 @@ def count_decisions(
 ) -> None:
     """`mark` is the next checkpoint, and `before` the number of slots before the block."""
     use = accounts.channel_use
+    for channel in range(len(use)):
+        use[channel, 0] += record.later_probes[channel]
+        record.later_probes[channel] = 0
     for n in range(len(accounts.sums)):
         sums, at = accounts.sums[n], mark
         carried, paid, probes, backups, sends, lost = (

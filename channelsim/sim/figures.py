@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints
+from channelsim.arrays import Floats
+from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays
 from channelsim.sim.accounts import SUMS
 from channelsim.sim.transmitters import Transmitters
@@ -17,59 +18,79 @@ _NEED_AN_ORACLE = (
     "action_regret",
     "reference_regret",
 )
+DELAY_QUANTILES = {"delay_median_ms": 0.5, "delay_p99_ms": 0.99}
+
+
+class Ratio(NamedTuple):
+    """A figure whose value over several replications is the sum of parts over the sum of wholes."""
+
+    part: float
+    whole: float = 1.0
 
 
 class Outcome(NamedTuple):
     """NaN stands where a figure is not defined."""
 
-    figures: dict[str, float]
-    per_transmitter: list[dict[str, float]]
+    ratios: dict[str, Ratio]
+    per_transmitter: list[dict[str, Ratio]]
     curves: Floats
     """(checkpoint, 3): what was carried, the action regret and the reference regret, summed."""
     probes_in_vain: bool
     """To the end it paid for probes whose backup it never used, where the oracle sends."""
+    steered: bool
+    """A user's process changed a channel or the cost."""
     channel_use: Floats
     """(channel, accounts.CHANNEL_USES), per slot."""
     delay_counts: Floats
-    """Packets between each two of `delays.STORED_EDGES`; empty without traffic."""
+    """(party, bin): the packets' histogram, for each of `parties`; empty without traffic."""
+
+    @property
+    def figures(self) -> dict[str, float]:
+        ratios = self.ratios.items()
+        return {name: float(part / whole) if whole else np.nan for name, (part, whole) in ratios}
 
 
-def _ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else np.nan
+def parties(scenario: Scenario) -> dict[str, slice]:
+    """The transmitters that have figures together, by the prefix of those figures' names."""
+    apart = {"own_": slice(1), "others_": slice(1, None)}
+    return {"": slice(None)} | (apart if scenario.network.has_neighbours else {})
 
 
-def _figures(run: Transmitters, who: slice) -> dict[str, float]:
+def _figures(run: Transmitters, who: slice) -> dict[str, Ratio]:
     """The figures of some transmitters together."""
     scenario, slots = run.scenario, run.scenario.run.slots
     sums = dict(zip(SUMS, run.accounts.sums[who].sum(axis=0).tolist(), strict=True))
     bits = sums["carried"] * scenario.run.slot_us
     figures = {
-        "throughput": sums["carried"] / slots,
-        "reward": (sums["carried"] - sums["paid"]) / slots,
-        "probe_rate": sums["probes"] / slots,
-        "backup_rate": sums["backups"] / slots,
+        "throughput": Ratio(sums["carried"] / slots),
+        "reward": Ratio((sums["carried"] - sums["paid"]) / slots),
+        "probe_rate": Ratio(sums["probes"] / slots),
+        "backup_rate": Ratio(sums["backups"] / slots),
     }
     if energy := scenario.energy:
         spent_uj = sums["probes"] * energy.probe_uj + sums["sends"] * energy.send_uj
-        figures["energy_nj_per_bit"] = _ratio(1e3 * spent_uj, bits)
+        figures["energy_nj_per_bit"] = Ratio(1e3 * spent_uj, bits)
     if scenario.traffic:
-        figures |= _queue_figures(run, who, run.delay_histogram[who].sum(axis=0))
+        figures |= _queue_figures(run, who)
     if scenario.network.transmitters > 1:
-        figures["collision_rate"] = _ratio(sums["lost"], sums["sends"])
+        figures["collision_rate"] = Ratio(sums["lost"], sums["sends"])
     return figures
 
 
-def _queue_figures(run: Transmitters, who: slice, histogram: Ints) -> dict[str, float]:
+def _queue_figures(run: Transmitters, who: slice) -> dict[str, Ratio]:
     queues, slot_ms = run.queues, run.scenario.run.slot_us / 1e3
-    arrived, dropped = queues.arrived[who].sum(), queues.dropped[who].sum()
+    histogram = run.delay_histogram[who].sum(axis=0)
+    arrived, delivered = queues.arrived[who].sum(), histogram.sum()
     queued_bits = queues.length[who].sum() * queues.packet_bits - queues.head_sent_bits[who].sum()
-    return {
-        "delay_mean_ms": slot_ms * _ratio(queues.delay_total[who].sum(), histogram.sum()),
-        "delay_median_ms": slot_ms * delays.quantile(histogram, 0.5),
-        "delay_p99_ms": slot_ms * delays.quantile(histogram, 0.99),
-        "drop_rate": _ratio(dropped, arrived),
-        "offered_mbps": arrived * queues.packet_bits / (1e3 * slot_ms * run.scenario.run.slots),
-        "queued_bits": float(queued_bits),
+    figures = {"delay_mean_ms": Ratio(slot_ms * queues.delay_total[who].sum(), delivered)}
+    for name, share in DELAY_QUANTILES.items():
+        delay_ms = slot_ms * delays.quantile(histogram, share) if delivered else 0.0
+        figures[name] = Ratio(delay_ms * delivered, delivered)
+    run_us = run.scenario.run.slot_us * run.scenario.run.slots
+    return figures | {
+        "drop_rate": Ratio(queues.dropped[who].sum(), arrived),
+        "offered_mbps": Ratio(arrived * queues.packet_bits / run_us),
+        "queued_bits": Ratio(queued_bits),
     }
 
 
@@ -96,25 +117,29 @@ def _probes_in_vain(run: Transmitters) -> bool:
 
 
 def outcome(run: Transmitters) -> Outcome:
-    transmitters = run.scenario.network.transmitters
-    figures = _figures(run, slice(None))
+    transmitters, prefixed = run.scenario.network.transmitters, parties(run.scenario)
+    figures = {
+        prefix + name: ratio
+        for prefix, who in prefixed.items()
+        for name, ratio in _figures(run, who).items()
+    }
     per_transmitter = []
     if transmitters > 1:
         per_transmitter = [_figures(run, slice(n, n + 1)) for n in range(transmitters)]
-        shares = np.array([own["throughput"] for own in per_transmitter])
+        shares = np.array([own["throughput"].part for own in per_transmitter])
         jain = shares.sum() ** 2 / (transmitters * shares @ shares) if shares.any() else 1.0
-        figures["fairness"] = float(jain)
-    figures |= _benchmarks(run, figures["reward"])
+        figures["fairness"] = Ratio(jain)
+    benchmarks = _benchmarks(run, figures["reward"].part)
     curves = run.accounts.curves[:, [0, 3, 4]]
     if not run.scenario.has_oracle:
         curves[:, 1:] = np.nan
-    delay_counts = delays.stored(run.delay_histogram.sum(axis=0))
-    channel_use = run.accounts.channel_use / run.scenario.run.slots
+    histograms = [run.delay_histogram[who].sum(axis=0) for who in prefixed.values()]
     return Outcome(
-        figures,
+        figures | {name: Ratio(value) for name, value in benchmarks.items()},
         per_transmitter,
         curves,
         _probes_in_vain(run),
-        channel_use,
-        delay_counts if run.scenario.traffic else np.empty(0),
+        run.steered,
+        run.accounts.channel_use / run.scenario.run.slots,
+        np.array(histograms if run.scenario.traffic else [[]], float),
     )

@@ -42,15 +42,19 @@ class Record(NamedTuple):
     senders: Ints
     """Scratch, for each channel; so is `winner`."""
     winner: Ints
+    later_probes: Ints
+    """For each channel, the probes that were not a slot's first, until the accounts take them."""
     cursor: Ints
     """The slot, the transmitter and the channel at which a policy failed."""
 
 
 def new_record(transmitters: int, channels: int, slots: int) -> Record:
     probes, probed, backup, used = np.zeros((4, transmitters, slots), np.int16)
-    senders, winner = np.zeros((2, channels), np.int64)
+    by_channel = np.zeros((3, channels), np.int64)
     lost, carried = np.zeros((transmitters, slots), bool), np.zeros((transmitters, slots))
-    return Record(probes, probed, backup, used, lost, carried, senders, winner, np.zeros(3, int))
+    return Record._make(
+        (probes, probed, backup, used, lost, carried, *by_channel, np.zeros(3, int))
+    )
 
 
 def build_slots(
@@ -73,7 +77,7 @@ def build_slots(
         start: int,
         stop: int,
     ) -> None:
-        probes, probed, backups, used, lost, carried, senders, winner, cursor = record
+        probes, probed, backups, used, lost, carried, senders, winner, later_probes, cursor = record
         channels, max_probes = radio.channels, radio.max_probes
         transmitters = range(radio.transmitters if contended else 1)
         for t in range(start, stop):
@@ -102,6 +106,8 @@ def build_slots(
                     if count == 0:
                         probed[n, t] = first = channel
                         backups[n, t] = backup
+                    else:
+                        later_probes[channel] += 1
                     count, tuned_to = count + 1, channel
                     if measured:
                         note_probe(adaptation, radio, n, channel, slot, reading[n, channel, t])

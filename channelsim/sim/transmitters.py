@@ -49,6 +49,8 @@ class Transmitters:
         ]
         self._informed = None in self._uninformed
         self._bound_to: Any = self
+        self.steered = False
+        """Whether a user's process has changed a channel or the cost."""
         self.listeners: list[Callable[[int, int], None]] = []
         """Each is given every burst while the world's record still holds this run's decisions."""
 

@@ -1,76 +1,116 @@
-"""Up to what price a learner gains from probing, beside the oracle's exact figure."""
+"""Up to what price each policy gains over its rival, whichever prices were swept."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from channelsim.arrays import Floats
-from channelsim.oracle import theory
-from channelsim.scenario.schema import Scenario
-from channelsim.study.plan import Study
+from channelsim import limits
+from channelsim.study.gains import paired_gains
+from channelsim.study.gather import Gathered
+from channelsim.study.keys import key_columns
+from channelsim.study.oracle_break_even import oracle_break_even
+from channelsim.study.plan import Job, Study
+from channelsim.study.search import Search
+from channelsim.study.statistics import mean_and_interval
+from channelsim.wording import ROUNDING
 
-_DEPLOYMENTS = 100
-
-
-def end_of_gain(prices: Floats, gains: Floats, intervals: Floats) -> dict[str, Any]:
-    """Where, along ascending prices, the gain's interval first stops lying above 0.
-
-    A learner that gives up probing has a gain that bends to 0 and stays there, which a chord
-    across the bend would overshoot. So the estimate is the earlier zero of that chord and of the
-    line through the last two prices that pay.
-    """
-    pays = gains - np.nan_to_num(intervals) > 0
-    if not pays.any():
-        return {"status": "never pays", "unpaid_at": prices[0]}
-    ends = np.flatnonzero(pays[:-1] & ~pays[1:])
-    if not len(ends):
-        return {"status": "never ends", "paid_at": prices[-1]}
-    last = ends[0]
-    slopes = np.diff(gains) / np.diff(prices)
-    slope = slopes[last - int(last > 0 and pays[last - 1]) : last + 1].min()
-    zero = prices[last] - gains[last] / slope if slope < 0 else np.inf
-    return {
-        "status": "ends",
-        "break_even": min(zero, prices[last + 1]),
-        "paid_at": prices[last],
-        "unpaid_at": prices[last + 1],
-    }
+Play = Callable[[list[Job]], dict[Job, Gathered]]
+_ESTIMATE = ["status", "break_even", "break_even_low", "break_even_high"]
+_MEASURES = {"gain": ("", "reward"), "delay_gain_ms": ("delay_", "delay_mean_ms")}
+"""For each kind of gain, the prefix of its columns and the figure that it is a difference of."""
 
 
-def _oracle_break_even(scenario: Scenario, key: str) -> float:
-    """Before any event; of random deployments, the mean over the first hundred."""
-    if not scenario.has_oracle:
-        return np.nan
-    count = min(scenario.run.replications, _DEPLOYMENTS) if scenario.is_random_deployment else 1
-    oracles = [scenario.setting(each).oracle(scenario.price) for each in range(count)]
-    if key.lower() == "probe.cost":
-        return float(np.mean([theory.break_even_cost(oracle) for oracle in oracles]))
-    shares = [theory.break_even_airtime(oracle) for oracle in oracles]
-    return float(np.mean(shares)) * scenario.run.slot_us
+class _Series:
+    """A policy and its rival along one price, with the other swept keys held."""
+
+    def __init__(self, study: Study, key: str, units: list[int]) -> None:
+        self._study, self.key, self.units = study, key, units
+        self.scenario = scenario = study.scenario_of(units[0])
+        leaf = key.lower().removeprefix("probe.")
+        self._swept = {getattr(study.scenario_of(unit).probe, leaf): unit for unit in units}
+        if leaf == "cost":  # At the limit, one probe costs all that a run could earn.
+            scale = float(np.abs(scenario.possible_rates).max()) or 1.0
+            limit = min(scale * scenario.run.slots, limits.PROBE_COST)
+        else:
+            scale, limit = scenario.run.slot_us, scenario.run.slot_us - scenario.probe.switch_us
+        columns = list(_MEASURES) if scenario.traffic else ["gain"]
+        self._searches = {column: Search(scale, limit) for column in columns}
+        self.played: dict[float, dict[str, float]] = {}
+        """The gains at each price, by their columns."""
+
+    def wanted(self) -> list[tuple[str, float]]:
+        """Each kind of gain has its own search, so that neither's result depends on the other."""
+        searches = self._searches.items()
+        return [(column, price) for column, search in searches for price in sorted(search.wanted())]
+
+    def jobs(self, price: float) -> tuple[Job, Job]:
+        """The policy's and its rival's. What the sweep has played is not played again."""
+        unit = self._swept.get(price, self.units[0])
+        rival = self._study.units[unit].rival
+        assert rival is not None
+        if price in self._swept:
+            return Job(unit), Job(rival)
+        alone = not (self.scenario.network.has_neighbours or self._study.process)
+        is_same = alone and self._study.units[rival].policy.ignores_prices
+        return Job(unit, self.key, price), Job(rival) if is_same else Job(rival, self.key, price)
+
+    def add(self, column: str, price: float, policy: Gathered, rival: Gathered) -> None:
+        gains = paired_gains(policy, rival)
+        rounding = ROUNDING * abs(rival.own(_MEASURES[column][1]).mean())
+        probes = any(each.samples("probe_rate").any() for each in (policy, rival))
+        self._searches[column].add(price, gains[column], rounding, probes)
+        self.played[price] = row = {}
+        for name, samples in gains.items():
+            row[name], row[f"{name}_ci"] = mean_and_interval(samples)
+
+    def found(self) -> dict[str, Any]:
+        return {
+            _MEASURES[column][0] + name: value
+            for column, search in self._searches.items()
+            for name, value in search.found().items()
+        }
 
 
-def break_even_table(study: Study, keys: pd.DataFrame, gains: pd.DataFrame) -> pd.DataFrame:
-    """A row for each learner and swept price, at each combination of the other keys.
-
-    `keys` and `gains` are indexed by unit.
-    """
-    rows = []
+def _all_series(study: Study, keys: pd.DataFrame) -> list[_Series]:
+    units = defaultdict(list)
     for key in study.price_keys:
-        series = defaultdict(list)
-        for unit, *values in keys.drop(columns=key).itertuples():
-            series[tuple(values)].append(unit)
-        exact: dict[tuple[Any, ...], float] = {}
-        for others, units in series.items():
-            point = keys.loc[units[0]].to_dict() | {key: np.nan, "price": key}
-            if others[:-1] not in exact:
-                exact[others[:-1]] = _oracle_break_even(study.scenario_of(units[0]), key)
-            if units[0] in gains.index:
-                own = gains.loc[units].sort_values(key)
-                columns = (own[name].to_numpy(float) for name in (key, "gain", "gain_ci"))
-                rows.append(
-                    point | end_of_gain(*columns) | {"oracle_break_even": exact[others[:-1]]}
-                )
-    columns_after = ["price", "status", "break_even", "paid_at", "unpaid_at", "oracle_break_even"]
-    return pd.DataFrame(rows, columns=[*keys.columns, *columns_after])
+        for unit, *others in keys.drop(columns=key).itertuples():
+            if study.units[unit].rival is not None:
+                units[key, *others].append(unit)
+    return [_Series(study, key, own) for (key, *_), own in units.items()]
+
+
+def break_even_tables(study: Study, swept: list[Gathered], play: Play) -> dict[str, pd.DataFrame]:
+    """Play the further prices that all searches need, in rounds. `swept` is indexed by unit."""
+    keys = pd.DataFrame(key_columns(study))
+    every = _all_series(study, keys)
+    while wanted := [(series, *each) for series in every for each in series.wanted()]:
+        played = play([job for series, _, price in wanted for job in series.jobs(price)])
+        for series, column, price in wanted:
+            series.add(column, price, *(played[job] for job in series.jobs(price)))
+
+    points: list[Any] = keys.to_dict("records")
+    of_oracle: dict[tuple[int, str], float] = {}
+    ends, further = [], []
+    for series in every:
+        key, (point, _, rival) = series.key, study.units[series.units[0]]
+        if (point, key) not in of_oracle and series.scenario.has_oracle:
+            of_oracle[point, key] = oracle_break_even(series.scenario, key, study.replications)
+        # What a process would have done at another price is not known.
+        is_steered = any(swept[unit].steered for unit in series.units)
+        oracle = np.nan if is_steered else of_oracle.get((point, key), np.nan)
+        row = points[series.units[0]] | {"versus": points[rival or 0]["policy"], "price": key}
+        about = {"versus_twin": study.has_twin(series.units[0]), "oracle_break_even": oracle}
+        ends.append(row | {key: np.nan} | about | series.found())
+        further += [row | {key: price} | gains for price, gains in sorted(series.played.items())]
+    columns = [*keys, "price", *_ESTIMATE, "paid_at", "unpaid_at", "oracle_break_even"]
+    columns += ["versus", "versus_twin"]
+    if any(series.scenario.traffic for series in every):
+        columns += [f"delay_{name}" for name in _ESTIMATE]
+    return {
+        "break_even": pd.DataFrame(ends, columns=columns),
+        "break_even_search": pd.DataFrame(further),
+    }

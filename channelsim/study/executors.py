@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from channelsim.errors import InputError, RunError
 from channelsim.sim.world import World
 from channelsim.study.backlog import Backlog
-from channelsim.study.plan import Study
+from channelsim.study.plan import Job, Study
 from channelsim.study.tasks import Part, Task, assemble, run_task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -84,7 +84,7 @@ def _compile_once(study: Study) -> None:
         if kind not in seen and all(each.built_in for each in steps):
             seen.add(kind)
             world = World(scenario, 0, block_slots=1)
-            assemble(study, (index,), world)
+            assemble(study, (Job(index),), world)
             world.env.run(until=1)
 
 

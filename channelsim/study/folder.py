@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from channelsim.errors import InputError
 from channelsim.files import UNFINISHED, atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 PARTS = "parts"
 SLOT_LOG = "slots.parquet"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from channelsim.policies.ucbp import Ucbp
 from channelsim.study.gather import Gathered
 from channelsim.study.plan import Study
+from channelsim.wording import ROUNDING, counted
 
 _ADAPTATION = {
     "ideal": "Link adaptation is ideal: every send gets the channel's rate.",
@@ -32,8 +33,17 @@ def assumptions(study: Study) -> list[str]:
         said.append(f"The fading has memory{ignored * any(s.has_oracle for s in scenarios)}.")
     else:
         said.append("The fading is independent from slot to slot.")
+    if any(each.interferers for each in scenarios):
+        said.append("An interferer's state lasts from slot to slot.")
     if any(each.is_random_deployment for each in scenarios):
-        said.append("Each replication draws its own mean SNRs, and has its own oracle.")
+        oracle = ", and has its own oracle" * any(each.has_oracle for each in scenarios)
+        said.append(f"Each replication draws its own mean SNRs{oracle}.")
+    if any(each.network.has_neighbours for each in scenarios):
+        said.append(
+            "Beside neighbours, a policy is judged by the first transmitter, which alone runs it."
+        )
+    elif any(each.network.transmitters > 1 for each in scenarios):
+        said.append("Figures are totals over the transmitters.")
     return said
 
 
@@ -44,16 +54,19 @@ def notes(study: Study, units: list[Gathered]) -> list[str]:
     stuck = [unit for unit in units if isinstance(unit.policy, Ucbp) and unit.probed_in_vain]
     if stuck:
         said.append(
-            f"{', '.join(_distinct(unit.policy.title for unit in stuck))} was caught probing for "
-            f"ever in {sum(unit.probed_in_vain for unit in stuck):,} runs: it pays for probes "
-            "whose backup it never uses, so its regret grows linearly. "
-            "imed-probe does not have this fault."
+            f"{', '.join(_distinct(unit.policy.title for unit in stuck))} may be probing for ever "
+            f"in {counted(sum(unit.probed_in_vain for unit in stuck), 'run')}: to the end it paid "
+            "for probes whose backup it hardly used, where the oracle sends. While that lasts, "
+            "its regret grows linearly. imed-probe does not have this fault."
         )
-    if any(_can_beat_oracle(unit) and unit.figure("regret").mean() < 0 for unit in units):
+    if any(map(_beats_oracle, units)):
         said.append(
-            "Negative regret is right here: the oracle has no memory and one probe a slot, "
+            "Negative regret is possible here: the oracle has no memory and one probe a slot, "
             "so a policy that uses the channels' memory or probes more often can beat it."
         )
+    twins = [units[unit.rival or 0] for i, unit in enumerate(study.units) if study.has_twin(i)]
+    for title in _distinct(twin.policy.title for twin in twins if twin.samples("probe_rate").any()):
+        said.append(f"{title} probes though `probing` is false: a gain over it is not probing's.")
     if not all(each.has_oracle for each in scenarios):
         said.append("With traffic or several transmitters no oracle is defined, so no regret is.")
     of_channels = _distinct(
@@ -62,10 +75,17 @@ def notes(study: Study, units: list[Gathered]) -> list[str]:
         for entry in each.channels
         for note in entry.notes(each.timing, each.run.slots, study.replications)
     )
-    return said + of_channels[:_MOST_CHANNEL_NOTES]
+    if (more := len(of_channels) - _MOST_CHANNEL_NOTES) > 0:
+        of_channels[-more:] = [
+            f"`analyze` has the notes on the other channels; {more:,} are left out."
+        ]
+    return said + of_channels
 
 
-def _can_beat_oracle(unit: Gathered) -> bool:
+def _beats_oracle(unit: Gathered) -> bool:
+    """By a means that the oracle lacks."""
     scenario = unit.scenario
     has_memory = any(entry.has_memory for entry in scenario.channels)
-    return has_memory or bool(scenario.interferers) or scenario.probe.max_per_slot > 1
+    can = has_memory or bool(scenario.interferers) or scenario.probe.max_per_slot > 1
+    rounding = ROUNDING * scenario.run.slots * abs(unit.samples("reward").mean())
+    return can and unit.samples("regret").mean() < -rounding

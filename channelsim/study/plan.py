@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from channelsim import __version__, limits
 from channelsim.errors import InputError
 from channelsim.jit import package_digest
 from channelsim.plugins import Plugin
-from channelsim.policies.base import Learner, PolicyModel
+from channelsim.policies.base import PolicyModel
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import featured_point, points
 from channelsim.wording import PRICES
@@ -22,8 +23,16 @@ class Unit(NamedTuple):
 
     point: int
     policy: PolicyModel
-    twin: int | None
-    """The unit that is the same learner without probes."""
+    rival: int | None
+    """The unit that its gain is measured against: its twin without probes, or its `versus`."""
+
+
+class Job(NamedTuple):
+    """A unit as it is swept or, for the break-even search, at a further price."""
+
+    unit: int
+    price_key: str = ""
+    price: float = 0.0
 
 
 class Study:
@@ -43,18 +52,30 @@ class Study:
         self.refuse_over(len(self.units) * self.replications, limits.RUNS, "runs")
 
     def _add_units(self, point: int, policies: list[PolicyModel]) -> None:
-        twins: dict[int, int] = {}
+        rivals: dict[int, int] = {}
         for place, policy in enumerate(policies[:]):
-            if isinstance(policy, Learner) and policy.probing:
-                twin, behaviours = policy.twin(), list(map(_behaviour, policies))
+            titles, rival = [each.title for each in policies], None
+            if policy.versus is not None:
+                rival = titles.index(policy.versus)
+            elif twin := policy.twin():
+                behaviours = list(map(_behaviour, policies))
                 if _behaviour(twin) in behaviours:
-                    twins[place] = len(self.units) + behaviours.index(_behaviour(twin))
+                    rival = behaviours.index(_behaviour(twin))
                 elif self.price_keys:
-                    twins[place] = len(self.units) + len(policies)
-                    while any(twin.title == other.title for other in policies):
-                        twin = twin.model_copy(update={"label": twin.title + "*"})
-                    policies.append(twin)
-        self.units += [Unit(point, each, twins.get(place)) for place, each in enumerate(policies)]
+                    label, rival = f"{policy.title} (no probes)", len(policies)
+                    while label in titles:
+                        label += "*"
+                    policies.append(twin.model_copy(update={"label": label}))
+            if rival is not None:
+                rivals[place] = len(self.units) + rival
+        self.units += [Unit(point, each, rivals.get(place)) for place, each in enumerate(policies)]
+
+    def has_twin(self, unit: int) -> bool:
+        """Whether its rival is the same policy without probes."""
+        _, policy, rival = self.units[unit]
+        if rival is None or not (twin := policy.twin()):
+            return False
+        return _behaviour(twin) == _behaviour(self.units[rival].policy)
 
     def refuse_over(self, amount: int, limit: int, what: str) -> None:
         if amount > limit:
@@ -71,12 +92,12 @@ class Study:
         scenarios = map(self.scenario_of, range(len(self.units)))
         return self.replications * sum(s.run.slots * s.network.transmitters for s in scenarios)
 
-    def groups(self, most_units: int) -> list[list[int]]:
-        """Units that can share each replication's fading. A user's process has its own."""
+    def groups(self, jobs: Iterable[Job], most_jobs: int) -> list[list[Job]]:
+        """Jobs that can share each replication's fading. A user's process has its own."""
         groups = defaultdict(list)
-        for unit in range(len(self.units)):
-            groups[self.scenario_of(unit).world_key].append(unit)
-        size = 1 if self.process else most_units
+        for job in jobs:
+            groups[self.scenario_of(job.unit).world_key].append(job)
+        size = 1 if self.process else most_jobs
         return [
             group[first : first + size]
             for group in groups.values()
@@ -98,4 +119,4 @@ class Study:
 
 
 def _behaviour(policy: PolicyModel) -> dict[str, Any]:
-    return policy.resolved() | {"label": None}
+    return policy.resolved() | {"label": None, "versus": None, "code": policy.content_digest()}

@@ -31,6 +31,7 @@ class Results:
     comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)
     gains: pd.DataFrame = field(default_factory=pd.DataFrame)
     break_even: pd.DataFrame = field(default_factory=pd.DataFrame)
+    break_even_search: pd.DataFrame = field(default_factory=pd.DataFrame)
     channels: pd.DataFrame = field(default_factory=pd.DataFrame)
     transmitters: pd.DataFrame = field(default_factory=pd.DataFrame)
     delays: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -42,6 +43,15 @@ class Results:
     @property
     def sweep_keys(self) -> list[str]:
         return list(self.manifest["scenario"]["sweep"])
+
+    @property
+    def own_summary(self) -> pd.DataFrame:
+        """The summary, with the first transmitter's figures wherever it plays beside neighbours."""
+        summary = self.summary
+        own = [name for name in summary.columns.difference(self.sweep_keys) if name[:4] == "own_"]
+        return summary.assign(
+            **{n[4:]: summary[n].where(summary["own_reward"].notna(), summary[n[4:]]) for n in own}
+        )
 
     @property
     def slots(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -12,15 +12,16 @@ from channelsim import __version__, limits
 from channelsim.errors import InputError, RunError
 from channelsim.study import executors
 from channelsim.study.backlog import Backlog
+from channelsim.study.break_even import break_even_tables
 from channelsim.study.folder import FORMAT_VERSION, Folder
-from channelsim.study.gather import gather
+from channelsim.study.gather import Gathered
 from channelsim.study.keys import featured_values
 from channelsim.study.notes import assumptions, notes
-from channelsim.study.plan import Study
+from channelsim.study.plan import Job, Study
 from channelsim.study.results import TABLES, Results, write_tables
 from channelsim.study.store import Store
 from channelsim.study.tables import make_tables
-from channelsim.study.tasks import Part, run_task
+from channelsim.study.tasks import Finished, Part, run_task
 
 _OUR_NAMES = [*(f"{name}.csv" for name in TABLES), "report.html", "figures"]
 _PACKAGES = ("numpy", "scipy", "numba", "simpy", "pandas", "pyarrow")
@@ -30,7 +31,7 @@ _LEAST_SECONDS_A_SLOT = 1e-7
 
 
 class Progress(Protocol):
-    def begin(self, runs: int, stored_runs: int) -> None: ...
+    def extend(self, runs_left: int, runs: int) -> None: ...
 
     def advance(self, runs: float) -> None: ...
 
@@ -63,15 +64,8 @@ def run_study(
         try:
             _begin(study, folder, afresh=not folder.resumes(digest, overwrite))
             store = Store(folder, log_slots, shares_disk=not client)
-            done = store.done(study)
-            progress.begin(done.size, int(done.sum()))
-            backlog = Backlog(study, done, store.new_task)
-            seconds = 0.0
-            for part in _parts(study, backlog, progress, workers, client):
-                store.add(part)
-                backlog.note_timing(part)
-                seconds += part.seconds
-            return _finish(study, folder, store, seconds)
+            player = _Player(study, store, progress, stack, workers, client)
+            return _finish(study, folder, player)
         except OSError as error:
             raise RunError(f"{path}: {error.strerror or error}") from error
 
@@ -96,43 +90,82 @@ def _begin(study: Study, folder: Folder, afresh: bool) -> None:
     )
 
 
-def _parts(
-    study: Study, backlog: Backlog, progress: Progress, workers: int | None, client: Any
-) -> Iterator[Part]:
-    """By default a study begins here, and gets workers once it proves long enough for them."""
-    seconds_here = 0.0
-    if not client:
-        if workers is None:
+class _Player:
+    """Plays what is not stored yet. By default it begins here, and gets workers once the study
+    proves long enough for them."""
+
+    def __init__(
+        self,
+        study: Study,
+        store: Store,
+        progress: Progress,
+        stack: ExitStack,
+        workers: int | None,
+        client: Any,
+    ) -> None:
+        self._study, self._store, self._progress = study, store, progress
+        self._stack, self._client = stack, client
+        self._backlog = Backlog(study, store.new_task)
+        self._pool: executors.Pool | None = None
+        self._gathered: dict[Job, Gathered] = {}
+        self.seconds = 0.0
+        """Spent simulating, on all workers together."""
+        self._gather(store.load())
+        seconds_here = 0.0
+        if workers is None and not client:
             from loky import cpu_count
 
             workers = cpu_count()
             if study.transmitter_slots() * _LEAST_SECONDS_A_SLOT < _SECONDS_WORTH_WORKERS:
                 seconds_here = _SECONDS_WORTH_WORKERS
-        workers = min(workers, backlog.runs_left)
-        seconds_here = float("inf") if workers == 1 else seconds_here
-        backlog.share_among(1)
-    began = time.monotonic()
-    while backlog.runs_left and time.monotonic() - began < seconds_here:
-        yield run_task(study, backlog.next_task(), progress.advance)
-    if backlog.runs_left:
-        remote = executors.dask_pool(study, client) if client else None
-        with remote or executors.local_pool(study, workers or 1) as pool:
-            for part in executors.drain(pool, backlog):
+        self._workers, self._here_until = workers or 1, time.monotonic() + seconds_here
+
+    def _gather(self, batches: Iterable[Finished]) -> None:
+        for finished in batches:
+            for row, job in enumerate(finished.batch.jobs):
+                if job not in self._gathered:
+                    self._gathered[job] = Gathered(self._study, job.unit)
+                self._gathered[job].offer(finished, row)
+
+    def play(self, jobs: list[Job]) -> dict[Job, Gathered]:
+        """Every replication of these jobs."""
+        self._backlog.refill({job: self._store.done(job, self._study.replications) for job in jobs})
+        self._progress.extend(self._backlog.runs_left, len(jobs) * self._study.replications)
+        for part in self._parts():
+            self._store.add(part)
+            self._gather(part.finished)
+            self._backlog.note_timing(part)
+            self.seconds += part.seconds
+        return {job: self._gathered[job] for job in jobs}
+
+    def _parts(self) -> Iterator[Part]:
+        backlog, study = self._backlog, self._study
+        if not self._pool and not self._client:
+            workers = min(self._workers, backlog.runs_left)
+            backlog.share_among(1)
+            while backlog.runs_left and (workers == 1 or time.monotonic() < self._here_until):
+                yield run_task(study, backlog.next_task(), self._progress.advance)
+        if backlog.runs_left:
+            self._pool = self._pool or self._stack.enter_context(
+                executors.dask_pool(study, self._client)
+                if self._client
+                else executors.local_pool(study, workers)
+            )
+            for part in executors.drain(self._pool, backlog):
                 yield part
-                progress.advance(part.task.runs)
+                self._progress.advance(part.task.runs)
 
 
-def _finish(study: Study, folder: Folder, store: Store, seconds: float) -> Results:
-    units = gather(study, store.finished())
-    if any(unit.count < study.replications for unit in units):
-        raise RunError(f"stored runs vanished from {folder.path} during the study")
-    tables = make_tables(study, units)
+def _finish(study: Study, folder: Folder, player: _Player) -> Results:
+    units = list(player.play([Job(unit) for unit in range(len(study.units))]).values())
+    made = make_tables(study, units) | break_even_tables(study, units, player.play)
+    tables = {name: table.reset_index(drop=True) for name, table in made.items() if len(table)}
     write_tables(folder, tables)
     folder.update_manifest(
         featured_point=featured_values(study),
         assumptions=assumptions(study),
         notes=notes(study, units),
-        simulation_seconds=seconds,
+        simulation_seconds=player.seconds,
         complete=True,
     )
     return Results(folder.manifest, folder.path, **tables)

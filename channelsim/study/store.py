@@ -6,6 +6,7 @@ A part is a NumPy archive of two members: its numbers in a row, and JSON that sa
 import itertools
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from zipfile import BadZipFile
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from channelsim.files import atomic_write, unfinished_path
 from channelsim.study.folder import PARTS, SLOT_LOG, Folder
-from channelsim.study.plan import Study
+from channelsim.study.plan import Job
 from channelsim.study.tasks import Batch, Finished, Part, Task
 
 
@@ -28,28 +29,43 @@ class Store:
             self._logs.mkdir(exist_ok=True)
         numbers = [int(path.stem.removeprefix("task-")) for path in folder.parts()]
         self._numbers = itertools.count(max(numbers, default=0) + 1)
+        self._spans: dict[Job, list[range]] = defaultdict(list)
 
-    def done(self, study: Study) -> NDArray[np.bool_]:
-        """(unit, replication): what is stored, with its log if one is wanted."""
-        done = np.zeros((len(study.units), study.replications), bool)
+    def load(self) -> Iterator[Finished]:
+        """What earlier commands stored, in the order in which its tasks were given out."""
         orphans = {log.stem: log for log in self._folder.logs()}
         for path in self._folder.parts():
             try:
-                batches = [finished.batch for finished in _read(path)]
+                stored = list(_read(path))
             except (BadZipFile, EOFError, ValueError):
                 path.unlink()
                 continue
-            if orphans.pop(path.stem, None) or not self._logs_slots:
-                for units, replications in batches:
-                    done[list(units), replications.start : replications.stop] = True
+            has_log = orphans.pop(path.stem, None)
+            if has_log or not self._wants_log(stored[0].batch):
+                self._note(stored)
+            yield from stored
         for log in orphans.values():  # Its runs will be played again.
             log.unlink()
+
+    def _wants_log(self, batch: Batch) -> bool:
+        return self._logs_slots and not batch.jobs[0].price_key
+
+    def _note(self, stored: list[Finished]) -> None:
+        for (jobs, replications), *_ in stored:
+            for job in jobs:
+                self._spans[job].append(replications)
+
+    def done(self, job: Job, replications: int) -> NDArray[np.bool_]:
+        """For each replication, whether it is stored, with its log if one is wanted."""
+        done = np.zeros(replications, bool)
+        for span in self._spans[job]:
+            done[span.start : span.stop] = True
         return done
 
     def new_task(self, batches: list[Batch]) -> Task:
-        streams_log = self._logs_slots and self._shares_disk
-        log_path = unfinished_path(self._parts) if streams_log else None
-        return Task(batches, next(self._numbers), self._logs_slots, log_path)
+        logs_slots = self._wants_log(batches[0])
+        log_path = unfinished_path(self._parts) if logs_slots and self._shares_disk else None
+        return Task(batches, next(self._numbers), logs_slots, log_path)
 
     def add(self, part: Part) -> None:
         stem = f"task-{part.task.number:09d}"
@@ -59,27 +75,22 @@ class Store:
             with atomic_write(self._logs / f"{stem}.parquet") as file:
                 file.write(part.log)
         layout = [
-            [units, [span.start, span.stop], *names, {k: v.shape for k, v in arrays.items()}]
-            for (units, span), *names, arrays in part.finished
+            [jobs, [span.start, span.stop], *names, {k: v.shape for k, v in arrays.items()}]
+            for (jobs, span), *names, arrays in part.finished
         ]
         values = [array.ravel() for each in part.finished for array in each.arrays.values()]
         with atomic_write(self._parts / f"{stem}.npz") as file:
             np.savez(file, layout=json.dumps(layout).encode(), values=np.concatenate(values))
-
-    def finished(self) -> Iterator[Finished]:
-        """In the order in which the tasks were given out."""
-        for path in self._folder.parts():
-            yield from _read(path)
+        self._note(part.finished)
 
 
 def _read(path: Path) -> Iterator[Finished]:
     with path.open("rb") as file, np.load(file) as archive:
         layout, values = json.loads(archive["layout"].item()), archive["values"]
-    for units, span, figure_names, transmitter_figure_names, shapes in layout:
+    for jobs, span, figure_names, transmitter_figure_names, shapes in layout:
         arrays = {}
         for name, shape in shapes.items():
             size = math.prod(shape)
             arrays[name], values = values[:size].reshape(shape), values[size:]
-        yield Finished(
-            Batch(tuple(units), range(*span)), figure_names, transmitter_figure_names, arrays
-        )
+        batch = Batch(tuple(itertools.starmap(Job, jobs)), range(*span))
+        yield Finished(batch, figure_names, transmitter_figure_names, arrays)

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from channelsim.arrays import Floats
 from channelsim.sim.accounts import CHANNEL_USES
-from channelsim.sim.delays import STORED_EDGES
 from channelsim.sim.figures import BENCHMARKS
-from channelsim.study.break_even import break_even_table
+from channelsim.study.gains import paired_gains
 from channelsim.study.gather import CURVE_COLUMNS, Gathered
 from channelsim.study.keys import key_columns
 from channelsim.study.plan import Study
-from channelsim.study.statistics import Moments
+from channelsim.study.statistics import Moments, quotient
 
 Columns = dict[str, Any]
-_COMPARED = ("reward", "throughput", "regret", "delay_mean_ms")
+Pairs = list[tuple[int, int]]
+_COMPARED = ("reward", "throughput", "regret", "delay_mean_ms", "others_reward")
 
 
 def _with_intervals(names: Sequence[str], moments: Moments) -> Columns:
@@ -49,17 +48,6 @@ def _transmitters(unit: Gathered) -> Columns:
     return {"transmitter": np.arange(len(runs)), "runs": runs} | figures
 
 
-def _delays(unit: Gathered) -> Columns:
-    if "delay_counts" not in unit.moments:
-        return {}
-    counts = unit.moments["delay_counts"].mean_and_interval()[0].round(9)
-    if not counts.any():
-        return {}
-    later = np.cumsum(np.r_[np.trim_zeros(counts, "b"), 0][::-1])[::-1]
-    delay_ms = STORED_EDGES[: len(later)] * unit.scenario.run.slot_us / 1e3
-    return {"delay_ms": delay_ms, "share_later": later / later[0]}
-
-
 def _excerpt(unit: Gathered) -> Columns:
     if unit.excerpt is None:
         return {}
@@ -84,8 +72,9 @@ class _Tables:
         self._names = list(
             dict.fromkeys(itertools.chain(longest, *(u.figure_names for u in units)))
         )
-        self._figures = np.array([[unit.figure(name) for name in self._names] for unit in units])
-        """(unit, figure, replication)."""
+        ratios = np.array([[unit.ratios(name) for name in self._names] for unit in units])
+        self._parts, self._wholes = ratios.transpose(2, 3, 0, 1)
+        """(replication, unit, figure)."""
 
     def _keyed(self, units: Iterable[int], columns: Columns) -> pd.DataFrame:
         """Indexed by unit."""
@@ -99,59 +88,66 @@ class _Tables:
         columns = {name: np.concatenate([part[name] for part in parts.values()]) for name in names}
         return self._keyed(np.repeat(list(parts), lengths), columns)
 
-    def _moments(self, figures: Floats) -> Moments:
-        return Moments(figures.transpose(2, 0, 1))
-
     def replications(self) -> pd.DataFrame:
-        units, _, count = self._figures.shape
-        columns = {name: self._figures[:, place].ravel() for place, name in enumerate(self._names)}
+        figures = quotient(self._parts, self._wholes).T
+        _, units, count = figures.shape
+        columns = {name: figures[place].ravel() for place, name in enumerate(self._names)}
         numbers = {"replication": np.tile(np.arange(count), units)}
         return self._keyed(np.arange(units).repeat(count), numbers | columns)
 
     def summary(self) -> pd.DataFrame:
-        columns = _with_intervals(self._names, self._moments(self._figures))
+        columns = _with_intervals(self._names, Moments(self._parts, self._wholes))
         for name in BENCHMARKS:
             del columns[f"{name}_ci"]
+        for place, unit in enumerate(self._units):
+            for name, value in unit.delay_quantiles.items():
+                columns[name][place] = value
         return self.keys.assign(replications=self._study.replications, **columns)
 
-    def _differences(self, pairs: list[tuple[int, int]], names: dict[str, str]) -> pd.DataFrame:
-        """The first unit less the second, paired by replication, under new names."""
+    def _paired(self, pairs: Pairs, names: Sequence[str], differences: Any) -> pd.DataFrame:
+        """`differences` is (pair, name, replication)."""
         first, second = np.array(pairs, int).reshape(-1, 2).T
-        figures = self._figures[:, [self._names.index(name) for name in names]]
-        moments = self._moments(figures[first] - figures[second])
+        shape = len(pairs), len(names), self._study.replications
+        moments = Moments(np.reshape(differences, shape).transpose(2, 0, 1))
         versus = {"versus": self.keys["policy"].to_numpy()[second]}
-        return self._keyed(first, versus | _with_intervals(list(names.values()), moments))
+        return self._keyed(first, versus | _with_intervals(names, moments))
 
     def comparisons(self) -> pd.DataFrame:
         units = self._study.units
         points = itertools.groupby(range(len(units)), key=lambda unit: units[unit].point)
         pairs = [pair for _, group in points for pair in itertools.combinations(group, 2)]
-        names = {name: f"{name}_difference" for name in _COMPARED if name in self._names}
-        return self._differences(pairs, names)
+        names = [name for name in _COMPARED if name in self._names]
+        own = np.array([[unit.own(name) for name in names] for unit in self._units])
+        differences = [own[first] - own[second] for first, second in pairs]
+        return self._paired(pairs, [f"{name}_difference" for name in names], differences)
 
     def gains(self) -> pd.DataFrame:
-        units = enumerate(self._study.units)
-        pairs = [(index, unit.twin) for index, unit in units if unit.twin is not None]
-        gains = self._differences(pairs, {"reward": "gain"})
-        twin_rewards = self._figures[[twin for _, twin in pairs], self._names.index("reward")]
-        percent = twin_rewards.mean(axis=1) / 100
-        return gains.assign(gain_percent=gains["gain"] / np.where(percent > 0, percent, np.nan))
+        study, units = self._study, self._units
+        pairs = [(i, unit.rival) for i, unit in enumerate(study.units) if unit.rival is not None]
+        gains = [paired_gains(units[unit], units[rival]) for unit, rival in pairs]
+        names = list(dict.fromkeys(itertools.chain(["gain"], *gains)))
+        undefined = np.full(study.replications, np.nan)
+        table = self._paired(
+            pairs, names, [[own.get(n, undefined) for n in names] for own in gains]
+        )
+        percent = np.array([units[rival].own("reward").mean() for _, rival in pairs]) / 100
+        return table.assign(
+            gain_percent=quotient(table["gain"].to_numpy(), percent.clip(0)),
+            versus_twin=[study.has_twin(unit) for unit, _ in pairs],
+        )
 
 
 def make_tables(study: Study, units: list[Gathered]) -> dict[str, pd.DataFrame]:
-    """By name. A table with nothing to say is left out."""
+    """Those of the swept points, by name."""
     tables = _Tables(study, units)
-    gains = tables.gains()
-    made = {
+    return {
         "summary": tables.summary(),
         "replications": tables.replications(),
         "curves": tables.of_each(_curves),
         "comparisons": tables.comparisons(),
-        "gains": gains,
-        "break_even": break_even_table(study, tables.keys, gains),
+        "gains": tables.gains(),
         "channels": tables.of_each(_channels),
         "transmitters": tables.of_each(_transmitters),
-        "delays": tables.of_each(_delays),
+        "delays": tables.of_each(lambda unit: unit.delay_tail),
         "excerpt": tables.of_each(_excerpt),
     }
-    return {name: table.reset_index(drop=True) for name, table in made.items() if len(table)}

@@ -1,4 +1,4 @@
-"""A worker's job: batches of units, each stepped through every fading block together."""
+"""What a worker does: batches of jobs, each stepped through every fading block together."""
 
 import time
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from channelsim.sim.simulation import Controls
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 from channelsim.study.excerpt import Excerpt
-from channelsim.study.plan import Study
+from channelsim.study.plan import Job, Study
 
 if TYPE_CHECKING:
     from channelsim.study.slot_log import SlotLog
@@ -31,14 +31,14 @@ OnProgress = Callable[[float], None]
 
 
 class Batch(NamedTuple):
-    """Units with the same channels, and consecutive replications."""
+    """Jobs with the same channels, and consecutive replications."""
 
-    units: tuple[int, ...]
+    jobs: tuple[Job, ...]
     replications: range
 
     @property
     def runs(self) -> int:
-        return len(self.units) * len(self.replications)
+        return len(self.jobs) * len(self.replications)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Finished(NamedTuple):
     figure_names: list[str]
     transmitter_figure_names: list[str]
     arrays: dict[str, Floats]
-    """`Outcome`'s fields, which begin (unit, replication, ...), and any excerpts."""
+    """`Outcome`'s fields, which begin (job, replication, ...), and any excerpts."""
 
 
 class Part(NamedTuple):
@@ -73,15 +73,17 @@ class Part(NamedTuple):
     seconds: float
 
 
-def assemble(study: Study, units: tuple[int, ...], world: World) -> list[Transmitters]:
-    """Put the units into a world, with one benchmark for each point."""
-    benchmarks: dict[int, Benchmark] = {}
+def assemble(study: Study, jobs: tuple[Job, ...], world: World) -> list[Transmitters]:
+    """Put the jobs into a world, with one benchmark for each point and price."""
+    benchmarks: dict[tuple[int, str, float], Benchmark] = {}
     runs = []
-    for unit in units:
+    for unit, key, price in jobs:
         point, policy, _ = study.units[unit]
-        if point not in benchmarks:
-            benchmarks[point] = Benchmark(study.scenario_of(unit), world)
-        runs.append(Transmitters(world, benchmarks[point], policy))
+        if (point, key, price) not in benchmarks:
+            swept = study.scenario_of(unit)
+            scenario = swept.at_price(key, price) if key else swept
+            benchmarks[point, key, price] = Benchmark(scenario, world)
+        runs.append(Transmitters(world, benchmarks[point, key, price], policy))
     return runs
 
 
@@ -101,11 +103,12 @@ def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) ->
 def _run_batch(
     study: Study, batch: Batch, log: "SlotLog | None", on_progress: OnProgress | None
 ) -> Finished:
-    scenario, outcomes, excerpts = study.scenario_of(batch.units[0]), [], {}
+    scenario, outcomes, excerpts = study.scenario_of(batch.jobs[0].unit), [], {}
+    is_swept = not batch.jobs[0].price_key
     for replication in batch.replications:
         world = World(scenario, replication)
-        runs = assemble(study, batch.units, world)
-        for place, unit in enumerate(batch.units):
+        runs = assemble(study, batch.jobs, world)
+        for place, (unit, _, _) in enumerate(batch.jobs if is_swept else ()):
             if log:
                 runs[place].listeners.append(log.listener(unit, runs[place]))
             if replication == 0 and study.units[unit].point == study.featured_point:
@@ -119,8 +122,8 @@ def _run_batch(
         while runs:
             runs.pop().listeners.clear()
     first = outcomes[0][0]
-    names = list(first.figures), list(next(iter(first.per_transmitter), {}))
-    return Finished(batch, *names, _stack(outcomes) | excerpts)
+    names = list(first.ratios), list(next(iter(first.per_transmitter), {}))
+    return Finished(batch, *names, _stack(outcomes, is_swept) | excerpts)
 
 
 def _tell(on_progress: OnProgress, runs_a_slot: float, start: int, stop: int) -> None:
@@ -141,15 +144,21 @@ def _play(study: Study, world: World, first_run: Transmitters) -> None:
         raise RunError(f"after slot {world.slots_played}, {problem}") from error
 
 
-def _stack(outcomes: list[list[Outcome]]) -> dict[str, Floats]:
+def _stack(outcomes: list[list[Outcome]], is_swept: bool) -> dict[str, Floats]:
+    """Of a further price, only the figures are kept."""
+
     def over_runs(field: Callable[[Outcome], object]) -> Floats:
         return np.array([list(map(field, runs)) for runs in zip(*outcomes, strict=True)], float)
 
-    return {
-        "figures": over_runs(lambda run: list(run.figures.values())),
+    figures = {"figures": over_runs(lambda run: list(run.ratios.values()))}
+    if not is_swept:
+        return figures
+    delay_counts = over_runs(lambda run: run.delay_counts)
+    last_bin = np.flatnonzero(delay_counts.any(axis=(0, 1, 2))).max(initial=0)
+    return figures | {
         "per_transmitter": over_runs(lambda run: [[*own.values()] for own in run.per_transmitter]),
         "curves": over_runs(lambda run: run.curves),
-        "probes_in_vain": over_runs(lambda run: run.probes_in_vain),
+        "flags": over_runs(lambda run: (run.probes_in_vain, run.steered)),
         "channel_use": over_runs(lambda run: run.channel_use),
-        "delay_counts": over_runs(lambda run: run.delay_counts),
+        "delay_counts": delay_counts[..., : last_bin + 1],
     }

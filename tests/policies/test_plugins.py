@@ -49,6 +49,36 @@ def test_a_probe_then_keep_policy_plays_as_written(own):
     assert np.array_equal(played.log.used, np.where(probing, 2 - falls_back, 0))
 
 
+class Climber:
+    compiled = True
+
+    def __init__(self, radio, start=0.0):
+        self.level = start
+
+    def choose(self, radio, slot):
+        return send(2 if self.level >= 1 else 0)
+
+    def learn(self, radio, channel, rate):
+        self.level += 0.5
+
+
+class WholeClimber(Climber):
+    def __init__(self, radio):
+        self.level = 0
+
+
+def test_a_whole_number_for_a_float_parameter_is_a_float():
+    played = play(scenario(CHANNELS, policy={"name": Climber, "start": 0}))
+    assert played.log.used.tolist() == [0, 0] + [2] * 998
+
+
+def test_a_compiled_policy_cannot_lose_a_fraction_in_an_integer():
+    with pytest.raises(
+        RunError, match=r"self\.level starts as int64, and so cannot hold the float"
+    ):
+        play(scenario(CHANNELS, policy=WholeClimber))
+
+
 def test_a_policy_that_probes_every_channel_for_free_is_the_genie():
     tables = scenario(CHANNELS, policy=BestOfAll, probe={"max_per_slot": 3})
     played = play(tables | {"link": {"adaptation": "measured"}})

@@ -59,7 +59,7 @@ def test_a_price_sweep_opens_with_the_gain_at_the_lowest_price(gain, words):
     text = said(replace(results, gains=gains))
     assert text.startswith(f"At a cost of 0 Mbit/s, probing {words}")
     (row,) = results.break_even.to_dict("records")
-    assert f"{row['break_even']:#.3g} Mbit/s (the gain is significant at" in text
+    assert f"{row['break_even']:#.3g} Mbit/s (95% interval: {row['break_even_low']:#.3g} " in text
     assert f"The oracle breaks even at a cost of {row['oracle_break_even']:#.3g} Mbit/s." in text
 
 
@@ -89,3 +89,49 @@ def test_one_replication_has_no_intervals_and_says_so():
 def test_the_oracle_is_not_ranked_among_several_policies():
     tables = scenario(rayleigh([5, 20]), replications=4, policy=["oracle", "random", "ucb1"])
     assert said(run(tables)).startswith("ucb1 has the highest reward (the oracle aside)")
+
+
+def fixed(channel, **keys):
+    return {"name": "fixed", "channel": channel, "label": f"on {channel}", **keys}
+
+
+def test_a_policy_that_loses_its_packets_does_not_win_on_delay():
+    tables = scenario(
+        rayleigh([30, 15]),
+        slots=8000,
+        replications=3,
+        policy=[fixed("ch0", versus="on ch1"), fixed("ch1")],
+        traffic={"load_mbps": 30, "buffer_packets": 100},
+        events=[{"at_s": 1, "channel": "ch0", "offset_db": -100}],
+    )
+    results = run(tables)
+    failing, working = results.summary.itertuples()
+    assert failing.delay_mean_ms < working.delay_mean_ms
+    assert "on ch1 has a mean delay of" in said(results)
+    assert "on ch0 is not ranked by delay: it delivers 12." in said(results)
+    assert results.gains.delay_gain_ms.isna().all()
+    swept = said(run(tables | {"sweep": {"run.seed": [1, 2]}}))
+    assert "on ch1 clearly has the lowest mean delay of the policies that deliver the most" in swept
+
+
+def test_beside_neighbours_the_first_transmitter_decides_the_ranking():
+    network = {"transmitters": 3, "neighbours": "sticky"}
+    policies = [fixed("ch0"), fixed("ch2")]
+    results = run(scenario(rayleigh([5, 15, 25]), replications=9, policy=policies, network=network))
+    assert results.summary.reward[0] > results.summary.reward[1]
+    assert said(results).startswith("on ch2 has the highest reward")
+    assert "Its neighbours together get" in said(results)
+
+
+def test_a_gain_from_rounding_is_no_finding():
+    results = results_of("cost")
+    text = said(replace(results, gains=results.gains.assign(gain=1e-10, gain_ci=1e-12)))
+    assert "probing makes no clear difference to the reward of ucbp (0 Mbit/s)" in text
+
+
+def test_a_lead_over_a_named_rival_is_not_put_down_to_probing():
+    policies = [fixed("ch1", versus="on ch0"), fixed("ch0")]
+    tables = scenario(rayleigh([5, 20]), replications=3, policy=policies)
+    text = said(run(tables | {"sweep": {"probe.cost": [0, 1]}}))
+    assert "above that of on ch0. For on ch1, its lead over on ch0 still holds" in text
+    assert "probing raises" not in text

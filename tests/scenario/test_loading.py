@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from tools import discrete, rayleigh, scenario
+from tools import discrete, rayleigh, run, scenario
 
 from channelsim import InputError, Scenario, load_scenario
 from channelsim.scenario.sweep import points
@@ -155,3 +155,23 @@ def test_an_unreadable_file_is_explained(tmp_path):
             load_scenario(tmp_path / "bad.toml")
     with pytest.raises(InputError, match=r"absent\.toml"):
         load_scenario(Path("absent.toml"))
+
+
+def test_a_scenario_that_was_changed_in_python_runs_as_changed():
+    old = load_scenario(scenario(rayleigh([9, 12]), policy="oracle"))
+    assert old.price.cost == 0
+    new = old.model_copy(
+        update={
+            "probe": old.probe.model_copy(update={"cost": 2}),
+            "channels": [old.channels[0].model_copy(update={"mean_snr_db": [20, 21]})],
+            "run": {"slots": 70, "replications": 2},
+            "policies": list(old.policies),
+        }
+    )
+    new.policies.append("random")
+    typed = scenario(rayleigh([20, 21]), slots=70, replications=2, policy=["oracle", "random"])
+    assert run(new).summary.equals(run(typed | {"probe": {"cost": 2}}).summary)
+    assert old.model_copy(update={"probe": new.probe}).price.cost == 2
+    assert load_scenario(old).resolved() == old.resolved()
+    with pytest.raises(InputError, match=r"probe\.cost: must be greater"):
+        run(old.model_copy(update={"probe": old.probe.model_copy(update={"cost": -1})}))

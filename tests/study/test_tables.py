@@ -1,13 +1,12 @@
-"""The results' tables: statistics, break-even, the slot log, and text that stays text."""
+"""The results' tables: statistics, the slot log, and text that stays text."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from tools import assert_mean, csv_rows, discrete, play, rayleigh, run, scenario
+from tools import assert_mean, csv_rows, discrete, play, rayleigh, run, scenario, steady
 
-from channelsim import analyze, load_results
-from channelsim.study.break_even import end_of_gain
+from channelsim import load_results
 
 
 def half_width(samples):
@@ -63,46 +62,78 @@ def test_the_log_and_the_curves_agree_with_the_figures(tmp_path):
     assert results.excerpt.query("used").rate.tolist() == first.rate.tail(100).tolist()
 
 
-def test_a_price_sweep_measures_each_learner_against_its_twin():
-    tables = scenario(
-        discrete([0, 4]),
-        discrete([1, 2]),
-        slots=10_000,
-        replications=8,
-        policy=["thompson", "ucb1"],
+FROZEN = rayleigh(0, doppler_hz=0)
+SENSOR = {"link": {"model": "ieee802154"}, "energy": {"send_uj": 50}}
+FIXED = {"name": "fixed", "channel": "ch0"}
+
+
+def ratio_half_width(parts, wholes):
+    """Of a ratio estimator, as in Cochran's Sampling Techniques, chapter 6."""
+    return half_width(parts - parts.sum() / wholes.sum() * wholes) / wholes.mean()
+
+
+def test_energy_is_pooled_over_replications_that_delivered_nothing_too():
+    results = run(scenario(FROZEN, slots=100, replications=60, policy=FIXED, **SENSOR))
+    throughput = results.replications.throughput.to_numpy()
+    assert 10 < (throughput == 0).sum() == results.replications.energy_nj_per_bit.isna().sum()
+    nanojoules, bits = np.full(60, 50e3), 1000 * throughput
+    assert results.summary.energy_nj_per_bit[0] == pytest.approx(50e3 / bits.mean())
+    assert results.summary.energy_nj_per_bit_ci[0] == pytest.approx(
+        ratio_half_width(nanojoules, bits)
     )
-    results = run(tables | {"sweep": {"probe.cost": [0, 0.3, 0.6, 1.5, 3]}})
-    assert set(results.summary.policy) == {"thompson", "ucb1", "thompson (no probes)"}
-    rewards = results.summary.pivot_table("reward", "probe.cost", "policy")
-    gains = rewards["thompson"] - rewards["thompson (no probes)"]
-    assert results.gains.gain.tolist() == pytest.approx(gains.tolist())
-    (row,) = results.break_even.itertuples()
-    assert row.oracle_break_even == pytest.approx((4 + 1.5) / 2 - 2)
-    assert (row.status, row.paid_at, row.unpaid_at) == ("ends", 0.6, 1.5)
-    assert row.break_even == pytest.approx(0.75, abs=0.02)
 
 
-def test_a_twin_that_the_scenario_lists_is_not_added_again():
-    policies = ["ucbp", {"name": "ucbp", "probing": False, "label": "blind"}]
-    results = run(scenario(rayleigh([9, 12]), policy=policies, sweep={"probe.airtime_us": [0, 9]}))
-    assert results.summary.policy.tolist() == ["ucbp", "blind"] * 2
-    assert results.gains.versus.tolist() == ["blind"] * 2
-    exact = analyze(scenario(rayleigh([9, 12])))["break_even_airtime_us"]
-    assert results.break_even.oracle_break_even[0] == exact
+def test_delays_are_those_of_all_packets_together():
+    channels = rayleigh([3, 3], doppler_hz=0)
+    policies = [FIXED, FIXED | {"channel": "ch1", "label": "other"}]
+    tables = scenario(channels, replications=40, policy=policies, traffic={"load_mbps": 12})
+    results = run(tables)
+    rows = results.replications.query("policy == 'fixed'")
+    packets = np.floor(rows.throughput.to_numpy() * 1e6 / 12_000 + 1e-6)
+    total_ms = rows.delay_mean_ms.fillna(0).to_numpy() * packets
+    first, second = results.summary.itertuples()
+    assert (packets == 0).any()
+    assert first.delay_mean_ms == pytest.approx(total_ms.sum() / packets.sum())
+    assert first.delay_mean_ms_ci == pytest.approx(
+        ratio_half_width(total_ms[packets > 0], packets[packets > 0])
+    )
+    assert results.comparisons.delay_mean_ms_difference[0] == pytest.approx(
+        first.delay_mean_ms - second.delay_mean_ms
+    )
+    tail = results.delays.query("policy == 'fixed'")
+    for delay_ms, share in (first.delay_median_ms, 0.5), (first.delay_p99_ms, 0.01):
+        place = tail.delay_ms.searchsorted(delay_ms)
+        assert tail.share_later.iloc[place] <= share <= tail.share_later.iloc[place - 1]
 
 
-@pytest.mark.parametrize(
-    ("gains", "status", "break_even"),
-    [
-        ([3, 1, -1, -3], "ends", 1.5),
-        ([2.5, 1.5, 0.5, 0.01], "ends", 2.5),
-        ([4, 3, 2, 1], "never ends", None),
-        ([0.05, 0, -1, -1], "never pays", None),
-    ],
-)
-def test_where_a_gain_ends(gains, status, break_even):
-    found = end_of_gain(np.arange(4.0), np.array(gains, float), np.full(4, 0.1))
-    assert (found["status"], found.get("break_even")) == (status, break_even)
+def test_a_quantile_s_interval_covers_it_95_percent_of_the_time():
+    """Each packet leaves at the end of the slot after its own, so delays are uniform on 1 to 2."""
+    tables = scenario(steady(40), slots=100, replications=5, policy=FIXED, traffic={"load_mbps": 9})
+    summary = run(tables | {"sweep": {"run.seed": range(300)}}).summary
+    assert_mean(abs(summary.delay_median_ms - 1.5) <= summary.delay_median_ms_ci, 0.95, 3)
+
+
+def test_beside_neighbours_a_policy_is_compared_by_its_own_figures():
+    policies = [FIXED | {"label": "worst"}, FIXED | {"channel": "ch2", "versus": "worst"}]
+    network = {"transmitters": 3, "neighbours": "sticky"}
+    results = run(scenario(rayleigh([5, 15, 25]), replications=4, policy=policies, network=network))
+    rewards = results.transmitters.pivot(index="policy", columns="transmitter", values="reward")
+    own, others = rewards[0], rewards[1] + rewards[2]
+    summary = results.summary.set_index("policy").sort_index()
+    assert summary.own_reward.tolist() == pytest.approx(own.tolist())
+    assert summary.others_reward.tolist() == pytest.approx(others.tolist())
+    assert summary.reward.tolist() == pytest.approx((own + others).tolist())
+    assert results.comparisons.reward_difference[0] == pytest.approx(own.worst - own.fixed)
+    assert results.gains.gain[0] == pytest.approx(own.fixed - own.worst)
+    assert results.gains.others_gain[0] == pytest.approx(others.fixed - others.worst)
+
+
+def test_every_probe_counts_for_its_channel():
+    tables = scenario(rayleigh([14, 15, 16, 17]), policy=["sequential", "ucbp"])
+    results = run(tables | {"probe": {"max_per_slot": 4}})
+    probed = results.channels.groupby("policy", sort=False).probed
+    assert probed.sum().tolist() == pytest.approx(results.summary.probe_rate.tolist())
+    assert probed.min().sequential > 0.3
 
 
 def test_each_replication_of_a_random_deployment_has_its_own_oracle():

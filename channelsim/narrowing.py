@@ -1,0 +1,47 @@
+"""Refusing a compiled plug-in that would cut a value short to store it in an attribute."""
+
+from typing import Any
+
+from numba.core import compiler, ir, types
+from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.core.errors import TypingError
+from numba.core.typed_passes import NopythonTypeInference
+
+_NARROW_TO_WIDE = types.Boolean, types.Integer, types.Float, types.Complex
+
+
+def _width(kind: Any) -> int:
+    return next((i for i, own in enumerate(_NARROW_TO_WIDE) if isinstance(kind, own)), 0)
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _RefuseNarrowing(AnalysisPass):  # type: ignore[misc]
+    _name = "channelsim_refuse_narrowing"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for store in block.find_insts(ir.SetAttr):
+                owner, value = state.typemap[store.target.name], state.typemap[store.value.name]
+                if not isinstance(owner, types.Record):
+                    continue
+                if _width(value) > _width(held := owner.typeof(store.attr)):
+                    raise TypingError(
+                        f"self.{store.attr} starts as {held}, and so cannot hold the "
+                        f"{value} that it is given; start it as one, such as 0.0 "
+                        "for a float",
+                        store.loc,
+                    )
+        return False
+
+
+class CheckedCompiler(compiler.CompilerBase):  # type: ignore[misc]
+    """Numba's usual pipeline, with that check once the types are known."""
+
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_RefuseNarrowing, NopythonTypeInference)
+        passes.finalize()
+        return [passes]

@@ -1,0 +1,21 @@
+"""What a policy gains over its rival, paired by replication."""
+
+import numpy as np
+
+from channelsim.arrays import Floats
+from channelsim.study.gather import Gathered
+from channelsim.wording import COMPARABLE_THROUGHPUT
+
+
+def paired_gains(policy: Gathered, rival: Gathered) -> dict[str, Floats]:
+    """By column. A gain in delay is not defined where it comes of delivering less."""
+    gains = {"gain": policy.own("reward") - rival.own("reward")}
+    if policy.scenario.network.has_neighbours:
+        gains["others_gain"] = policy.samples("others_reward") - rival.samples("others_reward")
+    if policy.scenario.traffic:
+        saved_ms = rival.own("delay_mean_ms") - policy.own("delay_mean_ms")
+        quicker, slower = (policy, rival) if saved_ms.mean() > 0 else (rival, policy)
+        enough = COMPARABLE_THROUGHPUT * slower.own("throughput").mean()
+        is_fair = quicker.own("throughput").mean() >= enough
+        gains["delay_gain_ms"] = saved_ms if is_fair else np.full_like(saved_ms, np.nan)
+    return gains
