@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from channelsim.report.view import View, has
 from channelsim.wording import COMPARABLE_THROUGHPUT, number, point_in_words, with_interval
+
+_COMPARABLE_WITHIN_NOISE = 0.9
 
 
 class Measure(NamedTuple):
@@ -30,14 +33,28 @@ def _yardsticks(view: View) -> list[str]:
     return labels if len(set(view.looks) - set(labels)) > 1 else []
 
 
+def _pairs(view: View, column: str, sign: int) -> pd.DataFrame:
+    """Every comparison in both directions: by how much `policy` is better than `versus`."""
+    table, difference = view.results.comparisons, f"{column}_difference"
+    ahead = table.assign(lead=sign * table[difference], lead_ci=table[f"{difference}_ci"])
+    behind = ahead.assign(policy=ahead["versus"], versus=ahead["policy"], lead=-ahead["lead"])
+    both = pd.concat([ahead, behind], ignore_index=True)
+    both = both[~both[["policy", "versus"]].isin(_yardsticks(view)).any(axis=1)]
+    margin = both["lead_ci"] if view.has_intervals else 0
+    return both.assign(clear=both["lead"] > margin + view.rounding(column))
+
+
 def _ranked(view: View, measure: Measure) -> pd.DataFrame:
     """The summary's contenders. One that delivers less is `unfit` to win on the delay."""
-    rows = view.results.summary
+    rows, keys = view.results.summary, view.results.sweep_keys
     rows = rows[~rows["policy"].isin(_yardsticks(view))]
-    most = rows.groupby(view.results.sweep_keys or (lambda _: 0))["throughput"].transform("max")
-    delivers_less = rows["throughput"] < COMPARABLE_THROUGHPUT * most
-    unfit = (delivers_less | rows[measure.column].isna()) & (measure.column == "delay_mean_ms")
-    return rows.assign(unfit=unfit, delivered_share=rows["throughput"] / most)
+    if measure.column != "delay_mean_ms" or view.results.comparisons.empty:
+        return rows.assign(unfit=False)
+    lags = _pairs(view, "throughput", -1).groupby([*keys, "policy"])["clear"].any()
+    rows = rows.merge(lags.reset_index(), how="left")
+    share = rows["throughput"] / rows.groupby(keys or (lambda _: 0))["throughput"].transform("max")
+    enough = np.where(rows["clear"].eq(True), COMPARABLE_THROUGHPUT, _COMPARABLE_WITHIN_NOISE)
+    return rows.assign(unfit=(share < enough) | rows[measure.column].isna(), delivered_share=share)
 
 
 def listed(words: Sequence[str]) -> str:
@@ -45,20 +62,13 @@ def listed(words: Sequence[str]) -> str:
 
 
 def _leads(view: View, measure: Measure) -> pd.DataFrame:
-    """Every comparison in both directions: by how much `policy` is better than `versus`."""
-    table, column = view.results.comparisons, f"{measure.column}_difference"
-    if not has(table, column):
+    """`_pairs`, in which a contender that is fit is clearly ahead of any that is not."""
+    if not has(view.results.comparisons, f"{measure.column}_difference"):
         return pd.DataFrame()
-    ahead = table.assign(lead=measure.sign * table[column], lead_ci=table[f"{column}_ci"])
-    behind = ahead.assign(policy=ahead["versus"], versus=ahead["policy"], lead=-ahead["lead"])
-    both = pd.concat([ahead, behind], ignore_index=True)
-    keys = view.results.sweep_keys
-    fitness = _ranked(view, measure)[[*keys, "policy", "unfit"]]
+    fitness = _ranked(view, measure)[[*view.results.sweep_keys, "policy", "unfit"]]
     of_rivals = fitness.rename(columns={"policy": "versus", "unfit": "rival_unfit"})
-    both = both.merge(fitness).merge(of_rivals)
-    margin = both["lead_ci"] if view.has_intervals else 0
-    is_ahead = both["lead"] > margin + view.rounding(measure.column)
-    return both.assign(clear=~both["unfit"] & (is_ahead | both["rival_unfit"]))
+    both = _pairs(view, measure.column, measure.sign).merge(fitness).merge(of_rivals)
+    return both.assign(clear=~both["unfit"] & (both["clear"] | both["rival_unfit"]))
 
 
 def at_point(view: View, measure: Measure) -> list[str]:
