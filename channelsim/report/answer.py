@@ -122,7 +122,8 @@ def _gain(view: View, row: dict[str, Any], where: str) -> list[str]:
     saved, half_width = row.get("delay_gain_ms", math.nan), row.get("delay_gain_ms_ci", math.nan)
     if not math.isnan(saved) and _is_clear(view, "delay_mean_ms", saved, half_width):
         change = "lower" if saved > 0 else "higher"
-        said.append(f"Its mean delay is {with_interval(abs(saved), half_width)} ms {change}.")
+        amount = with_interval(abs(saved), half_width)
+        said.append(f"The mean delay of {name} is {amount} ms {change}.")
     return said
 
 
