@@ -18,6 +18,8 @@ class Purpose(IntEnum):
     TRAFFIC = 8
     POLICY = 9
     ORACLE_FIT = 11
+    INTERFERER_PAST = 12
+    INTERFERER_BETWEEN = 13
 
 
 def stream(

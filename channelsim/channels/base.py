@@ -100,6 +100,18 @@ class ChannelModel(Section):
         """Whether `deploy` draws anything."""
         return False
 
+    def follows_clock(self, timing: Timing) -> bool:
+        """Whether its law changes with the time, which ties it to all entries whose laws do."""
+        return False
+
+    def is_played_in_part(self, timing: Timing) -> bool:
+        """Whether a run's law is not the long run's, so that `played_laws` must give it."""
+        return False
+
+    def played_laws(self, timing: Timing, draw: Draw, run: Draw) -> Iterator[Law]:
+        """`laws`, over what one run plays."""
+        return self.laws(timing, draw)
+
     def deploy(self, draw: Draw) -> Self:
         """The entry as one replication finds it, with its random mean SNRs drawn."""
         return self

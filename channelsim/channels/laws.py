@@ -3,7 +3,12 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from channelsim.arrays import Floats
+import numpy as np
+
+from channelsim.arrays import Floats, Ints
+
+STRETCHES = 32
+PLAYED_SAMPLES = 2**17
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,12 @@ class SampleLaw:
     clock: Hashable | None = None
     """Laws of one clock, other than None, belong together sample by sample."""
     as_played: "Callable[[], SampleLaw] | None" = None
-    """For a law with a clock: its samples at instants that all clocks share."""
+    """For a law with a clock: its samples in `spread_slots`; None if they are already."""
+    stretches: Ints | None = None
+    """Which of up to `STRETCHES` parts each sample is in; None for eight equal parts in order.
+
+    Samples that depend on each other, such as a trace's neighbouring rows, share a part.
+    """
 
 
 Law = ContinuousLaw | AtomLaw | SampleLaw
@@ -47,3 +57,9 @@ Law = ContinuousLaw | AtomLaw | SampleLaw
 def sample_size(channels: int) -> int:
     """How many independent samples to draw of `channels` that depend on each other."""
     return max(2**16, min(2**20, 2**23 // channels))
+
+
+def spread_slots(slots: int, samples: int = PLAYED_SAMPLES) -> Ints:
+    """Slots of a run, from 0, in step with no pattern. Any few in a row cover the run evenly."""
+    shares: Floats = np.arange(samples) * (np.sqrt(3) % 1) % 1
+    return (shares * slots).astype(np.int64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -9,9 +10,9 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
 from channelsim import limits
-from channelsim.arrays import Floats, from_db
+from channelsim.arrays import Floats, Ints, from_db
 from channelsim.channels.base import ChannelModel, Draw, Source, Timing
-from channelsim.channels.laws import Law, SampleLaw
+from channelsim.channels.laws import STRETCHES, Law, SampleLaw, spread_slots
 from channelsim.errors import RunError
 from channelsim.plugins import PluginField, describe
 from channelsim.section import Decibels
@@ -19,8 +20,12 @@ from channelsim.streams import Purpose
 
 # The plug-in always gets stretches of this length, so its draws cannot depend on the block's.
 _STRETCH_SLOTS = 4096
-# Many short runs, not one long one, to cover what a model draws once and keeps.
-_FIT_RUNS = 256
+# The fit plays whole runs, since a model may drift, and many, for what it draws once and keeps.
+_FEWEST_RUNS, _MOST_RUNS = 8, 256
+_FIT_SLOTS = 2**25
+_FIT_SAMPLES = 2**20
+# A correlation below this changes a probe's gain by under 0.5%.
+_INDEPENDENT_BELOW = 0.005
 
 
 class PluginChannel(ChannelModel):
@@ -54,22 +59,74 @@ class PluginChannel(ChannelModel):
         return self.model.digest
 
     def mean_snr(self, timing: Timing) -> Floats:
-        return np.full(self.size, _sample(self, timing).mean())
+        """At the start, however long the run."""
+        return np.full(self.size, _own_sample(self, replace(timing, slots=_STRETCH_SLOTS)).mean())
+
+    def follows_clock(self, timing: Timing) -> bool:
+        return _correlation_of_runs(self, timing) > _INDEPENDENT_BELOW
 
     def open(self, timing: Timing, draw: Draw) -> Source:
         streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
         return _PluginSource(self, timing, streams)
 
     def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
-        return iter([SampleLaw(_sample(self, timing))] * self.size)
+        if self.follows_clock(timing):
+            return iter([_joint_law(self, timing, draw)])
+        return iter([_law(_own_sample(self, timing)[None])] * self.size)
+
+
+def _runs(slots: int, channels: int) -> int:
+    """As many as `_FIT_SLOTS` allow, and a power of two."""
+    allowed = _FIT_SLOTS // (max(slots, _STRETCH_SLOTS) * channels)
+    return 1 << min(max(allowed, _FEWEST_RUNS), _MOST_RUNS).bit_length() - 1
+
+
+def _law(sample: Floats) -> SampleLaw:
+    """From SNRs of shape (channels, runs, slots)."""
+    channels, runs, slots = sample.shape
+    stretches = np.arange(runs).repeat(slots) * min(STRETCHES, runs) // runs
+    return SampleLaw(sample.reshape(channels, -1), stretches=stretches)
 
 
 @lru_cache(maxsize=8)
-def _sample(entry: PluginChannel, timing: Timing) -> Floats:
-    streams = Draw(seed=0).stream(Purpose.ORACLE_FIT).spawn(_FIT_RUNS)
-    sample = np.empty((_FIT_RUNS, _STRETCH_SLOTS))
-    _PluginSource(entry, timing, streams).fill(sample, None)
-    return sample.reshape(1, -1)
+def _own_sample(entry: PluginChannel, timing: Timing) -> Floats:
+    """One channel's SNR, of shape (runs, slots), in the same slots of each run."""
+    runs = _runs(timing.slots, 1)
+    kept = _FIT_SAMPLES // runs
+    slots = np.arange(timing.slots) if timing.slots <= kept else spread_slots(timing.slots, kept)
+    sample: Floats = _sample(entry, timing, Draw(seed=0), 1, np.tile(slots, (runs, 1)))[0]
+    return sample
+
+
+@lru_cache(maxsize=64)
+def _correlation_of_runs(entry: PluginChannel, timing: Timing) -> float:
+    """How far independent instances rise and fall together, as they do if the model drifts."""
+    level = np.log1p(_own_sample(entry, timing))
+    level -= level.mean(axis=1, keepdims=True)
+    if (variance := level.var()) < 1e-18:
+        return 0.0
+    return float(len(level) * level.mean(axis=0).var() / variance - 1) / (len(level) - 1)
+
+
+@lru_cache(maxsize=8)
+def _joint_law(entry: PluginChannel, timing: Timing, draw: Draw) -> SampleLaw:
+    """All its channels, in the slots in which whatever else follows the clock is sampled."""
+    slots = spread_slots(timing.slots).reshape(_runs(timing.slots, entry.size), -1)
+    return replace(_law(_sample(entry, timing, draw, entry.size, slots)), clock="as played")
+
+
+def _sample(entry: PluginChannel, timing: Timing, draw: Draw, channels: int, slots: Ints) -> Floats:
+    """The SNR in each run's `slots`, of shape (channels, runs, slots)."""
+    rng = draw.stream(Purpose.ORACLE_FIT)
+    sample, stretch = np.empty((channels, *slots.shape)), np.empty((channels, _STRETCH_SLOTS))
+    for run, wanted in enumerate(slots):
+        source = _PluginSource(entry, timing, rng.spawn(channels))
+        order = np.argsort(wanted)
+        ends = np.arange(_STRETCH_SLOTS, timing.slots, _STRETCH_SLOTS)
+        for inside in np.split(order, np.searchsorted(wanted[order], ends)):
+            source.fill(stretch, None)
+            sample[:, run, inside] = stretch[:, wanted[inside] % _STRETCH_SLOTS]
+    return sample
 
 
 class _PluginSource:

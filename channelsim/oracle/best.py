@@ -7,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.arrays import Floats
+from channelsim.oracle.held_out import SPLITS, HeldOut, believed_best
 from channelsim.oracle.rule import Rule
 from channelsim.oracle.statistics import ChannelStatistics
 
 # A tie goes to sending, and worths this close are tied but for rounding.
-TIE = 1e-12
+TIE = 1e-9
+# Scores are interpolated between this many values of g / f, since they jump where a choice does.
+_SHARE_STEPS = 128
 
 
 class Price(NamedTuple):
@@ -23,15 +26,25 @@ class Price(NamedTuple):
 
 
 class Oracle:
-    """Sending on i is worth its mean; probing it, E[max(f x keep, g x backup)] - c."""
+    """Sending on i is worth its mean; probing it, E[max(f x keep, g x backup)] - c.
+
+    Statistics that rest on samples choose the action, and `_score` says what it is worth. The other
+    sends and probes keep their distance to the best of their kind.
+    """
 
     def __init__(
         self, statistics: Sequence[ChannelStatistics], price: Price, measured: bool
     ) -> None:
         self.statistics, self.price, self.measured = statistics, price, measured
-        self.send_worths = np.array([channel.blind_worth for channel in statistics])
+        self._blind_worths = np.array([channel.blind_worth for channel in statistics])
+        believed = np.array([self._probe_worth(i) for i in range(len(statistics))])
+        send, probe = self._blind_worths.max(), believed.max()
+        if any(own.held_out for own in statistics):
+            send, probe = _score(statistics, price)
+        self._probe_optimism = believed.max() - probe
+        self.send_worths = self._blind_worths - (self._blind_worths.max() - send)
         self.no_probe_worth = float(self.send_worths.max())
-        self.probe_worths = np.array([self._probe_worth(i) for i in range(len(statistics))])
+        self.probe_worths = believed - self._probe_optimism
         """With the best backup for each reading."""
         self.probes = bool(self.probe_worths.max() > self.no_probe_worth * (1 + TIE))
         worths = self.probe_worths if self.probes else self.send_worths
@@ -46,7 +59,7 @@ class Oracle:
     def _others(self, probed: int) -> Floats:
         """(cells or 1, channels): each channel's worth after a reading; the probed one's is -1."""
         own = self.statistics[probed]
-        worths = np.tile(self.send_worths, (1 if own.peers is None else len(own.keep_worth), 1))
+        worths = np.tile(self._blind_worths, (1 if own.peers is None else len(own.keep_worth), 1))
         if own.peers is not None:
             worths[:, own.peers] = own.peer_worth
         worths[:, probed] = -1
@@ -66,7 +79,8 @@ class Oracle:
         else:
             worths = own.cell_probability @ np.maximum(kept[:, None], backups)
         worths[probed] = -np.inf
-        return worths - cost
+        worths -= cost + self._probe_optimism
+        return worths
 
     @cached_property
     def rule(self) -> Rule:
@@ -79,7 +93,7 @@ class Oracle:
         blind_rate = np.array([own.blind_rate for own in self.statistics])
         edges = np.full((channels, cells), np.inf)
         keep_worth, keep_rate = np.zeros((channels, cells)), np.zeros((channels, cells))
-        other_worth, other_rate = np.tile(self.send_worths, given), np.tile(blind_rate, given)
+        other_worth, other_rate = np.tile(self._blind_worths, given), np.tile(blind_rate, given)
         for probed, own in enumerate(self.statistics):
             if own.edges is not None:
                 used = len(own.keep_worth)
@@ -110,6 +124,41 @@ class Oracle:
             other_rate,
             blind_rate,
         )
+
+
+def _score(statistics: Sequence[ChannelStatistics], price: Price) -> tuple[float, float]:
+    """What the best send and the best probe are worth on samples that did not choose them."""
+    cost, keep_share, backup_share = price
+    steps = _SHARE_STEPS * backup_share / keep_share if keep_share else 0.0
+    below, along = divmod(steps, 1)
+    ratios = np.array([below, below + 1])[:, None, None, None] / _SHARE_STEPS
+    tables = [own.held_out or _as_it_is(own, channel) for channel, own in enumerate(statistics)]
+    blind = np.stack([table.blind_worth for table in tables], axis=-1)
+    probes = np.empty((2, 2, SPLITS, len(tables)))
+    for probed, (own, table) in enumerate(zip(statistics, tables, strict=True)):
+        unrelated = blind.copy()
+        unrelated[..., probed if own.peers is None else own.peers] = -1
+        other = believed_best(unrelated)[..., None]
+        backup = np.where(table.peer_worth[0] >= other[0], table.peer_worth, other)
+        keeps = table.keep_worth[0] > ratios * backup[0]
+        earned = np.where(keeps | (backup[0] < 0), table.keep_worth, ratios * backup)
+        probes[..., probed] = (table.cell_probability * earned).sum(axis=-1).swapaxes(0, 1)
+    sends = believed_best(blind)[1]
+    gains = keep_share * np.array([1 - along, along]) @ believed_best(probes)[1] - sends
+    # No more is promised than the rule that is played gains on the whole sample.
+    gain = min(gains[0], gains[1:].mean())
+    send = sends[0] if statistics[blind[0, 0].argmax()].replayed else sends[1:].mean()
+    return send, send + gain - cost
+
+
+def _as_it_is(own: ChannelStatistics, channel: int) -> HeldOut:
+    """Statistics that chose nothing, the same in every split."""
+    peer = np.full(1, -1.0)
+    if own.peers is not None and own.peer_worth is not None:
+        peer = own.peer_worth[:, own.peers != channel].max(axis=1)
+    blind = np.full((2, SPLITS), own.blind_worth)
+    parts = own.cell_probability, own.keep_worth, peer
+    return HeldOut(blind, *(np.broadcast_to(part, (2, SPLITS, len(part))) for part in parts))
 
 
 def expected_maximum(values: Floats, probabilities: Floats, floors: Floats) -> Floats:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.arrays import Floats, from_db
+from channelsim.arrays import Floats, Ints, from_db
 from channelsim.channels.laws import AtomLaw, ContinuousLaw, Law, SampleLaw, sample_size
 from channelsim.links import Link
+from channelsim.oracle.held_out import FOLDS
 
 # Gains in cells of 0.02 dB, whose midpoints give a Shannon mean to about 1e-6.
 _GAIN_EDGES = from_db(np.r_[np.arange(-160, -50, 0.5), np.arange(-50, 40, 0.02), 40:80:0.5])
@@ -28,13 +30,28 @@ class Outcomes:
     """Each outcome is the middle of a narrow cell of continuous rates."""
     samples: float = np.inf
     """How many independent draws they rest on."""
+    stretches: Ints | None = None
+    """As in `SampleLaw`; None for a closed form."""
+    replayed: bool = False
+    """Runs play these very samples."""
+
+
+class GainLaw(NamedTuple):
+    """The factors on a channel's SNR in a slot and at its reading, and each pair's probability."""
+
+    now: Floats
+    at_reading: Floats
+    probabilities: Floats
 
 
 def snr_outcomes(
-    law: Law, gains: Sequence[AtomLaw], link: Link, noise_db: float, rng: np.random.Generator
+    law: Law, gains: Sequence[GainLaw], link: Link, noise_db: float, rng: np.random.Generator
 ) -> Outcomes:
     """The outcomes of channels whose SNR is multiplied by independent `gains`, one law each."""
     if isinstance(law, SampleLaw):
+        if law.stretches is None:  # Long ones, since the halves of a stratified block are opposed.
+            size = law.snr.shape[1]
+            law = replace(law, stretches=np.arange(size) * FOLDS // size)
         sample, samples = _scale_sample(law, gains, rng)
     else:
         sample, samples = _atoms(law, gains[0], link, fine=link.continuous or noise_db > 0), np.inf
@@ -43,7 +60,8 @@ def snr_outcomes(
         samples = min(samples, sample.snr.shape[1])
     readings = None if sample.stale_snr is None else link.rates(sample.stale_snr)
     smooth = isinstance(law, ContinuousLaw) and link.continuous
-    return Outcomes(link.rates(sample.snr), readings, _weights(sample), smooth, samples)
+    rates, weights = link.rates(sample.snr), _weights(sample)
+    return Outcomes(rates, readings, weights, smooth, samples, sample.stretches, sample.exhaustive)
 
 
 def _weights(law: SampleLaw) -> Floats:
@@ -73,12 +91,12 @@ def _cells(law: ContinuousLaw, gain: float, link: Link, fine: bool) -> AtomLaw:
     return AtomLaw(mean_snr * middles, np.maximum(np.diff(np.r_[0, cdf, 1]), 0))
 
 
-def _atoms(law: ContinuousLaw | AtomLaw, gains: AtomLaw, link: Link, fine: bool) -> SampleLaw:
+def _atoms(law: ContinuousLaw | AtomLaw, gains: GainLaw, link: Link, fine: bool) -> SampleLaw:
     parts = [
         _cells(law, gain, link, fine)
         if isinstance(law, ContinuousLaw)
         else AtomLaw(law.values * gain, law.probabilities)
-        for gain in gains.values
+        for gain in gains.now
     ]
     shares = zip(parts, gains.probabilities, strict=True)
     weights = np.concatenate([part.probabilities * share for part, share in shares])
@@ -90,22 +108,27 @@ def _repeat(law: SampleLaw, size: int) -> tuple[SampleLaw, int]:
     copies = max(1, size // law.snr.shape[1])
     stale = None if law.stale_snr is None else law.stale_snr.repeat(copies, axis=1)
     weights = _weights(law).repeat(copies) / copies
-    return SampleLaw(law.snr.repeat(copies, axis=1), stale, weights), copies
+    stretches = None if law.stretches is None else law.stretches.repeat(copies)
+    snr = law.snr.repeat(copies, axis=1)
+    return SampleLaw(snr, stale, weights, law.exhaustive, stretches=stretches), copies
 
 
 def _scale_sample(
-    law: SampleLaw, gains: Sequence[AtomLaw], rng: np.random.Generator
+    law: SampleLaw, gains: Sequence[GainLaw], rng: np.random.Generator
 ) -> tuple[SampleLaw, float]:
     samples = np.inf if law.exhaustive else law.snr.shape[1]
-    if all(len(gain.values) == 1 for gain in gains):
-        factors = np.array([gain.values for gain in gains])
-    else:
+    size = 1
+    if any(len(gain.now) > 1 for gain in gains):
         law, _ = _repeat(law, sample_size(len(gains)))
         size = law.snr.shape[1]
-        factors = np.array([rng.choice(gain.values, size, p=gain.probabilities) for gain in gains])
         samples = min(samples, size)
-    stale = None if law.stale_snr is None else law.stale_snr * factors
-    return replace(law, snr=law.snr * factors, stale_snr=stale), samples
+    snr, stale = law.snr.copy(), None if law.stale_snr is None else law.stale_snr.copy()
+    for channel, gain in enumerate(gains):
+        drawn = rng.choice(len(gain.now), size, p=gain.probabilities) if size > 1 else 0
+        snr[channel] *= gain.now[drawn]
+        if stale is not None:
+            stale[channel] *= gain.at_reading[drawn]
+    return replace(law, snr=snr, stale_snr=stale), samples
 
 
 def _add_noise(law: SampleLaw, noise_db: float, rng: np.random.Generator) -> SampleLaw:

@@ -11,15 +11,17 @@ import numpy as np
 from channelsim.arrays import Floats
 from channelsim.channels.base import ChannelModel, Draw, Timing
 from channelsim.channels.laws import AtomLaw, ContinuousLaw, Law, SampleLaw
-from channelsim.channels.trace import Trace
 from channelsim.links import Link
 from channelsim.oracle.best import Oracle, Price
-from channelsim.oracle.outcomes import Outcomes, snr_outcomes
+from channelsim.oracle.outcomes import GainLaw, Outcomes, snr_outcomes
 from channelsim.oracle.statistics import ChannelStatistics, fit
 from channelsim.streams import Purpose, stream
 
-Interference = tuple[tuple[float, float], ...]
-"""A channel's interferers: each one's linear INR, and the share of the time that it is on."""
+Interference = tuple[tuple[float, float, float], ...]
+"""A channel's interferers: each one's linear INR, the share of the time that it is on, and the
+chance that its state is drawn anew between a reading and the slot."""
+_Effect = tuple[float, float, Interference]
+"""A channel's gain, its gain when it was read, and its interferers."""
 
 # Each random deployment is fitted anew, and their errors average out over the replications.
 _DRAWN_SAMPLES = 128_000
@@ -39,6 +41,8 @@ class Setting:
     timing: Timing = field(compare=False)
     link: Link = field(compare=False)
     noise_db: float = field(compare=False)
+    run: Draw | None = field(compare=False)
+    """The run whose own part of the traces counts; None for all of them."""
 
     def placed_entries(self) -> Iterator[tuple[ChannelModel, slice]]:
         """Each entry, and where its channels stand among all."""
@@ -51,48 +55,57 @@ class Setting:
         """Each channel's, linear, before any change or interference."""
         return np.concatenate([entry.mean_snr(self.timing) for entry in self.entries])
 
-    def oracle(self, price: Price, gains: Floats | None = None) -> Oracle:
-        """The oracle while each channel's SNR is multiplied by its gain."""
-        ones = [1.0] * len(self.interference)
-        find = _oracle if any(self.drawn) else _kept_oracle
-        return find(self, price, tuple(ones if gains is None else gains.tolist()))
+    def oracle(
+        self, price: Price, gains: Floats | None = None, gains_at_reading: Floats | None = None
+    ) -> Oracle:
+        """The oracle while each channel's SNR is multiplied by its gain.
+
+        `gains_at_reading` differ from `gains` while stale readings predate a change.
+        """
+        now = [1.0] * len(self.interference) if gains is None else gains.tolist()
+        then = now if gains_at_reading is None else gains_at_reading.tolist()
+        find = _oracle if any(self.drawn) or self.run else _kept_oracle
+        return find(self, price, tuple(zip(now, then, self.interference, strict=True)))
 
 
 @dataclass(frozen=True)
 class _Group:
-    """Entries that are fitted together: one, or all the traces, which play on one clock."""
+    """Entries that are fitted together: one, or all that follow the clock, as traces do."""
 
     key: str
-    effects: tuple[tuple[float, Interference], ...]
-    """Each channel's gain and interferers."""
+    effects: tuple[_Effect, ...]
     channels: tuple[int, ...]
     timing: Timing
     link: Link
     noise_db: float
     drawn: bool
+    run: Draw | None
     entries: list[ChannelModel] = field(compare=False)
 
 
-def _oracle(setting: Setting, price: Price, gains: tuple[float, ...]) -> Oracle:
+def _oracle(setting: Setting, price: Price, effects: tuple[_Effect, ...]) -> Oracle:
     members = defaultdict(list)
     for (entry, rows), drawn in zip(setting.placed_entries(), setting.drawn, strict=True):
-        members["traces" if isinstance(entry, Trace) else rows.start, drawn].append((entry, rows))
+        clock = "clock" if entry.follows_clock(setting.timing) else rows.start
+        members[clock, drawn].append((entry, rows))
     found: dict[int, ChannelStatistics] = {}
-    for (_, drawn), placed in members.items():
+    for (clock, drawn), placed in members.items():
         entries = [entry for entry, _ in placed]
         channels = tuple(each for _, rows in placed for each in range(rows.start, rows.stop))
         group = _Group(
             str([(entry.resolved(), entry.content_digest()) for entry in entries]),
-            tuple((gains[each], setting.interference[each]) for each in channels),
+            tuple(effects[each] for each in channels),
             channels,
             setting.timing,
             setting.link,
             setting.noise_db,
             drawn,
+            setting.run if clock == "clock" else None,
             entries,
         )
-        found.update(zip(channels, (_recent_fit if drawn else _kept_fit)(group), strict=True))
-    statistics = [found[channel] for channel in range(len(gains))]
+        fitted = (_recent_fit if drawn or group.run else _kept_fit)(group)
+        found.update(zip(channels, fitted, strict=True))
+    statistics = [found[channel] for channel in range(len(effects))]
     return Oracle(statistics, price, setting.link.measured)
 
 
@@ -111,9 +124,19 @@ def _fit_group(group: _Group) -> list[ChannelStatistics]:
     return fitted
 
 
+def _entry_laws(group: _Group) -> Iterator[Law]:
+    first = 0
+    for entry in group.entries:
+        draw = Draw(seed=0, first_channel=group.channels[first])
+        if group.run:
+            yield from entry.played_laws(group.timing, draw, group.run)
+        else:
+            yield from entry.laws(group.timing, draw)
+        first += entry.size
+
+
 def _laws(group: _Group) -> Iterator[Law]:
-    draw = Draw(seed=0, first_channel=group.channels[0])
-    laws = (law for entry in group.entries for law in entry.laws(group.timing, draw))
+    laws = _entry_laws(group)
     if len(group.entries) > 1:
         yield _joined(cast(list[SampleLaw], list(laws)))
         return
@@ -126,7 +149,7 @@ def _laws(group: _Group) -> Iterator[Law]:
 
 def _joined(laws: list[SampleLaw]) -> SampleLaw:
     if len({law.clock for law in laws}) > 1:
-        laws = [law.as_played() for law in laws if law.as_played]
+        laws = [law.as_played() if law.as_played else law for law in laws]
     stale = [law.stale_snr for law in laws if law.stale_snr is not None]
     snr = np.concatenate([law.snr for law in laws])
     return replace(laws[0], snr=snr, stale_snr=np.concatenate(stale) if stale else None)
@@ -134,7 +157,7 @@ def _joined(laws: list[SampleLaw]) -> SampleLaw:
 
 def _fit_snr(
     law: Law,
-    effects: tuple[tuple[float, Interference], ...],
+    effects: tuple[_Effect, ...],
     link: Link,
     noise_db: float,
     channels: tuple[int, ...] = (0,),
@@ -151,10 +174,16 @@ _recent_fit = lru_cache(maxsize=4)(_fit_group)
 _fit_closed_form = lru_cache(maxsize=256)(_fit_snr)
 
 
-def _gain_law(gain: float, interference: Interference) -> AtomLaw:
-    """The law of gain / (1 + the sum of the INRs that are on)."""
-    noise_rise, probability = np.ones(1), np.ones(1)
-    for inr, duty in interference:
-        noise_rise = np.r_[noise_rise, noise_rise + inr]
-        probability = np.r_[probability * (1 - duty), probability * duty]
-    return AtomLaw(gain / noise_rise, probability)
+def _gain_law(gain: float, gain_at_reading: float, interference: Interference) -> GainLaw:
+    """The law of gain / (1 + the sum of the INRs that are on), in a slot and at its reading."""
+    rise, rise_at_reading, probability = np.ones((3, 1))
+    for inr, duty, forgets in interference:
+        flips = forgets * duty * (1 - duty)
+        rise = np.add.outer([0, inr, 0, inr], rise).ravel()
+        rise_at_reading = np.add.outer([0, inr, inr, 0], rise_at_reading).ravel()
+        probability = np.outer([1 - duty - flips, duty - flips, flips, flips], probability).ravel()
+        possible = probability > 0
+        rise, rise_at_reading, probability = np.array([rise, rise_at_reading, probability])[
+            :, possible
+        ]
+    return GainLaw(gain / rise, gain_at_reading / rise_at_reading, probability)

@@ -98,7 +98,7 @@ def _check_link(scenario: Scenario) -> None:
                 raise BadKeyError(f"link.{key}", "discrete channels use no link table; remove it")
     elif isinstance(link, Shannon) and link.max_snr_db is None:
         deployments = min(scenario.run.replications, 100) if scenario.is_random_deployment else 1
-        settings = [scenario.setting(replication) for replication in range(deployments)]
+        settings = [scenario.setting(each or None) for each in range(deployments)]
         setting = max(settings, key=lambda each: np.nanmax(each.mean_snr()))
         _check_default_cap(setting, _highest_gains(scenario, setting), scenario)
 

@@ -137,8 +137,11 @@ class Scenario(Section):
         several_probes = self.probe.max_per_slot > 1
         return json.dumps([self._laws_key, tables, self.network.transmitters, several_probes])
 
-    def setting(self, replication: int = 0) -> Setting:
-        """The channels as one replication finds them."""
+    def setting(self, replication: int | None = None) -> Setting:
+        """The channels as one replication finds them; with none, the first, but on whole traces."""
+        in_part = any(entry.is_played_in_part(self.timing) for entry in self.channels)
+        run = Draw(self.run.seed, replication) if in_part and replication is not None else None
+        replication = replication or 0
         entries, first = [], 0
         for entry in self.channels:
             entries.append(entry.deploy(Draw(self.run.seed, replication, first_channel=first)))
@@ -146,9 +149,10 @@ class Scenario(Section):
         interference: list[Interference] = [()] * first
         for each in self.interferers:
             channel = self.channel_names.index(each.channel)
-            interference[channel] += ((float(from_db(each.inr_db)), each.duty_cycle),)
-        key = self._laws_key, self.is_random_deployment and (self.run.seed, replication)
+            forgets = each.chance_to_forget(self.timing.age_s)
+            interference[channel] += ((float(from_db(each.inr_db)), each.duty_cycle, forgets),)
+        key = self._laws_key, self.is_random_deployment and (self.run.seed, replication), run
         drawn = [entry.is_random_deployment for entry in self.channels]
         return Setting(
-            key, entries, drawn, interference, self.timing, self.link, self.probe.noise_db
+            key, entries, drawn, interference, self.timing, self.link, self.probe.noise_db, run
         )

@@ -1,5 +1,6 @@
 """The scenario's plain tables."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -132,6 +133,10 @@ class Interferer(Section):
     @property
     def duty_cycle(self) -> float:
         return self.mean_on_ms / (self.mean_on_ms + self.mean_off_ms)
+
+    def chance_to_forget(self, time_s: float) -> float:
+        """That its state is drawn anew in this time: 1 - exp(-t / mean on - t / mean off)."""
+        return -math.expm1(-(1e3 / self.mean_on_ms + 1e3 / self.mean_off_ms) * time_s)
 
 
 class Event(Section):

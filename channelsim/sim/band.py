@@ -1,26 +1,43 @@
 """The channels as the transmitters face them: a block of slots at a time, as rates and readings."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from channelsim.arrays import Floats, from_db
 from channelsim.channels.base import Draw
 from channelsim.scenario.schema import Scenario
-from channelsim.sim.interferers import InterfererSource
+from channelsim.sim.interferers import InterfererSource, StaleInterfererSource
 from channelsim.streams import Purpose, stream
+
+_Interferer = InterfererSource | StaleInterfererSource
+
+
+class Effects:
+    """What acts on the channels' SNR besides their fading."""
+
+    def __init__(self, channels: int) -> None:
+        self.gains = np.ones(channels)
+        """What events and users have done to each channel."""
+        self.noise_rise: dict[int, Floats | float] = {}
+        """1 + INR in each slot of the block, for the channels that have interferers."""
 
 
 class Band:
-    """`rate` and `reading` have the shape (transmitters, channels, slots of the block)."""
+    """`rate` and `reading` have the shape (transmitters, channels, slots of the block).
+
+    With several noisy probes a slot, `reading` has each transmitter a second time, after the last:
+    what it reads on any channel but the first that it probes.
+    """
 
     def __init__(self, scenario: Scenario, replication: int) -> None:
         self.setting = setting = scenario.setting(replication)
         seed, transmitters = scenario.run.seed, range(scenario.network.transmitters)
-        self.gains = np.ones(len(scenario.channel_names))
-        """What events and users have done to each channel's SNR."""
+        channels = len(scenario.channel_names)
+        self.now = Effects(channels)
+        self.at_reading = Effects(channels) if setting.timing.age_s > 0 else self.now
         self.changes = 0
-        self._shape = len(transmitters), len(self.gains)
+        self._shape = len(transmitters), channels
         self._placed = list(setting.placed_entries())
         self._sources = [
             [
@@ -29,32 +46,31 @@ class Band:
             ]
             for entry, rows in self._placed
         ]
-        self._interferers = [
-            (
-                scenario.channel_names.index(interferer.channel),
-                InterfererSource(
-                    interferer,
-                    setting.timing.slot_s,
-                    stream(seed, Purpose.INTERFERER, replication, index=index),
-                ),
-            )
-            for index, interferer in enumerate(scenario.interferers)
-        ]
-        # With one probe a slot only one channel is read, so the channels can share a draw.
-        read_rows = len(self.gains) if scenario.probe.max_per_slot > 1 else 1
-        noisy_rows = read_rows if setting.noise_db else 0
+        self._interferers: list[tuple[Effects, int, Floats, _Interferer]] = []
+        for index, each in enumerate(scenario.interferers):
+            own_stream = partial(stream, seed, replication=replication, index=index)
+            channel, inr = scenario.channel_names.index(each.channel), from_db(each.inr_db)
+            fresh = InterfererSource(each, setting.timing.slot_s, own_stream(Purpose.INTERFERER))
+            self._interferers.append((self.now, channel, inr, fresh))
+            if self.at_reading is not self.now:
+                stale = StaleInterfererSource(each, setting.timing, own_stream)
+                self._interferers.append((self.at_reading, channel, inr, stale))
+        # A slot has one first probe, so the channels share its draw. Further ones have their own.
+        self._noisy_views = bool(setting.noise_db) * min(scenario.probe.max_per_slot, 2)
+        noise_rows = (0, 1, 1 + channels)[self._noisy_views]
         self._noise_streams = [
-            [stream(seed, Purpose.PROBE_NOISE, replication, n, row) for row in range(noisy_rows)]
+            [stream(seed, Purpose.PROBE_NOISE, replication, n, row) for row in range(noise_rows)]
             for n in transmitters
         ]
         self._allocate(0)
 
     def _allocate(self, slots: int) -> None:
-        shape = (*self._shape, slots)
+        transmitters, channels = self._shape
+        shape = transmitters, channels, slots
         self._snr, self.rate = np.empty(shape), np.empty(shape)
         self._stale_snr = np.empty(shape) if self.setting.timing.age_s > 0 else None
-        exact = self._stale_snr is None and not self.setting.noise_db
-        self.reading = self.rate if exact else np.empty(shape)
+        views = self._noisy_views or int(self._stale_snr is not None)
+        self.reading = np.empty((views * transmitters, channels, slots)) if views else self.rate
 
     @cached_property
     def first_mean_snr(self) -> Floats:
@@ -64,14 +80,13 @@ class Band:
         """Draw the next block."""
         if slots != self.rate.shape[2]:
             self._allocate(slots)
-        self._noise_rise: dict[int, Floats | float] = {}
-        for channel, interferer in self._interferers:
-            inr = interferer.next_inr(slots)
-            self._noise_rise[channel] = self._noise_rise.get(channel, 1.0) + inr
+        self.now.noise_rise, self.at_reading.noise_rise = {}, {}
+        for effects, channel, inr, interferer in self._interferers:
+            added = inr * interferer.next_states(slots)
+            effects.noise_rise[channel] = effects.noise_rise.get(channel, 1.0) + added
         if self.setting.noise_db:
             errors = [[rng.standard_normal(slots) for rng in own] for own in self._noise_streams]
-            noise = from_db(self.setting.noise_db * np.array(errors))
-            self._noise = np.broadcast_to(noise, self.rate.shape)
+            self._noise = from_db(self.setting.noise_db * np.array(errors))
         for (entry, rows), sources in zip(self._placed, self._sources, strict=True):
             for n, source in enumerate(sources):
                 if entry.gives_rates:
@@ -81,10 +96,10 @@ class Band:
                     source.fill(self._snr[n, rows], stale)
                     self._derive(n, rows)
 
-    def set_gain(self, channel: int, gain: float) -> None:
+    def set_gain(self, effects: Effects, channel: int, gain: float) -> None:
         """Multiply a channel's original SNR by `gain` in all slots that are still to be played."""
-        if gain != self.gains[channel]:
-            self.gains[channel] = gain
+        if gain != effects.gains[channel]:
+            effects.gains[channel] = gain
             self.changes += 1
             for n in range(len(self.rate) if self.rate.size else 0):
                 self._derive(n, slice(channel, channel + 1))
@@ -92,24 +107,27 @@ class Band:
     def sinr(self, transmitter: int) -> Floats:
         """The block's linear SINR, of shape (channels, slots)."""
         snr = self._snr[transmitter]
-        return self._received(snr, slice(0, len(snr)), np.empty_like(snr))
+        return self._received(self.now, snr, slice(0, len(snr)), np.empty_like(snr))
 
-    def _received(self, snr: Floats, rows: slice, scratch: Floats) -> Floats:
+    def _received(self, effects: Effects, snr: Floats, rows: slice, scratch: Floats) -> Floats:
         """`snr` after the gains and interference of those channels, in `scratch` if it differs."""
-        disturbed = [channel for channel in self._noise_rise if rows.start <= channel < rows.stop]
-        if not disturbed and not (self.changes and (self.gains[rows] != 1).any()):
+        disturbed = [each for each in effects.noise_rise if rows.start <= each < rows.stop]
+        if not disturbed and not (self.changes and (effects.gains[rows] != 1).any()):
             return snr
-        np.multiply(snr, self.gains[rows, None], out=scratch)
+        np.multiply(snr, effects.gains[rows, None], out=scratch)
         for channel in disturbed:
-            scratch[channel - rows.start] /= self._noise_rise[channel]
+            scratch[channel - rows.start] /= effects.noise_rise[channel]
         return scratch
 
     def _derive(self, n: int, rows: slice) -> None:
-        link, rate, reading = self.setting.link, self.rate[n, rows], self.reading[n, rows]
-        link.write_rates(self._received(self._snr[n, rows], rows, rate), rate)
-        if self.reading is not self.rate:
-            at_probe = self._snr if self._stale_snr is None else self._stale_snr
-            sinr = self._received(at_probe[n, rows], rows, reading)
+        link, rate = self.setting.link, self.rate[n, rows]
+        link.write_rates(self._received(self.now, self._snr[n, rows], rows, rate), rate)
+        if self.reading is self.rate:
+            return
+        at_probe = self._snr if self._stale_snr is None else self._stale_snr
+        for further, reading in enumerate(self.reading[n :: len(self.rate), rows]):
+            sinr = self._received(self.at_reading, at_probe[n, rows], rows, reading)
             if self.setting.noise_db:
-                sinr = np.multiply(sinr, self._noise[n, rows], out=reading)
+                noise = self._noise[n, 1:][rows] if further else self._noise[n, 0]
+                sinr = np.multiply(sinr, noise, out=reading)
             link.write_rates(sinr, reading)

@@ -58,7 +58,8 @@ class Benchmark:
     def oracle(self) -> Oracle:
         """As things stand now."""
         if self._known_for != (now := (self._band.changes, self.price)):
-            self._oracle = self._band.setting.oracle(self.price, self._band.gains)
+            band = self._band
+            self._oracle = band.setting.oracle(self.price, band.now.gains, band.at_reading.gains)
             self._known_for = now
         return self._oracle
 

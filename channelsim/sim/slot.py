@@ -76,6 +76,7 @@ def build_slots(
         probes, probed, backups, used, lost, carried, senders, winner, cursor = record
         channels, max_probes = radio.channels, radio.max_probes
         transmitters = range(radio.transmitters if contended else 1)
+        further = len(reading) - len(rate)  # Where `Band` has the readings of further probes.
         for t in range(start, stop):
             cursor[0] = slot = slots_before_block + t + 1
 
@@ -103,17 +104,17 @@ def build_slots(
                         probed[n, t] = first = channel
                         backups[n, t] = backup
                     count, tuned_to = count + 1, channel
+                    seen = reading[n + further * (channel != first), channel, t]
                     if measured:
-                        note_probe(adaptation, radio, n, channel, slot, reading[n, channel, t])
-                    observe(states, n, radio, slot, channel, reading[n, channel, t], True)
+                        note_probe(adaptation, radio, n, channel, slot, seen)
+                    observe(states, n, radio, slot, channel, seen, True)
 
                 gets = rate[n, channel, t]
                 if named != NO_RATE and not named >= 0:
                     raise BadActionError("named a rate that is negative or not a number")
                 if measured:
                     if named == NO_RATE:
-                        seen = reading[n, channel, t]
-                        named = name_rate(adaptation, radio, n, channel, slot, seen)
+                        named = name_rate(adaptation, radio, n, channel, slot)
                     gets = delivered(True, gets, named)
                 if count:
                     gets *= data_share(radio, count, count - (channel == tuned_to))
@@ -139,7 +140,7 @@ def build_slots(
                     if lost[n, t]:
                         outcome = carried[n, t] = 0.0
                 if measured:
-                    note_send(adaptation, radio, n, channel, slot, reading[n, channel, t], outcome)
+                    note_send(adaptation, radio, n, channel, slot, outcome)
                 observe(states, n, radio, slot, channel, outcome, False)
                 if queued:
                     carried[n, t] = serve(queues, n, slot, carried[n, t])

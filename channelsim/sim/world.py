@@ -14,6 +14,7 @@ from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sections import Event
 from channelsim.sim.arrivals import ArrivalSource, next_arrivals
 from channelsim.sim.band import Band
+from channelsim.sim.interferers import age_slots
 from channelsim.sim.slot import new_record
 from channelsim.streams import Purpose, stream
 
@@ -60,9 +61,16 @@ class World:
         self.env.run(until=self._finished)
 
     def change(self, event: Event) -> None:
-        """Change a channel from the next slot on."""
-        channel = self.scenario.channel_names.index(event.channel)
-        self.band.set_gain(channel, event.gain(self.band.first_mean_snr[channel]))
+        """Change a channel from the next slot on, and its readings once they are that recent."""
+        band, channel = self.band, self.scenario.channel_names.index(event.channel)
+        gain = event.gain(band.first_mean_snr[channel])
+        band.set_gain(band.now, channel, gain)
+        seen_after = self.slots_played + math.ceil(age_slots(self.scenario.timing))
+        if seen_after == self.slots_played:
+            band.set_gain(band.at_reading, channel, gain)
+        elif seen_after < self.scenario.run.slots:
+            seen = self.env.timeout(seen_after - self.env.now)
+            seen.callbacks.append(lambda _: band.set_gain(band.at_reading, channel, gain))
 
     def _blocks(self) -> Generator[tuple[int, int], None, None]:
         slots = self.scenario.run.slots

@@ -95,8 +95,10 @@ def test_a_trace_s_oracle_is_its_joint_law_s_even_over_several_entries(tmp_path,
     traces = [{"model": "trace", "file": tmp_path / "t.csv", "columns": own} for own in entries]
     rates = wifi_rate(10 ** (snr_db / 10))
     played = play(scenario(*traces, slots=500, policy="oracle", probe=PROBE), replication=3)
-    assert played.oracle_reward == pytest.approx(brute_force(rates, rates, measured=False))
-    assert played.reward == pytest.approx(played.oracle_reward)
+    # Brute force memorises the rows, so it is an upper bound.
+    assert 0 <= brute_force(rates, rates, measured=False) - played.oracle_reward < 1
+    assert 0 <= played.reward - played.oracle_reward + 1e-9 < 1
+    assert played.no_probe_reward == pytest.approx(rates.mean(axis=0).max())
     assert played.genie_reward == pytest.approx(rates.max(axis=1).mean())
 
 

@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tools import WIFI_RATES, assert_mean, play, rayleigh, rayleigh_wifi_law, scenario
+from tools import (
+    WIFI_RATES,
+    assert_mean,
+    play,
+    rayleigh,
+    rayleigh_wifi_law,
+    scenario,
+    steady,
+    wifi_rate,
+)
 
 from channelsim import InputError, Simulation
 
@@ -16,6 +25,11 @@ EXTRAS = {
     "plain": {},
     "changing": {"interferers": [INTERFERER], "events": [EVENT], "link": {"model": "shannon"}},
     "imperfect": {"probe": {"noise_db": 2, "age_us": 500}, "link": {"adaptation": "measured"}},
+    "stale": {
+        "interferers": [INTERFERER],
+        "events": [EVENT],
+        "probe": {"noise_db": 2, "age_us": 20_500, "max_per_slot": 2},
+    },
     "network": {
         "traffic": {"model": "onoff", "load_mbps": 30, "buffer_packets": 20},
         "network": {"transmitters": 3, "contention": "share"},
@@ -78,6 +92,22 @@ def test_a_policy_that_names_no_rate_learns_the_best_one():
     assert np.array_equal(played.log.reward[late], best * (played.rates[late, 0] >= best))
 
 
+@pytest.mark.parametrize(("before_db", "after_db"), [(30, 20), (20, 30), (27, 30)])
+def test_the_named_rate_follows_a_change(before_db, after_db):
+    event = {"at_s": 10, "channel": "ch0", "mean_snr_db": after_db}
+    tables = scenario(steady(before_db), slots=20_000, policy="ucb1", events=[event])
+    log = play(tables | {"link": {"adaptation": "measured"}}).log
+    assert (log.reward[11_000:] == wifi_rate(10 ** (after_db / 10))).all()
+
+
+@pytest.mark.parametrize("mean_snr_db", [5, 18, 30])
+def test_forgetting_costs_next_to_nothing_on_a_fixed_law(mean_snr_db):
+    tables = scenario(rayleigh(mean_snr_db), slots=200_000, policy="ucb1")
+    played = play(tables | {"link": {"adaptation": "measured"}})
+    best_in_hindsight = max(rate * (played.rates >= rate).mean() for rate in WIFI_RATES)
+    assert played.reward > 0.995 * best_in_hindsight
+
+
 def test_after_a_noisy_reading_it_learns_to_back_off():
     def reward(policy):
         tables = scenario(
@@ -100,8 +130,9 @@ def test_energy_per_bit():
     )
 
 
-def test_a_user_s_process_does_what_an_event_does():
-    tables = scenario(rayleigh([10, 14, 16]), slots=300)
+@pytest.mark.parametrize("age_us", [0, 20_500])
+def test_a_user_s_process_does_what_an_event_does(age_us):
+    tables = scenario(rayleigh([10, 14, 16], doppler_hz=2), slots=300, probe={"age_us": age_us})
     simulation = Simulation(tables)
     seen = []
 

@@ -18,6 +18,8 @@ from channelsim.errors import BadKeyError
 from channelsim.section import Decibels, scenario_folder
 
 _FEWEST_SAMPLES = 10
+# From here on, an unfinished lap shifts at most 2.5% of a law.
+_MANY_LAPS = 10
 _REPLAYS: dict[str, type[Replay]] = {"time": ByTime, "rows": ByRows, "shuffle": Shuffled}
 
 
@@ -89,6 +91,17 @@ class Trace(FileKeys, ChannelModel):
 
     def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
         yield self._replay(timing).law(self.offset_db)
+
+    def follows_clock(self, timing: Timing) -> bool:
+        return True
+
+    def is_played_in_part(self, timing: Timing) -> bool:
+        laps = timing.slots / self._replay(timing).lap_slots
+        return self.has_memory and laps < _MANY_LAPS and laps % 1 > 0
+
+    def played_laws(self, timing: Timing, draw: Draw, run: Draw) -> Iterator[Law]:
+        player = Player(self._replay(timing), self.offset_db, run)
+        yield player.replay.law(self.offset_db, player.start_share if self.has_memory else None)
 
     def check(self, timing: Timing, slots: int) -> None:
         super().check(timing, slots)

@@ -3,22 +3,21 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from channelsim.arrays import Floats, Ints, from_db
 from channelsim.channels.base import Draw, Timing
-from channelsim.channels.laws import SampleLaw, sample_size
+from channelsim.channels.laws import PLAYED_SAMPLES, STRETCHES, SampleLaw, sample_size, spread_slots
 from channelsim.channels.trace.lookup import hold, rows_on_clock
 from channelsim.channels.trace.recording import Recording
 from channelsim.streams import Purpose, stream
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _PRIME = 2**31 - 1
-_PLAYED_SAMPLES = 2**17
-_EVEN_STRIDES = np.sqrt([2.0, 3.0, 5.0]) % 1
+_EVEN_STRIDES = np.sqrt([2.0, 5.0]) % 1
 
 
 @dataclass(frozen=True)
@@ -81,18 +80,31 @@ class Replay(ABC):
             held_db += offset_db
             channel_snr[:] = from_db(held_db)
 
-    def law(self, offset_db: float) -> SampleLaw:
-        """The joint law of the channels in one slot."""
-        if (outcomes := self.outcomes()) is None:
-            return self._law_as_played(offset_db)
+    def law(self, offset_db: float, start_share: float | None = None) -> SampleLaw:
+        """The joint law of the channels in one slot: of the run with this start, or of all runs."""
+        as_played = partial(self._law_as_played, offset_db, start_share)
+        outcomes = self.outcomes() if start_share is None else self._of_one_run(start_share)
+        if outcomes is None:
+            return as_played()
         clock = (type(self).__name__, outcomes.clock, len(outcomes.rows))
-        return self._law_of(outcomes, offset_db, clock, exhaustive=True)
+        return replace(self._law_of(outcomes, offset_db, clock, True), as_played=as_played)
 
-    def _law_as_played(self, offset_db: float) -> SampleLaw:
-        """Sampled evenly over where a run starts, its slots, and a shuffle's draws."""
-        shares = np.arange(_PLAYED_SAMPLES) * _EVEN_STRIDES[:, None] % 1
-        slots = (shares[1] * self.timing.slots).astype(np.int64)
-        return self._law_of(self.played(shares[0], slots, shares[2]), offset_db, "as played", False)
+    def _of_one_run(self, start_share: float) -> Outcomes:
+        slots = self._spread(self.timing.slots)
+        played = self.played(np.full(len(slots), start_share), slots, np.zeros(len(slots)))
+        rows, stale = played.rows, played.stale_rows
+        pairs = rows if stale is None else rows * (stale.max() + 1) + stale
+        _, first, counts = np.unique(pairs, return_index=True, return_counts=True)
+        stale = None if stale is None else stale[first]
+        return Outcomes(rows[first], object(), stale, counts / len(slots))
+
+    def _law_as_played(self, offset_db: float, start_share: float | None) -> SampleLaw:
+        """Sampled evenly over a run's slots, a shuffle's draws and, if not given, the start."""
+        starts, draws = np.arange(PLAYED_SAMPLES) * _EVEN_STRIDES[:, None] % 1
+        if start_share is not None:
+            starts[:] = start_share
+        outcomes = self.played(starts, spread_slots(self.timing.slots), draws)
+        return self._law_of(outcomes, offset_db, "as played", start_share is not None)
 
     def _law_of(
         self, outcomes: Outcomes, offset_db: float, clock: Hashable, exhaustive: bool
@@ -103,10 +115,12 @@ class Replay(ABC):
             return snr
 
         stale_snr = None if outcomes.stale_rows is None else snr_at(outcomes.stale_rows)
-        as_played = partial(self._law_as_played, offset_db)
-        return SampleLaw(
-            snr_at(outcomes.rows), stale_snr, outcomes.weights, exhaustive, clock, as_played
-        )
+        times_ns = self.recording.times_ns
+        lap_rows = max(self.lengths) if self.takes_turns or times_ns is None else len(times_ns)
+        distinct, rank = np.unique(outcomes.rows % lap_rows, return_inverse=True)
+        stretches = rank * min(STRETCHES, len(distinct)) // len(distinct)
+        snr = snr_at(outcomes.rows)
+        return SampleLaw(snr, stale_snr, outcomes.weights, exhaustive, clock, stretches=stretches)
 
     @cached_property
     def mean_snr(self) -> Floats:
