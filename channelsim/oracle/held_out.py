@@ -29,6 +29,17 @@ class HeldOut(NamedTuple):
     """Of the peer that is believed best; -1 with none."""
 
 
+def _product(left: Floats, right: Floats) -> Floats:
+    """left @ right without BLAS, whose threads fight the workers and change the rounding."""
+    product: Floats = np.einsum("ij,...jk->...ik", np.ascontiguousarray(left), right)
+    return product
+
+
+def _total(folds: Floats, by_fold: Floats) -> Floats:
+    total: Floats = np.einsum("f,f...->...", folds, by_fold)
+    return total
+
+
 def cell_probabilities(mass: Floats) -> Floats:
     """From each (fold, cell)'s probability to those of (2, splits, cells)."""
     halves = np.array([_CHOOSING @ mass, _SCORING @ mass])
@@ -46,8 +57,8 @@ def confirmed_basis(sums: Floats, mass: Floats, readings: Floats) -> Floats:
     scaled = 2 * (readings - readings[0]) / (np.ptp(readings) or 1) - 1
     polynomials = np.polynomial.chebyshev.chebvander(scaled, len(readings) - 1)
     basis: Floats = np.linalg.qr(root * polynomials)[0] / root
-    sums = sums.reshape(*mass.shape, -1)
-    by_fold = basis.T @ (sums - mass[:, :, None] * sums.sum(axis=(0, 1)))
+    sums = np.ascontiguousarray(sums).reshape(*mass.shape, -1)
+    by_fold = _product(basis.T, sums - mass[:, :, None] * sums.sum(axis=(0, 1)))
     helps = (by_fold.sum(axis=0) ** 2 - 3 * FOLDS * by_fold.var(axis=0, ddof=1)).sum(axis=1)
     return basis[:, : 1 + np.r_[0, np.cumsum(helps[1:])].argmax()]
 
@@ -58,18 +69,18 @@ def choose_and_score(sums: Floats, mass: Floats, basis: Floats) -> tuple[Floats,
     A belief is the least-squares fit of `basis` to the choosing folds.
     """
     worths = np.empty((2, SPLITS, *sums.shape[1:3]))
-    flat = sums.reshape(*mass.shape, -1)
-    moments, totals = basis.T @ flat, flat.sum(axis=1)
+    flat = np.ascontiguousarray(sums).reshape(*mass.shape, -1)
+    moments, totals = _product(basis.T, flat), flat.sum(axis=1)
     for split in reversed(range(SPLITS)):
         seen, weights = _CHOOSING[split], _CHOOSING[split] @ mass
-        mean = seen @ totals / weights.sum()
+        mean = _total(seen, totals) / weights.sum()
         # About the mean, so that a reading which the half never saw says nothing.
-        centred = np.tensordot(seen, moments, 1) - np.outer(weights @ basis, mean)
+        centred = _total(seen, moments) - np.outer(weights @ basis, mean)
         inverse = np.linalg.pinv(basis.T * weights @ basis, 1e-9, hermitian=True)
-        believed = (mean + basis @ inverse @ centred).reshape(sums.shape[1:])
+        believed = (mean + _product(basis @ inverse, centred)).reshape(sums.shape[1:])
         named = believed.argmax(axis=2)
         chosen = (*np.indices(named.shape, sparse=True), named)
-        scored = np.tensordot(_SCORING[split], sums[(slice(None), *chosen)], 1)
+        scored = _total(_SCORING[split], sums[(slice(None), *chosen)])
         worths[0, split] = np.maximum(believed[chosen], 0)
         worths[1, split] = scored / np.maximum(_SCORING[split] @ mass, 1e-300)[:, None]
     return worths, named
