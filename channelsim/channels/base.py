@@ -24,6 +24,11 @@ class Timing:
     age_s: float = 0.0
     slots: int = limits.SLOTS
 
+    @property
+    def age_slots(self) -> float:
+        """Without the rounding that would take it past a whole number."""
+        return round(self.age_s / self.slot_s, 9)
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -99,6 +104,18 @@ class ChannelModel(Section):
     def is_random_deployment(self) -> bool:
         """Whether `deploy` draws anything."""
         return False
+
+    def follows_clock(self, timing: Timing) -> bool:
+        """Whether its law changes with the time, which ties it to all entries whose laws do."""
+        return False
+
+    def is_played_in_part(self, timing: Timing) -> bool:
+        """Whether a run's law is not the long run's, so that `played_laws` must give it."""
+        return False
+
+    def played_laws(self, timing: Timing, draw: Draw, run: Draw) -> Iterator[Law]:
+        """`laws`, over what one run plays."""
+        return self.laws(timing, draw)
 
     def deploy(self, draw: Draw) -> Self:
         """The entry as one replication finds it, with its random mean SNRs drawn."""

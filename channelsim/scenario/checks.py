@@ -98,9 +98,9 @@ def _check_link(scenario: Scenario) -> None:
                 raise BadKeyError(f"link.{key}", "discrete channels use no link table; remove it")
     elif isinstance(link, Shannon) and link.max_snr_db is None:
         deployments = min(scenario.run.replications, 100) if scenario.is_random_deployment else 1
-        settings = [scenario.setting(replication) for replication in range(deployments)]
+        settings = [scenario.setting(each or None) for each in range(deployments)]
         setting = max(settings, key=lambda each: np.nanmax(each.mean_snr()))
-        highest_gains = np.max([gains for _, gains in scenario.stretches(setting)], axis=0)
+        highest_gains = np.max([gains[0] for _, gains in scenario.stretches(setting)], axis=0)
         _check_default_cap(setting, highest_gains, scenario)
 
 

@@ -46,7 +46,9 @@ def _play(
 class Benchmark:
     """Follows every change to the channels and to the probe's price."""
 
-    def __init__(self, scenario: Scenario, world: World) -> None:
+    def __init__(self, scenario: Scenario, world: World, scores: bool = True) -> None:
+        self.scores = scores and scenario.has_oracle
+        """Whether it plays, and regrets are counted. If not, only informed policies need a fit."""
         self.scenario, self.price, self._band = scenario, scenario.price, world.band
         world.players.append(self.play)
         self.rewards = np.empty((2, world.block_slots))
@@ -58,12 +60,13 @@ class Benchmark:
     def oracle(self) -> Oracle:
         """As things stand now."""
         if self._known_for != (now := (self._band.changes, self.price)):
-            self._oracle = self._band.setting.oracle(self.price, self._band.gains)
+            band = self._band
+            self._oracle = band.setting.oracle(self.price, band.now.gains, band.at_reading.gains)
             self._known_for = now
         return self._oracle
 
     def play(self, start: int, stop: int) -> None:
-        if self.scenario.has_oracle:
+        if self.scores:
             oracle = self.oracle
             _play(oracle.rule, self._band.rate[0], self._band.reading[0], self.rewards, start, stop)
             self._slots_at[oracle.worth, oracle.no_probe_worth] += stop - start

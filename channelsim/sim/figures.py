@@ -95,7 +95,7 @@ def _queue_figures(run: Transmitters, who: slice) -> dict[str, Ratio]:
 
 
 def _benchmarks(run: Transmitters, reward: float) -> dict[str, float]:
-    if not run.scenario.has_oracle:
+    if not run.benchmark.scores:
         return dict.fromkeys(_NEED_AN_ORACLE + BENCHMARKS, np.nan)
     slots = run.scenario.run.slots
     action, reference, genie = run.accounts.regrets.tolist()
@@ -108,7 +108,7 @@ def _benchmarks(run: Transmitters, reward: float) -> dict[str, float]:
 def _probes_in_vain(run: Transmitters) -> bool:
     """Judged on the second half of the run."""
     price, marks = run.benchmark.price, run.accounts.checkpoints[:-1]
-    if not run.scenario.has_oracle or (price.cost == 0 and price.keep_share == 1):
+    if not run.benchmark.scores or (price.cost == 0 and price.keep_share == 1):
         return False
     half = marks.searchsorted(marks[-1] // 2)
     probes, backups = run.accounts.curves[-1, 1:3] - run.accounts.curves[half, 1:3]
@@ -131,7 +131,7 @@ def outcome(run: Transmitters) -> Outcome:
         figures["fairness"] = Ratio(jain)
     benchmarks = _benchmarks(run, figures["reward"].part)
     curves = run.accounts.curves[:, [0, 3, 4]]
-    if not run.scenario.has_oracle:
+    if not run.benchmark.scores:
         curves[:, 1:] = np.nan
     histograms = [run.delay_histogram[who].sum(axis=0) for who in prefixed.values()]
     return Outcome(

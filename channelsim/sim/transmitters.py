@@ -72,7 +72,7 @@ class Transmitters:
 
         mark = int(self.accounts.checkpoints[:-1].searchsorted(world.slots_played, side="right"))
         count_decisions(self.accounts, world.record, self.radio.cost, mark, *burst)
-        if self.scenario.has_oracle:
+        if benchmark.scores:
             fading = benchmark.oracle.rule, band.rate[0], band.reading[0], benchmark.rewards
             count_regret(self.accounts, world.record, *fading, mark, *burst)
         for n, histogram in enumerate(self.delay_histogram):

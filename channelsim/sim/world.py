@@ -60,9 +60,16 @@ class World:
         self.env.run(until=self._finished)
 
     def change(self, event: Event) -> None:
-        """Change a channel from the next slot on."""
-        channel = self.scenario.channel_names.index(event.channel)
-        self.band.set_gain(channel, event.gain(self.band.first_mean_snr[channel]))
+        """Change a channel from the next slot on, and its readings once they are that recent."""
+        band, channel = self.band, self.scenario.channel_names.index(event.channel)
+        gain = event.gain(band.first_mean_snr[channel])
+        band.set_gain(band.now, channel, gain)
+        seen_after = self.slots_played + math.ceil(self.scenario.timing.age_slots)
+        if seen_after == self.slots_played:
+            band.set_gain(band.at_reading, channel, gain)
+        elif seen_after < self.scenario.run.slots:
+            seen = self.env.timeout(seen_after - self.env.now)
+            seen.callbacks.append(lambda _: band.set_gain(band.at_reading, channel, gain))
 
     def _blocks(self) -> Generator[tuple[int, int], None, None]:
         slots = self.scenario.run.slots

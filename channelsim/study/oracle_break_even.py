@@ -24,14 +24,15 @@ def _gain_curve(oracle: Oracle, scenario: Scenario, key: str) -> tuple[Floats, F
 
 
 def oracle_break_even(scenario: Scenario, key: str, replications: int) -> float:
-    """Each stretch between events counts by its length, and each random deployment alike."""
+    """Each stretch between events counts by its length, and each replication alike."""
     from scipy.optimize import brentq
 
     curves = []
-    for replication in range(replications if scenario.is_random_deployment else 1):
+    differ = scenario.is_random_deployment or scenario.setting(0).run
+    for replication in range(replications if differ else 1):
         setting = scenario.setting(replication)
         for slots, snr_gains in scenario.stretches(setting):
-            prices, gains = _gain_curve(setting.oracle(scenario.price, snr_gains), scenario, key)
+            prices, gains = _gain_curve(setting.oracle(scenario.price, *snr_gains), scenario, key)
             curves += [(prices, slots * gains)] if prices[-1] else []
     if not curves:
         return 0.0

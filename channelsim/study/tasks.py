@@ -82,7 +82,7 @@ def assemble(study: Study, jobs: tuple[Job, ...], world: World) -> list[Transmit
         if (point, key, price) not in benchmarks:
             swept = study.scenario_of(unit)
             scenario = swept.at_price(key, price) if key else swept
-            benchmarks[point, key, price] = Benchmark(scenario, world)
+            benchmarks[point, key, price] = Benchmark(scenario, world, scores=not key)
         runs.append(Transmitters(world, benchmarks[point, key, price], policy))
     return runs
 

@@ -209,6 +209,21 @@ def test_the_oracle_s_break_even_is_that_of_its_mean_gain_over_deployments(key):
     assert at_break_even == pytest.approx(0.01 * free, rel=0.02)
 
 
+def test_the_oracle_s_break_even_follows_the_rows_played_and_stale_readings(tmp_path):
+    snr_db = np.random.default_rng(0).normal(15, np.linspace(0, 9, 4000)[:, None], (4000, 2))
+    pd.DataFrame(snr_db.repeat(5, axis=0), columns=["a", "b"]).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    trace = {"model": "trace", "file": tmp_path / "t.csv"}
+    events = [{"at_s": 1, "channel": "a", "offset_db": -8}]
+    tables = scenario(trace, slots=2000, replications=4, events=events, probe={"age_us": 1000})
+    price = run(tables | {"sweep": {"probe.cost": [0]}}).break_even.oracle_break_even[0]
+    summary = run(tables | {"sweep": {"probe.cost": [0, price]}}).summary.query("policy == 'ucbp'")
+    free, at_break_even = summary.oracle_reward - summary.no_probe_reward
+    assert at_break_even == pytest.approx(0.01 * free)
+    assert free > 1
+
+
 def test_the_oracle_has_no_break_even_where_a_process_changes_the_channels():
     def watches(sim):
         yield sim.env.timeout(1)
