@@ -211,9 +211,8 @@ def test_the_oracle_s_break_even_is_that_of_its_mean_gain_over_deployments(key):
 
 def test_the_oracle_s_break_even_follows_the_rows_played_and_stale_readings(tmp_path):
     snr_db = np.random.default_rng(0).normal(15, np.linspace(0, 9, 4000)[:, None], (4000, 2))
-    pd.DataFrame(snr_db.repeat(5, axis=0), columns=["a", "b"]).to_csv(
-        tmp_path / "t.csv", index=False
-    )
+    table = pd.DataFrame(snr_db.repeat(5, axis=0), columns=["a", "b"])
+    table.to_csv(tmp_path / "t.csv", index_label="time_ms")
     trace = {"model": "trace", "file": tmp_path / "t.csv"}
     events = [{"at_s": 1, "channel": "a", "offset_db": -8}]
     tables = scenario(trace, slots=2000, replications=4, events=events, probe={"age_us": 1000})
