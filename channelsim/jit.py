@@ -13,16 +13,20 @@ import numba
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
+
+from channelsim.files import read_source
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
 def package_digest() -> str:
-    """A digest of the package's source."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+    """A digest of the package's source, and of the tables that its models read."""
+    package = Path(__file__).parent
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.csv")])
+    return hashlib.sha256(b"".join(map(read_source, sources))).hexdigest()
 
 
 def _identity(value: Any) -> str:
@@ -103,6 +107,18 @@ def kernel(function: Function, counts: bool = False, cached: bool = True) -> Fun
         with suppress(RuntimeError):  # Nowhere is writable.
             compiled._cache = _DiskCache(function)
     return cast(Function, compiled)
+
+
+@cache
+def never_cache(module_prefix: str) -> None:
+    """Ignore `cache=True` in these modules: Numba would see no edit to what they import."""
+    enable_caching = Dispatcher.enable_caching
+
+    def enable_elsewhere(compiled: Any) -> None:
+        if not str(compiled.py_func.__module__).startswith(module_prefix):
+            enable_caching(compiled)
+
+    cast(Any, Dispatcher).enable_caching = enable_elsewhere
 
 
 def entry_point(compiled: Function, *arguments: Any) -> Function:

@@ -3,12 +3,11 @@
 import hashlib
 import inspect
 import pickle
-import pickletools
 import re
-import sys
+import threading
 import traceback
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -16,10 +15,15 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from channelsim.errors import BadKeyError, suggest
+from channelsim.files import read_source, user_path
+from channelsim.own_modules import OwnModule, read_own_modules
+from channelsim.private_imports import PrivatePackage
 from channelsim.section import scenario_folder
 
 _PACKAGE = Path(__file__).parent
-_loaded: dict[str, Any] = {}
+_loading = threading.RLock()  # A Dask worker may have several threads.
+_given: dict[str, Any] = {}
+"""The caller's own objects by their digests, which this process runs in place of copies."""
 
 
 @dataclass(frozen=True)
@@ -29,62 +33,66 @@ class Plugin:
     name: str
     payload: bytes = field(repr=False)
     is_file: bool
+    digest: str
+    libraries: frozenset[str] = field(repr=False)
+    """The top-level names of what it imports that does not travel with it."""
+    own_modules: tuple[OwnModule, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return self.name
 
+    def __reduce__(self) -> Any:
+        return _arrive, tuple(getattr(self, each.name) for each in fields(self))
+
     @classmethod
     def from_file(cls, name: str, folder: Path) -> "Plugin":
-        path = folder / name.rpartition(":")[0]
+        path = folder / user_path(name.rpartition(":")[0])
         try:
-            return cls(name, path.read_bytes(), is_file=True)
+            source = read_source(path)
+            modules, libraries = read_own_modules(source, path.stem, [path.parent, folder])
         except OSError as error:
-            raise ValueError(f"cannot read {path}: {error.strerror}") from None
+            raise ValueError(f"cannot read {error.filename}: {error.strerror}") from None
+        digest = _digest(source, [(own.name, own.source) for own in modules])
+        return cls(name, source, True, digest, libraries, modules)
 
     @classmethod
     def from_object(cls, code: Any) -> "Plugin":
-        import cloudpickle
+        from channelsim.pickling import UNPICKLABLE, Packer, fingerprint
 
-        # By value: a worker may be unable to import the module that defines it.
-        module = inspect.getmodule(code)
-        if module:
-            cloudpickle.register_pickle_by_value(module)
+        named = code
+        while isinstance(named, partial):
+            named = named.func
+        name = getattr(named, "__name__", type(named).__name__)
+        packer = Packer(home := getattr(named, "__module__", ""))
         try:
-            payload = cloudpickle.dumps(code)
-        except (pickle.PicklingError, TypeError) as error:
-            raise ValueError(f"{code!r} cannot be sent to a worker: {error}") from None
-        finally:
-            if module:
-                cloudpickle.unregister_pickle_by_value(module)
-        plugin = cls(getattr(code, "__name__", type(code).__name__), payload, is_file=False)
-        _loaded[plugin.digest] = code
-        return plugin
+            payload, digest = packer.pack(code), fingerprint(code, home)
+        except UNPICKLABLE as error:
+            raise ValueError(
+                f"{name} cannot be sent to a worker: {error}; create that object where it is "
+                "used, not at the top of a module or in an argument"
+            ) from None
+        _given[digest] = code
+        return cls(name, payload, False, digest, frozenset(packer.other_modules))
 
     @cached_property
-    def digest(self) -> str:
-        content = self.payload
-        if not self.is_file:
-            # Less the random tags that cloudpickle gives classes, so that a script can resume.
-            words = (f"{op.name} {argument!r}" for op, argument, _ in pickletools.genops(content))
-            content = re.sub("'[0-9a-f]{32}'", "", "\n".join(words)).encode()
-        return hashlib.sha256(content).hexdigest()
+    def _copy(self) -> Any:
+        # For each study anew: a later one may have changed the class in this worker.
+        try:
+            return pickle.loads(self.payload)
+        except Exception as error:
+            raise ValueError(f"{self} does not load: {type(error).__name__}: {error}") from error
 
     def load(self) -> Any:
         """The class or function. A file's code runs once in a process."""
         if not self.is_file:
-            if self.digest not in _loaded:
-                _loaded[self.digest] = pickle.loads(self.payload)
-            return _loaded[self.digest]
+            return _given.get(self.digest) or self._copy
         file_name, _, class_name = self.name.rpartition(":")
-        if self.digest not in _loaded:
-            module = ModuleType(f"channelsim_plugin_{self.digest[:16]}")
-            sys.modules[module.__name__] = module  # Dataclasses and Numba look their module up.
-            try:
-                exec(compile(self.payload, file_name, "exec"), vars(module))
-            except Exception as error:
-                raise ValueError(f"{file_name} does not load: {describe(error)}") from error
-            _loaded[self.digest] = module
-        classes = dict(inspect.getmembers(_loaded[self.digest], inspect.isclass))
+        try:
+            with _loading:
+                module = _run_file(self.payload, Path(file_name).name, self.own_modules)
+        except Exception as error:
+            raise ValueError(f"{file_name} does not load: {describe(error)}") from error
+        classes = dict(inspect.getmembers(module, inspect.isclass))
         if class_name not in classes:
             raise ValueError(
                 f"{file_name} has no class {class_name!r}; {suggest(class_name, classes)}"
@@ -107,6 +115,24 @@ class Plugin:
             named = each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
             if named and each.default is each.empty and key not in keys:
                 raise BadKeyError(key, f"is missing; {self.name} needs it")
+
+
+def _digest(*contents: Any) -> str:
+    return hashlib.sha256(repr(contents).encode()).hexdigest()
+
+
+@cache
+def _run_file(source: bytes, file_name: str, modules: tuple[OwnModule, ...]) -> ModuleType:
+    return PrivatePackage(_digest(source, file_name, modules)[:16], modules).run_file(
+        source, file_name
+    )
+
+
+def _arrive(*values: Any) -> Plugin:
+    """Loads at once, so that a worker that cannot says so before it plays."""
+    plugin = Plugin(*values)
+    plugin.load()
+    return plugin
 
 
 def names_plugin(value: Any) -> bool:

@@ -1,10 +1,12 @@
 """The base of every table in a scenario: strict about keys, lenient about how they are typed."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic_core import to_jsonable_python
 
 from channelsim import limits
 from channelsim.errors import BadKeyError, suggest
@@ -50,7 +52,9 @@ class Section(BaseModel):
 
     def resolved(self) -> dict[str, Any]:
         """Every key that has a value, defaults included, as JSON holds them."""
-        return self.model_dump(mode="json", exclude_none=True, fallback=repr)
+        keys = self.model_dump(mode="json", exclude_none=True, fallback=repr)
+        extra = {key: value for key, value in (self.model_extra or {}).items() if key in keys}
+        return keys | {key: _settled(value) for key, value in extra.items()}
 
     @classmethod
     def unknown_key(cls, key: str) -> str:
@@ -63,6 +67,26 @@ class Section(BaseModel):
 def scenario_folder(info: ValidationInfo) -> Path:
     """The folder that a scenario's file names are relative to."""
     return Path((info.context or {}).get("folder", "."))
+
+
+def _settled(value: Any) -> Any:
+    """A plug-in's key as JSON holds it, the same in every process, since the hash covers it."""
+    if isinstance(value, set | frozenset):
+        return sorted(map(_settled, value), key=repr)
+    if isinstance(value, list):
+        return list(map(_settled, value))
+    if isinstance(value, dict):
+        return {key: _settled(each) for key, each in value.items()}
+    return to_jsonable_python(value, fallback=_name_by_content)
+
+
+def _name_by_content(value: Any) -> str:
+    """A `repr` may hold an address, or leave out most of a table."""
+    from channelsim.pickling import UNPICKLABLE, fingerprint
+
+    with suppress(*UNPICKLABLE):
+        return f"{getattr(value, '__name__', type(value).__name__)} {fingerprint(value)[:16]}"
+    return repr(value)
 
 
 def _holds_flag(value: Any) -> bool:

@@ -2,12 +2,14 @@
 
 import os
 import pickle
+import platform
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from channelsim.errors import InputError, RunError
@@ -17,7 +19,32 @@ from channelsim.study.plan import Study
 from channelsim.study.tasks import Part, Task, assemble, run_task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_worker_study: Study
+
+
+class _Parcel:
+    """A study as it travels. Tasks open it, for a failure anywhere else would kill the worker."""
+
+    def __init__(self, payload: bytes) -> None:
+        self._payload = payload
+
+    def __reduce__(self) -> Any:
+        return _Parcel, (self._payload,)
+
+    @cached_property
+    def study(self) -> Any:
+        try:
+            return pickle.loads(self._payload)
+        except Exception as error:
+            raise RunError(
+                f"a worker on {platform.node()} cannot load the study: {error}; every worker "
+                "needs the same Python, channelsim and libraries as this process"
+            ) from error
+
+    def run(self, task: Task) -> Part:
+        return run_task(self.study, task)
+
+
+_worker_parcel: _Parcel
 
 
 class Pool(NamedTuple):
@@ -51,7 +78,7 @@ def drain(pool: Pool, backlog: Backlog) -> Iterator[Part]:
 
 
 def _start_worker(payload: bytes, parent: int) -> None:
-    global _worker_study
+    global _worker_parcel
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
 
     def die_with_parent() -> None:
@@ -61,17 +88,17 @@ def _start_worker(payload: bytes, parent: int) -> None:
 
     if os.name == "posix":
         threading.Thread(target=die_with_parent, daemon=True).start()
-    _worker_study = pickle.loads(payload)
+    _worker_parcel = _Parcel(payload)
 
 
 def _run_in_worker(task: Task) -> Part:
-    return run_task(_worker_study, task)
+    return _worker_parcel.run(task)
 
 
 def _payload(study: Study) -> bytes:
-    import cloudpickle
+    from channelsim.pickling import Packer
 
-    return bytes(cloudpickle.dumps(study))
+    return Packer().pack(study)
 
 
 def _compile_once(study: Study) -> None:
@@ -125,11 +152,11 @@ def dask_pool(study: Study, client: Any) -> Iterator[Pool]:
     from distributed import KilledWorker
 
     # As a task, not scattered: the scheduler can then make it again when its worker dies.
-    shared_study = client.submit(pickle.loads, _payload(study), pure=False)
+    parcel = client.submit(_Parcel, _payload(study), pure=False)
     executor = client.get_executor(pure=False)
     try:
         yield Pool(
-            lambda task: executor.submit(run_task, shared_study, task),
+            lambda task: executor.submit(_Parcel.run, parcel, task),
             lambda: max(1, sum(client.nthreads().values())),
         )
     except KilledWorker as error:

@@ -1,10 +1,8 @@
 """Running a study into a folder, from wherever an earlier run of it stopped."""
 
-import platform
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,9 +19,9 @@ from channelsim.study.results import TABLES, Results, write_tables
 from channelsim.study.store import Store
 from channelsim.study.tables import make_tables
 from channelsim.study.tasks import Part, run_task
+from channelsim.study.versions import package_versions
 
 _OUR_NAMES = [*(f"{name}.csv" for name in TABLES), "report.html", "figures"]
-_PACKAGES = ("numpy", "scipy", "numba", "simpy", "pandas", "pyarrow")
 # Starting workers takes about a second, which a shorter study would not win back.
 _SECONDS_WORTH_WORKERS = 1.5
 _LEAST_SECONDS_A_SLOT = 1e-7
@@ -90,8 +88,7 @@ def _begin(study: Study, folder: Folder, afresh: bool) -> None:
         name=study.name,
         hash=study.digest,
         scenario=resolved,
-        versions={"channelsim": __version__, "python": platform.python_version()}
-        | {package: version(package) for package in _PACKAGES},
+        versions=package_versions(study),
         files=files,
     )
 
