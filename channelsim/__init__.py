@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from channelsim.exporting import export
     from channelsim.policies.base import probe, send
     from channelsim.radio import Radio
-    from channelsim.report import figures
+    from channelsim.report import figures, write_report
     from channelsim.scenario.loading import load_scenario
     from channelsim.scenario.schema import Scenario
     from channelsim.sim.simulation import Controls, Simulation
@@ -33,6 +33,7 @@ __all__ = [
     "probe",
     "run",
     "send",
+    "write_report",
 ]
 
 # Imported on first use, so that `channelsim --help` does not wait for Numba and pandas.
@@ -43,7 +44,7 @@ _MODULES = {
     "exporting": ["export"],
     "policies.base": ["probe", "send"],
     "radio": ["Radio"],
-    "report": ["figures"],
+    "report": ["figures", "write_report"],
     "scenario.loading": ["load_scenario"],
     "scenario.schema": ["Scenario"],
     "sim.simulation": ["Controls", "Simulation"],

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from channelsim.errors import InputError
+from channelsim.files import user_path
 from channelsim.plugins import Plugin
 from channelsim.progress import Narrator
 from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
@@ -44,7 +45,7 @@ def run(
         with explained("process"):
             plugin = Plugin.from_object(process) if process else None
         study = Study(load_scenario(scenario, set), plugin)
-        path = os.fspath(stack.enter_context(TemporaryDirectory()) if out is None else out)
+        path = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
         results = run_study(
             study,
             Path(path.replace("{hash}", study.digest[:8]).replace("{name}", study.name)),

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from channelsim import limits
 from channelsim.arrays import to_db
 from channelsim.errors import InputError, RunError
-from channelsim.files import atomic_write
+from channelsim.files import atomic_write, user_path
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.world import World
@@ -25,10 +25,14 @@ def export(
     out: str | os.PathLike[str],
     replication: int = 0,
     set: Mapping[str, Any] | None = None,
+    *,
+    overwrite: bool = False,
 ) -> None:
     """Write `time_s` and each channel's SINR in dB, as the first transmitter meets them."""
-    scenario, path = load_scenario(scenario, set), Path(out)
+    scenario, path = load_scenario(scenario, set), user_path(out)
     _check(scenario, path)
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} is here already; choose another --out, or add --overwrite")
     names = ["time_s", *scenario.channel_names]
     world = World(scenario, replication)
     with ExitStack() as stack:
@@ -68,10 +72,7 @@ def _check(scenario: Scenario, path: Path) -> None:
         if entry.gives_rates:
             raise InputError(f"{origin}: channels[{index}].model: discrete channels have no SNR")
         trace_file = getattr(entry, "file", None)
-        if (
-            trace_file
-            and (scenario.source[1] / Path(trace_file).expanduser()).resolve() == path.resolve()
-        ):
+        if trace_file and (scenario.source[1] / user_path(trace_file)).resolve() == path.resolve():
             raise InputError(f"{path} is the scenario's own trace; choose another --out")
     if "time_s" in scenario.channel_names:
         raise InputError(f"{origin}: channels.name: 'time_s' is the time column's; choose another")

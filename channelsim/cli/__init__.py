@@ -1,9 +1,12 @@
 """The `channelsim` command. Heavy modules are imported by the commands that need them."""
 
 import atexit
+import codecs
 import gc
+import io
 import json
 import os
+import sys
 import tomllib
 from collections.abc import Callable
 from importlib.resources import files
@@ -17,10 +20,24 @@ from channelsim.errors import InputError, RunError, suggest
 from channelsim.wording import printable
 
 _RESUME = "Finished runs are stored, and the same command resumes."
+_IN_ASCII = str.maketrans({"±": "+-", "µ": "u", "ν": "nu", "ε": "epsilon", "×": "x", "−": "-"})
+
+
+def _spell_out(error: Any) -> tuple[str, int]:
+    """What stands for characters that a stream's encoding lacks."""
+    text = error.object[error.start : error.end].translate(_IN_ASCII)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 class _Commands(click.Group):
     """Ends with one message and an exit status, never a traceback."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        codecs.register_error("channelsim", _spell_out)
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="channelsim")
+        return super().main(*arguments, **options)
 
     def invoke(self, context: click.Context) -> Any:
         try:
@@ -115,9 +132,10 @@ def analyze(scenario: Path, settings: dict[str, Any], as_json: bool) -> None:
 @_takes_scenario
 @click.option("--out", required=True, metavar="FILE", help="A .csv or .parquet file.")
 @click.option("--replication", type=click.IntRange(min=0), default=0, show_default=True)
-def export(scenario: Path, settings: dict[str, Any], out: str, replication: int) -> None:
+@click.option("--overwrite", is_flag=True, help="Replace the file if it is there.")
+def export(scenario: Path, settings: dict[str, Any], **options: Any) -> None:
     """Write the SNR in dB that a run sees, a row a slot."""
-    channelsim.export(scenario, out, replication, settings)
+    channelsim.export(scenario, set=settings, **options)
 
 
 @main.command()
@@ -125,10 +143,7 @@ def export(scenario: Path, settings: dict[str, Any], out: str, replication: int)
 def report(folder: Path) -> None:
     """Draw the report and figures again from stored results."""
     results = channelsim.load_results(folder)
-    from channelsim.report import write_report
-
-    write_report(results)
-    click.echo(printable(folder / "report.html"))
+    click.echo(printable(channelsim.write_report(results)))
 
 
 @main.command()

@@ -1,8 +1,11 @@
-"""Putting the report and its figures into the results folder."""
+"""Putting the report and its figures into a folder."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from channelsim.errors import InputError, RunError
+from channelsim.files import atomic_write, user_path
 from channelsim.report.gallery import draw_gallery
 from channelsim.report.page import page
 from channelsim.report.view import View
@@ -10,21 +13,44 @@ from channelsim.study.folder import Folder, require_complete
 from channelsim.study.results import Results
 
 
-def write_report(results: Results) -> None:
-    """Write report.html, and each figure as figures/NAME.pdf and .png."""
-    if results.folder is None:
-        raise InputError("these results have no folder for a report; run with out=...")
-    folder = Folder(results.folder)
+def write_report(
+    results: Results, out: str | os.PathLike[str] | None = None, *, overwrite: bool = False
+) -> Path:
+    """Write report.html, whose path is returned, and each figure as figures/NAME.pdf and .png.
+
+    They go into the results' own folder, or into `out`, where only `overwrite` replaces a file.
+    """
+    path = results.folder if out is None else user_path(out)
+    if path is None:
+        raise InputError("these results have no folder for a report; give out=...")
     try:
-        with folder.held():
-            require_complete(folder.path, folder.manifest)
-            if _without_files(folder.manifest) != _without_files(results.manifest):
-                raise InputError(
-                    f"{folder.path} has changed since these results were read; load them again"
-                )
-            folder.publish(_files(View(results)))
+        if results.folder and path.resolve() == results.folder.resolve():
+            _write_beside_tables(results, Folder(path))
+        else:
+            _write_elsewhere(results, path, overwrite)
     except OSError as error:
-        raise RunError(f"{folder.path}: {error.strerror or error}") from error
+        raise RunError(f"{path}: {error.strerror or error}") from error
+    return path / "report.html"
+
+
+def _write_beside_tables(results: Results, folder: Folder) -> None:
+    with folder.held():
+        require_complete(folder.path, folder.manifest)
+        if _without_files(folder.manifest) != _without_files(results.manifest):
+            raise InputError(
+                f"{folder.path} has changed since these results were read; load them again"
+            )
+        folder.publish(_files(View(results)))
+
+
+def _write_elsewhere(results: Results, folder: Path, overwrite: bool) -> None:
+    files = {folder / name: content for name, content in _files(View(results)).items()}
+    if not overwrite and (taken := [path for path in files if path.exists()]):
+        raise InputError(f"{taken[-1]} is here already; choose another out, or add overwrite=True")
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(content)
 
 
 def _without_files(manifest: dict[str, Any]) -> dict[str, Any]:

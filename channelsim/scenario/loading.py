@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from channelsim.errors import BadKeyError, InputError
+from channelsim.files import user_path
 from channelsim.plugins import Plugin
 from channelsim.scenario.checks import check
 from channelsim.scenario.overrides import Tables, covers, flatten, get, override, spelling
@@ -29,7 +30,8 @@ def load_scenario(source: ScenarioSource, set: Mapping[str, Any] | None = None) 
     elif isinstance(source, Mapping):
         tables, folder, origin = dict(source), Path(), "scenario"
     else:
-        tables, folder, origin = _read(Path(source)), Path(source).parent, str(source)
+        path = user_path(source)
+        tables, folder, origin = _read(path), path.parent, str(source)
     with explained(origin):
         tables = _plain(tables)
         if not isinstance(sweep := get(tables, "sweep", {}), dict):

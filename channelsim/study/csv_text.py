@@ -49,6 +49,10 @@ def chunks(table: Any) -> Iterator[bytes]:
 
 def read(path: Path, column_types: dict[str, str]) -> Any:
     """The Arrow table that was written. The types keep labels such as "36" and "NA" text."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 1))
+        if file.read() != b"\n":  # A number that lost its last digits would still be read.
+            raise ValueError("it is cut off within a line")
     table = pyarrow.csv.read_csv(
         path,
         pyarrow.csv.ReadOptions(column_names=list(column_types), skip_rows_after_names=1),

@@ -1,13 +1,16 @@
 """A results folder: its lock, its manifest, and which of its files are ours."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from channelsim import __version__
 from channelsim.errors import InputError
 from channelsim.files import UNFINISHED, atomic_write
 
@@ -15,20 +18,42 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 PARTS = "parts"
 SLOT_LOG = "slots.parquet"
+_SPARE_MANIFEST = ".channelsim-manifest"
+_MANIFEST_OPENING = rb'{\s*"format_version": \d+,\s*"channelsim"'
 _LOCK = ".channelsim-lock"
 _PART_STEM = "task-" + "[0-9]" * 9
 
 
 def read_manifest(path: Path) -> dict[str, Any] | None:
-    """None if channelsim wrote none there."""
+    """None if channelsim wrote none there. One that is `damaged` holds what is still known."""
+    text = _read_or_empty(path / MANIFEST)
+    with suppress(ValueError):
+        manifest = json.loads(text)
+        return manifest if isinstance(manifest, dict) and "channelsim" in manifest else None
+    damaged = {"damaged": True, "complete": False}
+    spare = _read_or_empty(path / _SPARE_MANIFEST)
+    has_parts = any(path.glob(f"{PARTS}/{_PART_STEM}.npz"))
+    if (has_parts or (path / MANIFEST).is_file()) and spare.startswith(text.rstrip(b"\0")):
+        with suppress(ValueError):
+            return dict(json.loads(spare)) | damaged
+    return damaged if has_parts or re.match(_MANIFEST_OPENING, text) else None
+
+
+def _read_or_empty(path: Path) -> bytes:
     try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return manifest if isinstance(manifest, dict) and "channelsim" in manifest else None
+        return path.read_bytes()
+    except OSError:
+        return b""
 
 
 def require_complete(path: Path, manifest: dict[str, Any]) -> None:
+    if manifest.get("damaged"):
+        mend = "will restore it"
+        if "files" not in manifest:
+            mend = "with --overwrite will set the old tables and report aside, and start anew"
+        raise InputError(
+            f"{path / MANIFEST} is missing, cut or changed; the same run command again {mend}"
+        )
     if not manifest.get("complete"):
         raise InputError(f"{path} is incomplete; the same run command again will finish it")
 
@@ -46,6 +71,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = read_manifest(path) or {}
+        self._maybe_ours: set[str] = set()
 
     def refuse_if_foreign(self, digest: str, overwrite: bool, names: list[str]) -> None:
         """`names` are those that the run may write."""
@@ -54,6 +80,10 @@ class Folder:
         if not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a folder; choose another --out")
         found = {each.name for each in self.path.iterdir() if not each.name.startswith(".")}
+        if self.manifest and "files" not in self.manifest:
+            if not overwrite:
+                require_complete(self.path, self.manifest)
+            self._maybe_ours = found & {MANIFEST, *names}
         if found and not overwrite:
             what = "the results of another scenario or version" if self.manifest else "other files"
             raise InputError(f"{self.path} holds {what}; choose another --out, or add --overwrite")
@@ -85,8 +115,10 @@ class Folder:
 
     def update_manifest(self, **changes: Any) -> None:
         self.manifest |= changes
-        with atomic_write(self.path / MANIFEST) as file:
-            file.write(json.dumps(self.manifest, indent=2, ensure_ascii=False).encode())
+        text = json.dumps(self.manifest, indent=2, ensure_ascii=False)
+        for name in MANIFEST, _SPARE_MANIFEST:
+            with atomic_write(self.path / name) as file:
+                file.write(text.encode(errors="backslashreplace"))
 
     def publish(self, files: Mapping[str, bytes | Iterable[bytes]]) -> None:
         """Write files that are derived from the parts. The manifest lists them first."""
@@ -107,6 +139,11 @@ class Folder:
 
     def clear(self, parts_too: bool) -> None:
         """Remove what we derived, and nothing that someone else put here."""
+        if self._maybe_ours:  # The list of our files is lost, so none is deleted.
+            aside = Path(mkdtemp(prefix="set-aside-", dir=self.path))
+            for name in self._maybe_ours:
+                (self.path / name).rename(aside / name)
+            self.manifest = {"channelsim": __version__, "files": []}
         self.update_manifest(complete=False, **({"hash": ""} if parts_too else {}))
         ours = [self.path / name for name in self.manifest.get("files", [])]
         for path in ours + (self.parts() + self.logs() if parts_too else []):

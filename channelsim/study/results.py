@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from channelsim.errors import InputError
+from channelsim.files import user_path
 from channelsim.study import csv_text
 from channelsim.study.folder import (
     FORMAT_VERSION,
@@ -48,7 +49,13 @@ class Results:
         """The whole slot log, read into memory."""
         if self.folder is None or not (self.folder / SLOT_LOG).exists():
             raise InputError("there is no slot log; run with log_slots=True and a folder, out=...")
-        return pd.read_parquet(self.folder / SLOT_LOG)
+        try:
+            if len(Folder(self.folder).logs()) < self.manifest.get("log_files", 0):
+                raise ValueError("some of its files are missing")
+            return pd.read_parquet(self.folder / SLOT_LOG)
+        except (OSError, ValueError) as error:
+            mend = "run the study again with --log-slots and --overwrite"
+            raise InputError(f"{self.folder / SLOT_LOG} is damaged: {error}; {mend}") from None
 
 
 TABLES = [each.name for each in fields(Results) if each.type is pd.DataFrame]
@@ -63,23 +70,41 @@ def write_tables(folder: Folder, tables: dict[str, pd.DataFrame]) -> None:
         name: {column.name: str(column.type) for column in table.schema}
         for name, table in arrow.items()
     }
+    folder.manifest["rows"] = {name: len(table) for name, table in arrow.items()}
+    folder.manifest["log_files"] = len(folder.logs())
     folder.publish({f"{name}.csv": csv_text.chunks(table) for name, table in arrow.items()})
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """Read a complete study back from its folder."""
-    path = Path(folder)
+    path = user_path(folder)
     if (manifest := read_manifest(path)) is None:
         raise InputError(f"{path} holds no results: it has no manifest.json from channelsim")
-    if manifest["format_version"] > FORMAT_VERSION:
+    if manifest.get("format_version", 0) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer channelsim; upgrade to read it")
     require_complete(path, manifest)
-    try:
-        tables = {
-            name: csv_text.read(path / f"{name}.csv", column_types).to_pandas()
-            for name, column_types in manifest["columns"].items()
-        }
-    except (OSError, pa.ArrowInvalid) as error:
-        mend = "the same run command again will restore it"
-        raise InputError(f"{path} has a missing or changed table ({error}); {mend}") from None
+    tables = {name: _read_table(path, name, manifest) for name in manifest["columns"]}
+    # Release 0.1.0 counted no rows, but these two tables vouch for each other.
+    runs = len(tables["summary"]) * manifest["scenario"]["run"]["replications"]
+    if "rows" not in manifest and (rows := len(tables["replications"])) != runs:
+        name = "replications.csv" if rows < runs else "summary.csv"
+        raise _damaged(path / name, "it has lost rows")
     return Results(manifest, path, **tables)
+
+
+def _read_table(folder: Path, name: str, manifest: dict[str, Any]) -> pd.DataFrame:
+    path = folder / f"{name}.csv"
+    try:
+        table: pd.DataFrame = csv_text.read(path, manifest["columns"][name]).to_pandas()
+    except (OSError, ValueError) as error:
+        raise _damaged(path, getattr(error, "strerror", None) or str(error)) from None
+    if len(table) != (written := manifest.get("rows", {}).get(name, len(table))):
+        raise _damaged(path, f"it has {len(table):,} rows, but {written:,} were written")
+    return table
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{path} is missing, cut or changed: {cause}; the same run command again will restore it "
+        "(with --overwrite if channelsim has been upgraded since)"
+    )

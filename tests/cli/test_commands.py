@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from scipy import stats
 from tools import play, rayleigh, run, scenario, wifi_rate
 
 import channelsim
+from channelsim.cli import main
 
 SMALL = """
 [run]
@@ -125,6 +127,53 @@ def test_the_exported_fading_has_its_law(cli, small, keys, law):
     assert stats.kstest(gains, law.cdf).statistic < 0.006
 
 
+def test_export_replaces_a_file_only_when_told_to(cli, small):
+    Path("mine.csv").write_text("mine")
+    assert "--overwrite" in cli("export", small, "--out", "mine.csv", status=2).stderr
+    with pytest.raises(channelsim.InputError, match="here already"):
+        channelsim.export(small, "mine.csv")
+    assert Path("mine.csv").read_text() == "mine"
+    cli("export", small, "--out", "mine.csv", "--overwrite")
+    assert len(pd.read_csv("mine.csv")) == 2000
+    channelsim.export(small, "mine.csv", set={"run.slots": 7}, overwrite=True)
+    assert len(pd.read_csv("mine.csv")) == 7
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(cli, tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(home))
+    (home / "small.toml").write_text(SMALL)
+    (home / "flat.py").write_text(
+        "class Flat:\n def __init__(s, rng): pass\n def snr_db(s, times_s): return 0 * times_s"
+    )
+    cli("export", "~/small.toml", "--out", "~/snr.csv")
+    channels = 'channels=[{model="trace", file="~/snr.csv"}, {model="~/flat.py:Flat"}]'
+    cli("run", "~/small.toml", *QUICKLY, "--out", "~/out", "--set", channels)
+    assert cli("report", "~/out").stdout == f"{home / 'out' / 'report.html'}\n"
+    assert [path.name for path in Path().iterdir()] == ["home"]
+    cli("export", "~/small.toml", "--out", "~nobody-at-all.csv")
+    assert Path("~nobody-at-all.csv").exists()
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_every_command_prints_to_a_narrow_stream(cli, encoding):
+    Path("δ.toml").write_text(SMALL, encoding="utf-8")
+
+    def printed(*arguments, status=0):
+        result = CliRunner(charset=encoding).invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code == status
+        return result.output
+
+    assert "Oracle's reward nu*" in printed("analyze", "δ.toml")
+    table = printed("run", "δ.toml", *QUICKLY, "--out", "δ", "--set", "policies.label=λ")
+    assert "\\u03bb" in table
+    assert ("±" if encoding == "cp1252" else "+-") in table
+    assert "report.html" in printed("report", "δ")
+    assert "probing-cost" in printed("example")
+    assert "No such file" in printed("export", "λ.toml", "--out", "snr.csv", status=2)
+
+
 def test_example_lists_them_all_and_keeps_an_edited_copy(cli):
     assert [line.split()[0] for line in cli("example").stdout.splitlines()] == EXAMPLES
     cli("example", "movielens")
@@ -183,6 +232,29 @@ def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
     policy.write_text(policy.read_text().replace("radio.rng.random()", "1.0"))
     with pytest.raises(AssertionError, match="channel 1, which does not exist"):
         python(SMALLEST_RUN)
+
+
+def test_the_version_ignores_line_ends_but_not_the_models_tables(cli):
+    copy_package()
+    digest = "from channelsim.jit import package_digest; print(package_digest())"
+    first = python(digest).stdout
+    profiles = Path("channelsim/channels/tdl_profiles.csv")
+    for path in profiles, *Path("channelsim").rglob("*.py"):
+        path.write_text(path.read_text("utf-8"), "utf-8", newline="\r\n")
+    assert python(digest).stdout == first
+    profiles.write_bytes(profiles.read_bytes().replace(b"1", b"2"))
+    assert python(digest).stdout != first
+
+
+def test_workers_stop_with_no_program_on_the_path(cli):
+    """As in a slim container, which has no pgrep."""
+    assert (
+        python(
+            SMALLEST_RUN.replace(").summary", ", workers=2, set={'run.replications': 2}).summary"),
+            PATH="",
+        ).stdout
+        == "3.0\n"
+    )
 
 
 def test_it_runs_with_nowhere_to_cache(cli):
