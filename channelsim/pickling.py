@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from io import BytesIO
 from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 import numba
@@ -154,6 +154,8 @@ class _Hasher(Packer):
             counts = value.co_argcount, value.co_kwonlyargcount, value.co_flags
             names = value.co_names, value.co_varnames, value.co_freevars
             return [repr((value.co_code, value.co_exceptiontable, counts, names)), *value.co_consts]
+        if isinstance(value, TypeVar):  # Less its random tag.
+            return [value.__name__]
         if isinstance(value, _Namespace):
             return [value["__name__"]]
         if is_jitted(value):  # Numba numbers its types as it meets them.

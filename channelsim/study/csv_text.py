@@ -53,10 +53,13 @@ def read(path: Path, column_types: dict[str, str]) -> Any:
         file.seek(max(0, path.stat().st_size - 1))
         if file.read() != b"\n":  # A number that lost its last digits would still be read.
             raise ValueError("it is cut off within a line")
-    table = pyarrow.csv.read_csv(
-        path,
-        pyarrow.csv.ReadOptions(column_names=list(column_types), skip_rows_after_names=1),
-        pyarrow.csv.ParseOptions(newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(column_types=column_types),
-    )
+        file.seek(0)
+        table = pyarrow.csv.read_csv(
+            file,
+            pyarrow.csv.ReadOptions(
+                column_names=list(column_types), skip_rows_after_names=1, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=column_types),
+        )
     return _replace_in_text(table, f"^'{_FORMULA}", r"\1")

@@ -219,12 +219,13 @@ def test_a_partial_is_a_process_and_its_arguments_enter_the_hash(cluster):
 
 def test_a_script_with_sets_has_one_hash_in_every_process(tmp_path):
     top = """
-import dataclasses, enum, numba
+import dataclasses, enum, numba, typing
 from aid import WORDS
 class Mode(enum.Enum): A, B, C = "abc"
 @dataclasses.dataclass(frozen=True)
 class Band: names: frozenset
-NESTED = {Band(frozenset("uvw")), Band(frozenset("xyz")), ("p", Mode.A), Mode.B, Mode.C}
+T = typing.TypeVar("T")
+NESTED = {Band(frozenset("uvw")), Band(frozenset("xyz")), (T, Mode.A), Mode.B, Mode.C}
 @numba.njit
 def first(): return 0
 """
