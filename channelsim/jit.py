@@ -17,6 +17,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
 from channelsim.files import read_source
+from channelsim.narrowing import CheckedCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -72,7 +73,8 @@ def uncounted(function: Function) -> Function:
 
 def user_step(function: Function) -> Function:
     """Mark a plug-in's function: its indices are checked, and it may create arrays."""
-    return cast(Function, register_jitable(boundscheck=True, _nrt=True)(function))
+    checked = register_jitable(boundscheck=True, _nrt=True, pipeline_class=CheckedCompiler)
+    return cast(Function, checked(function))
 
 
 class _DiskCache(FunctionCache):  # type: ignore[misc]

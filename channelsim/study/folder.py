@@ -14,7 +14,7 @@ from channelsim import __version__
 from channelsim.errors import InputError
 from channelsim.files import UNFINISHED, atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 PARTS = "parts"
 SLOT_LOG = "slots.parquet"
