@@ -66,7 +66,7 @@ class Multipath(ChannelGroup):
         None, ge=0, le=1e5, description="Speed in km/h, which with carrier_ghz gives the Doppler"
     )
     carrier_ghz: float | None = Field(
-        None, gt=0, le=1000, description="Carrier frequency in GHz, for speed_kmh"
+        None, gt=0, description="Carrier frequency in GHz, from 0.001 to 330, for speed_kmh"
     )
 
     @field_validator("mean_snr_db", mode="wrap")
@@ -108,6 +108,12 @@ class Multipath(ChannelGroup):
         if self.speed_kmh is None and self.carrier_ghz is not None:
             raise BadKeyError(
                 "carrier_ghz", "does nothing without speed_kmh; add that or remove it"
+            )
+        # Radios end at 330 GHz, so 433, 868 and 915 are MHz.
+        if self.carrier_ghz is not None and not 1e-3 <= self.carrier_ghz <= 330:
+            raise BadKeyError(
+                "carrier_ghz",
+                f"{self.carrier_ghz:g} looks like another unit; give it in GHz, from 0.001 to 330",
             )
         return self
 

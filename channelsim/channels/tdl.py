@@ -18,6 +18,7 @@ from channelsim.jit import kernel
 from channelsim.streams import Purpose
 
 DEFAULT_SPACING_MHZ = 20.0
+LEAST_WIDTH_MHZ = 1e-3
 LINE_OF_SIGHT_DOPPLER = 0.7
 """The specular part's shift, as a share of the greatest."""
 TONES_PER_CYCLE = 12
@@ -74,6 +75,22 @@ class Tdl(Multipath):
         description="Width over which the SNR is the capacity-equivalent one, in MHz "
         "(default: the spacing); 0 is a single tone",
     )
+
+    @model_validator(mode="after")
+    def _check_units(self) -> Self:
+        widths_mhz = {"spacing_mhz": self.spacing_mhz, "subband_mhz": self.subband_mhz}
+        for key, width_mhz in widths_mhz.items():
+            if width_mhz and width_mhz < LEAST_WIDTH_MHZ:
+                raise BadKeyError(key, f"{width_mhz:g} MHz is under 1 kHz; give it in MHz, as 20")
+        widest_mhz = max(self.spacing_mhz or DEFAULT_SPACING_MHZ, self.subband_mhz or 0)
+        # Only the very wide bands of millimetre waves can see a spread of under a nanosecond.
+        if self.delay_spread_ns < min(1, 100 / widest_mhz):
+            unit = "seconds" if self.delay_spread_ns < 1e-4 else "microseconds"
+            raise BadKeyError(
+                "delay_spread_ns",
+                f"{self.delay_spread_ns:g} looks like {unit}; give it in nanoseconds, as 30",
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_lone_subband(self) -> Self:

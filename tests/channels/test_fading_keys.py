@@ -79,6 +79,12 @@ def test_a_dump_validates_to_an_equal_entry(entry):
         (Rician, {"k_factor_db": 400}, "k_factor_db"),
         (Nakagami, {"m": 0.4}, "m"),
         (Nakagami, {"count": 2, "correlation": 0.5}, "correlation"),
+        (Rayleigh, {"speed_kmh": 5, "carrier_ghz": 868}, "carrier_ghz"),
+        (Rayleigh, {"speed_kmh": 5, "carrier_ghz": 2.4e9}, "carrier_ghz"),
+        (Rayleigh, {"speed_kmh": 5, "carrier_ghz": 2.4e-9}, "carrier_ghz"),
+        (Tdl, {"spacing_mhz": 20e-6}, "spacing_mhz"),
+        (Tdl, {"spacing_mhz": 20e6}, "spacing_mhz"),
+        (Tdl, {"subband_mhz": 20e-6}, "subband_mhz"),
         (Tdl, {"profile": "F"}, "profile"),
         (Tdl, {"count": 257}, "count"),
         (Tdl, {"subband_mhz": 0}, "subband_mhz"),
@@ -111,3 +117,13 @@ def test_entries_that_do_not_suit_the_run(model, keys, age_s, key):
     with pytest.raises(BadKeyError) as refusal:
         model(**LEAST[model] | keys).check(Timing(1e-3, age_s), 1000)
     assert refusal.value.key == key
+
+
+@pytest.mark.parametrize(("spread", "unit"), [(30e-9, "seconds"), (0.3, "microseconds")])
+def test_a_delay_spread_in_another_unit_is_refused(spread, unit):
+    with pytest.raises(ValidationError, match=f"delay_spread_ns: .* looks like {unit}"):
+        Tdl(**LEAST[Tdl] | {"delay_spread_ns": spread})
+
+
+def test_a_very_wide_band_may_have_a_spread_of_under_a_nanosecond():
+    assert Tdl(**LEAST[Tdl] | {"delay_spread_ns": 0.5, "spacing_mhz": 2160}).delay_spread_ns == 0.5
