@@ -23,6 +23,7 @@ def check(scenario: Scenario) -> None:
     _check_channels(scenario)
     _check_probe(scenario)
     _check_network(scenario)
+    _check_events(scenario)
     _check_link(scenario)
     _check_policies(scenario)
 
@@ -70,6 +71,14 @@ def snr_channel(scenario: Scenario, name: str) -> int:
     if [entry for entry in scenario.channels for _ in range(entry.size)][channel].gives_rates:
         raise BadKeyError("channel", f"{name!r} is discrete, and has no SNR to change")
     return channel
+
+
+def _check_events(scenario: Scenario) -> None:
+    for index, event in enumerate(scenario.events):
+        channel = scenario.channel_names.index(event.channel)
+        if event.mean_snr_db is not None and scenario.setting().mean_snr()[channel] == 0:
+            problem = f"{event.channel!r} is always in outage, so it has no level to change"
+            raise BadKeyError(f"events[{index}].mean_snr_db", problem)
 
 
 def _check_network(scenario: Scenario) -> None:

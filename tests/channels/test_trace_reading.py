@@ -8,34 +8,14 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
+from trace_tools import LONG, played_db, read, refusal
 
 from channelsim import limits
-from channelsim.channels.base import Draw, Timing
 from channelsim.channels.trace import Trace
 
 CLEAN = "time_s,a,b\n0,10.5,-3\n1,12,4.25\n3,11,7\n"
 PLAYED = [[10.5, 12, 12, 11, 10.5], [-3, 4.25, 4.25, 7, -3]]
-LONG = {"channel": "channel", "value": "snr"}
-
-
-@pytest.fixture
-def read(tmp_path_factory):
-    def read(content, **keys):
-        path = tmp_path_factory.mktemp("trace") / "t.csv"
-        if isinstance(content, pd.DataFrame):
-            content.to_parquet(path)
-        else:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Trace.model_validate({"file": "t.csv", **keys}, context={"folder": path.parent})
-
-    return read
-
-
-def played_db(trace, slots=5, slot_s=1.0):
-    snr = np.empty((trace.size, slots))
-    trace.open(Timing(slot_s), Draw(0)).fill(snr, None)
-    return (10 * np.log10(snr)).round(9).tolist()
 
 
 def timed(*stamps, header="time"):
@@ -62,6 +42,11 @@ AS_CLEAN = {
     "empty rows": CLEAN.replace("1,12", "\n,,\n  \n1,12") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators on data": CLEAN.replace("\n", ",\n").replace("b,", "b"),
+    "many trailing separators": CLEAN.replace("\n", ",,,\n"),
+    "no last line end": CLEAN.rstrip(),
+    "true and false": "time_s,a,b,valid\n0,10.5,-3,True\n1,12,4.25,False\n3,11,7,True\n",
+    "dotted stamps": timed("2024.03.15_09.30.59", "2024.03.15_09.31.00", "2024.03.15_09.31.02"),
+    "minutes and seconds": timed("59:56.5", "59:57.5", "59:59.5"),
     "stray spaces": " Time_S , a ,b \n0, 10.5 , -3\n1, 12, 4.25\n3, 11, 7\n",
     "unnamed index": ",time_s,a,b\n0,0,10.5,-3\n1,1,12,4.25\n2,3,11,7\n",
     "named index": "#,Sample No,time_s,a,b\n1,7,0,10.5,-3\n2,8,1,12,4.25\n3,9,3,11,7\n",
@@ -97,7 +82,7 @@ AS_CLEAN = {
 
 
 @pytest.mark.parametrize("form", AS_CLEAN)
-def test_reads_as_the_clean_file(read, form):
+def test_reads_as_the_clean_file(form):
     trace = read(AS_CLEAN[form])
     assert trace.names(0) == ["a", "b"]
     assert played_db(trace) == PLAYED
@@ -132,48 +117,42 @@ SETTLED = {
 }
 
 
-def refusal(read, content, **keys):
-    with pytest.raises(ValidationError) as caught:
-        read(content, **keys)
-    return caught.value.errors()[0]["ctx"]["error"]
-
-
 @pytest.mark.parametrize("form", SETTLED)
-def test_a_key_settles_what_is_ambiguous(read, form):
+def test_a_key_settles_what_is_ambiguous(form):
     content, key, keys = SETTLED[form]
-    assert refusal(read, content).key == key
+    assert refusal(content).key == key
     assert played_db(read(content, **keys)) == PLAYED
 
 
-def test_numbered_channels_need_header_row_only_without_a_named_column(read):
+def test_numbered_channels_need_header_row_only_without_a_named_column():
     assert read("time_s,36,40\n0,1.5,2.5\n1,3.5,1.5\n").names(0) == ["36", "40"]
     numbers = "36,40\n1.5,2.5\n3.5,1.5\n"
-    assert refusal(read, numbers).key == "header_row"
+    assert refusal(numbers).key == "header_row"
     assert read(numbers, header_row=1).names(0) == ["36", "40"]
     assert played_db(read(numbers, header_row=0), 3) == [[36, 1.5, 3.5], [40, 2.5, 1.5]]
 
 
-def test_channels_without_a_header_get_default_names(read):
+def test_channels_without_a_header_get_default_names():
     trace = read("My capture\n9.5,2\n3,4\n5,1\n")
     assert trace.names(3) == ["ch3", "ch4"]
     assert played_db(trace, 3) == [[9.5, 3, 5], [2, 4, 1]]
     assert read(CLEAN, name="x").names(0) == ["x0", "x1"]
 
 
-def test_one_column_with_commas_is_one_number_or_two(read):
+def test_one_column_with_commas_is_one_number_or_two():
     content = "snr\n1,5\n7,25\n"
-    assert refusal(read, content).key == "decimal"
+    assert refusal(content).key == "decimal"
     assert played_db(read(content, decimal=","), 2) == [[1.5, 7.25]]
     assert played_db(read(content, separator=","), 2) == [[1, 7], [5, 25]]
 
 
-def test_a_decimal_comma_may_first_show_far_down(read):
+def test_a_decimal_comma_may_first_show_far_down():
     trace = read("a;b\n" + "1;2\n" * 1999 + "1;4,5\n")
     assert trace.facts()[1] == {"trace_samples": 2000, "trace_mean_db": 2.00125}
 
 
-def test_missing_cells_hold_and_are_not_counted(read):
-    trace = read("a,b\n,5\n2,127\n\nNaN,n/a\n4,7\n", missing=127, offset_db=10)
+def test_missing_cells_hold_and_are_not_counted():
+    trace = read("a,b\n,5\n2,127\n\nNaN,n/a\n4,7\n", missing=127, offset_db=10, gaps="hold")
     assert played_db(trace, 4) == [[12, 12, 12, 14], [15, 15, 15, 17]]
     assert trace.facts() == [
         {"trace_samples": 2, "trace_mean_db": 3},
@@ -181,24 +160,24 @@ def test_missing_cells_hold_and_are_not_counted(read):
     ]
 
 
-def test_long_file_is_filtered_and_its_channels_sorted(read):
+def test_long_file_is_filtered_and_its_channels_sorted():
     rows = "0,0,11,5\n0,1,11,99\n1,0.0,9,6\n2,0,11.0,7\n3,0, 9 ,8\n3,2,9,50\n"
     trace = read("time,src,Channel,SNR\n" + rows, where={"src": 0}, **LONG)
     assert trace.names(0) == ["9", "11"]
     assert played_db(trace) == [[6, 6, 6, 8, 6], [5, 5, 7, 7, 5]]
 
 
-def test_slow_fading_is_not_taken_for_a_counter_or_a_label(read):
-    rows = "".join(f"{n},{np.sin(n / 50)},{np.cos(n / 50)}\n" for n in range(40))
+def test_slow_fading_is_not_taken_for_a_counter_or_a_label():
+    rows = "".join(f"{n},{9 + np.sin(n / 50)},{9 + np.cos(n / 50)}\n" for n in range(40))
     assert read("time_s,ap,min\n" + rows).names(0) == ["ap", "min"]
 
 
-def test_a_mark_matches_in_single_precision(read):
+def test_a_mark_matches_in_single_precision():
     trace = read(pd.DataFrame({"a": np.float32([1, -99.9, 2])}), missing=-99.9)
     assert trace.facts() == [{"trace_samples": 2, "trace_mean_db": 1.5}]
 
 
-def test_labels_stay_as_written(read):
+def test_labels_stay_as_written():
     assert read("channel,snr\nNA,1\n007,2\nch10,3\nch2,4\n", **LONG).names(0) == [
         "ch2",
         "ch10",
@@ -207,7 +186,7 @@ def test_labels_stay_as_written(read):
     ]
 
 
-def test_repeated_times_in_a_file_written_newest_first(read):
+def test_repeated_times_in_a_file_written_newest_first():
     content = "time,a\n2,4\n1,3\n1,2\n0,1\n"
     assert played_db(read(content), 3) == [[1, 3, 4]]
     assert played_db(read(content, replay="rows"), 4) == [[1, 2, 3, 4]]
@@ -229,14 +208,14 @@ REFUSED = [
         table("time,kanal,x", lambda n: f"{n // 3},{11 + n % 3}"),
         {},
         "columns",
-        "'kanal' may name each row's channel",
+        "'kanal' repeats like channel numbers",
     ),
-    (table("time,kanal,x", lambda n: f"{n},{11 + n % 3}"), {}, "columns", "'kanal' cycles"),
+    (table("time,kanal,x", lambda n: f"{n},{11 + n % 3}"), {}, "columns", "'kanal' repeats like"),
     (
         table("time,ort,x", lambda n: f"{n},{'ab'[n % 2]}"),
         {},
-        "columns",
-        "'ort' may name each row's channel",
+        "where",
+        "'ort' seems to name 2 links",
     ),
     (table("zeit,x", lambda n: n / 10), {}, "columns", "'zeit' runs one way"),
     (
@@ -245,28 +224,34 @@ REFUSED = [
         "columns",
         "'laufnr' runs one way",
     ),
-    (table("kanal,x", lambda n: 11 + n // 12), {}, "columns", "'kanal' repeats a few whole"),
+    (table("kanal,x", lambda n: 11 + n // 12), {}, "columns", "'kanal' repeats"),
+    (table("time_s,ok,x", lambda n: f"{n},{n % 5 // 4}"), {}, "columns", "numbers or flags"),
     (
-        timed("500", "750", "1.250", header="t_ms").replace(".5", "").replace("4.25", "4"),
+        "t_ms;a\n250;5\n500;7\n750;6\n1.000;9\n1.250;4\n",
         {},
-        "decimal",
-        "line 4 has '1.25' in column 't_ms', which seems to group",
+        "time",
+        "line 5 has '1.0' in column 't_ms', where the clock falls",
     ),
     ("rssi,snr\n-70,5\n-71,6\n", {}, "columns", "measure different things"),
     ("a,a\n1,2\n", {}, "columns", "2 columns are named 'a'"),
     (CLEAN, {"columns": ["a", "bb"]}, "columns", "no column 'bb'; did you mean 'b'?"),
     (CLEAN, {"columns": ["time_s", "a"]}, "columns", "'time_s' is used twice"),
     (CLEAN, {"where": {"a": 5}}, "where", "no row is left with a = '5'"),
+    (CLEAN, {"columns": "b..a"}, "columns", "no column 'b..a'"),
+    (timed(0, 1, 3e9), {}, "time", "line 4 has '3000000000.0' in column 'time', which is over 73"),
+    (timed("1900-01-01", "2024-01-01", "2024-01-02"), {}, "time", "over 73 years"),
+    (np.zeros((2, 2, 2)), {"unit": "db"}, "file", "not a table"),
+    (np.ones(3), {"unit": "db", "separator": ","}, "separator", "is not text"),
     (CLEAN, {"day_first": True}, "day_first", "holds numbers"),
-    ("a\n1\n", {"time_unit": "ms"}, "time_unit", "no time column"),
-    ("a\n1\n", {"replay": "time"}, "replay", "no time column"),
+    ("a\n9\n", {"time_unit": "ms"}, "time", "no time column"),
+    ("a\n9\n", {"replay": "time"}, "replay", "no time column"),
     ("Title\n\n" + CLEAN.replace("12", "low"), {}, "missing", "line 5 has 'low' in column 'a'"),
     (CLEAN.replace("10.5", "ca. 10"), {}, "missing", "line 2 has 'ca. 10' in column 'a'"),
     (
-        CLEAN.replace("11", "-201"),
+        CLEAN.replace("11", "201"),
         {},
         "missing",
-        "line 4 has '-201.0' in column 'a', which cannot be dB",
+        "line 4 has '201.0' in column 'a', which cannot be dB",
     ),
     ("a,b\n1 dB,2\n3 dB,4\n", {}, "missing", "line 2 has '1 dB'"),
     (CLEAN.replace("1,12", ",12"), {}, "time", "line 3 has nothing in column 'time_s'"),
@@ -278,7 +263,7 @@ REFUSED = [
         "separator",
         "line 2 has more cells",
     ),
-    ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "header_row", "line 1 has 2 cells but the rows below have 4"),
+    ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "header_row", "line 1 has 2 cells, and the rows 4"),
     ("a b c\n1 2 3\n4 6\n7 8 9\n3 2 1\n", {}, "separator", "line 3 lacks a cell"),
     ("a;b\n1,5;2,5\n3,5;4.5\n1,5;2,5\n", {}, "decimal", "line 3 has '4.5'"),
     (timed("23:59:58", "23:59:59", "00:00:01"), {}, "time", "line 4 has '00:00:01'"),
@@ -293,8 +278,8 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("content", "keys", "key", "cause"), REFUSED, ids=[r[3] for r in REFUSED])
-def test_refusal_names_file_cause_and_key(read, content, keys, key, cause):
-    error = refusal(read, content, **keys)
+def test_refusal_names_file_cause_and_key(content, keys, key, cause):
+    error = refusal(content, **keys)
     assert error.key == key
     assert error.problem.startswith(keys.get("file", "t.csv") + ": ")
     assert cause in error.problem
@@ -310,9 +295,9 @@ def test_refusal_names_file_cause_and_key(read, content, keys, key, cause):
         ("JOINT_CHANNELS", 1, CLEAN, "over 1 channels"),
     ],
 )
-def test_limits(read, monkeypatch, limit, value, content, cause):
+def test_limits(monkeypatch, limit, value, content, cause):
     monkeypatch.setattr(limits, limit, value)
-    assert cause in refusal(read, content).problem
+    assert cause in refusal(content).problem
 
 
 def test_a_sweep_shares_one_reading_that_needs_no_disk(tmp_path):
@@ -336,7 +321,7 @@ def test_digest_and_equality_follow_the_data(tmp_path):
     assert Trace(**keys).content_digest() != first.content_digest()
 
 
-def test_an_entry_placed_in_a_scenario_keeps_its_data(read):
+def test_an_entry_placed_in_a_scenario_keeps_its_data():
     class Parent(BaseModel):
         entry: Trace
 

@@ -4,26 +4,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from trace_tools import LONG, read
 
 from channelsim.channels.base import Draw, Timing
-from channelsim.channels.trace import Trace
 from channelsim.errors import BadKeyError
 
 UNEVEN = "time_ms,a,b\n0,1,5\n2,2,6\n4,3,\n10,4,8\n"
 IN_TURN = "time_ms,channel,snr\n0,a,1\n1,b,5\n2,a,2\n4,b,6\n7,a,3\n"
-LONG = {"channel": "channel", "value": "snr"}
 MILLISECOND = Timing(1e-3)
 FIRST = Draw(0)
-
-
-@pytest.fixture
-def read(tmp_path_factory):
-    def read(content, **keys):
-        folder = tmp_path_factory.mktemp("trace")
-        (folder / "t.csv").write_text(content)
-        return Trace.model_validate({"file": "t.csv", **keys}, context={"folder": folder})
-
-    return read
 
 
 def play(trace, blocks, timing=MILLISECOND, draw=FIRST):
@@ -56,30 +45,30 @@ def ramp(rows, interval_s):
     return "time_s,snr\n" + "".join(f"{n * interval_s!r},{n % 101}\n" for n in range(rows))
 
 
-def test_time_holds_each_sample_and_the_last_for_a_typical_interval(read):
+def test_time_holds_each_sample_and_the_last_for_a_typical_interval():
     assert db(play(read(UNEVEN), [14])) == [
         [1, 1, 2, 2, 3, 3, 3, 3, 3, 3, 4, 4, 1, 1],
         [5, 5, 6, 6, 6, 6, 6, 6, 6, 6, 8, 8, 5, 5],
     ]
 
 
-def test_a_stale_reading_is_the_sample_in_force_that_much_earlier(read):
+def test_a_stale_reading_is_the_sample_in_force_that_much_earlier():
     played = play(read(UNEVEN, columns="a"), [6], Timing(1e-3, 1e-6))
     assert db(played) == [[1, 1, 2, 2, 3, 3], [4, 1, 1, 2, 2, 3]]
 
 
-def test_rows_takes_each_channels_next_sample(read):
+def test_rows_takes_each_channels_next_sample():
     played = play(read(IN_TURN, replay="rows", **LONG), [7])
     assert db(played) == [[1, 2, 3, 1, 2, 3, 1], [5, 6, 5, 6, 5, 6, 5]]
 
 
 @pytest.mark.parametrize("slot_us", [1000, 100, 0.7, 7.8125, 1000 / 3, 2000 / 3, 3.6e9])
-def test_an_export_replays_slot_for_slot_lap_after_lap(read, slot_us):
+def test_an_export_replays_slot_for_slot_lap_after_lap(slot_us):
     trace = read(ramp(1010, slot_us * 1e-6))
     assert db(play(trace, [20_200], Timing(slot_us * 1e-6))) == [list(range(101)) * 200]
 
 
-def test_epoch_seconds_keep_their_milliseconds(read):
+def test_epoch_seconds_keep_their_milliseconds():
     trace = read(
         "timestamp,snr\n" + "".join(f"1605520800.{n:03},{n % 101}\n" for n in range(3, 999))
     )
@@ -88,14 +77,14 @@ def test_epoch_seconds_keep_their_milliseconds(read):
 
 @pytest.mark.parametrize("replay", ["time", "rows", "shuffle"])
 @pytest.mark.parametrize(("content", "keys"), [(UNEVEN, {}), (IN_TURN, LONG)])
-def test_blocks_change_no_bit(read, content, keys, replay):
+def test_blocks_change_no_bit(content, keys, replay):
     trace = read(content, replay=replay, offset_db=0.1, **keys)
     case = Timing(7e-4, 3e-4 * (replay == "time")), Draw(5, 2, 1)
     assert np.array_equal(play(trace, [1, 7, 3, 189], *case), play(trace, [200], *case))
 
 
 @pytest.mark.parametrize("replay", ["time", "rows"])
-def test_only_the_first_run_starts_at_the_beginning(read, replay):
+def test_only_the_first_run_starts_at_the_beginning(replay):
     trace = read(ramp(101, 1e-3), replay=replay)
     draws = [Draw(7), Draw(7, 1), Draw(7, 2), Draw(7, 0, 1), Draw(8, 1)]
     runs = [db(play(trace, [150], draw=draw))[0] for draw in draws]
@@ -105,14 +94,14 @@ def test_only_the_first_run_starts_at_the_beginning(read, replay):
 
 
 @pytest.mark.parametrize("replay", ["time", "rows", "shuffle"])
-def test_two_entries_of_one_file_stay_aligned(read, replay):
+def test_two_entries_of_one_file_stay_aligned(replay):
     both, a, b = (read(UNEVEN, replay=replay, columns=names) for names in (["a", "b"], "a", "b"))
     apart = [play(a, [50], draw=Draw(1, 3)), play(b, [50], draw=Draw(1, 3, first_channel=1))]
     assert np.array_equal(np.vstack(apart), play(both, [50], draw=Draw(1, 3)))
     assert law_of(a).clock == law_of(b).clock != law_of(read(ramp(5, 1), replay=replay)).clock
 
 
-def test_law_by_time_weighs_each_row_by_how_long_it_is_held(read):
+def test_law_by_time_weighs_each_row_by_how_long_it_is_held():
     trace = read(UNEVEN, offset_db=10)
     law = law_of(trace)
     expected = {(11, 15): 1 / 6, (12, 16): 1 / 6, (13, 16): 1 / 2, (14, 18): 1 / 6}
@@ -124,14 +113,14 @@ def test_law_by_time_weighs_each_row_by_how_long_it_is_held(read):
 
 @pytest.mark.parametrize("age_s", [1e-6, 1e-3, 2.5e-3, 12e-3, 31e-3])
 @pytest.mark.parametrize(("content", "keys", "lap"), [(UNEVEN, {}, 12), (IN_TURN, LONG, 8)])
-def test_stale_law_is_what_a_lap_plays(read, content, keys, lap, age_s):
+def test_stale_law_is_what_a_lap_plays(content, keys, lap, age_s):
     trace, timing = read(content, **keys), Timing(1e-3, age_s)
     law = law_of(trace, timing)
     played = shares(play(trace, [lap], timing, Draw(0, 4)))
     assert shares(np.vstack([law.snr, law.stale_snr]), law.weights) == pytest.approx(played)
 
 
-def test_shuffle_draws_whole_rows_evenly(read):
+def test_shuffle_draws_whole_rows_evenly():
     trace = read(UNEVEN, replay="shuffle")
     expected = {(1, 5): 0.25, (2, 6): 0.25, (3, 6): 0.25, (4, 8): 0.25}
     assert shares(law_of(trace).snr) == expected
@@ -139,12 +128,12 @@ def test_shuffle_draws_whole_rows_evenly(read):
     assert shares(play(trace, [10_000])) == pytest.approx(expected, abs=4 * standard_error)
 
 
-def test_law_of_rows_pairs_channels_of_unequal_length_as_they_meet(read):
+def test_law_of_rows_pairs_channels_of_unequal_length_as_they_meet():
     law = law_of(read(IN_TURN, replay="rows", **LONG))
     assert shares(law.snr) == pytest.approx({(a, b): 1 / 6 for a in (1, 2, 3) for b in (5, 6)})
 
 
-def test_law_of_rows_is_bounded_where_the_channels_seldom_realign(read):
+def test_law_of_rows_is_bounded_where_the_channels_seldom_realign():
     lengths = {"a": 2000, "b": 2001, "c": 2003}
     rows = (f"{name},{10 * (n < 1000)}\n" for name in lengths for n in range(lengths[name]))
     is_high = law_of(read("channel,snr\n" + "".join(rows), replay="rows", **LONG)).snr > 2
@@ -153,7 +142,7 @@ def test_law_of_rows_is_bounded_where_the_channels_seldom_realign(read):
     assert is_high.all(axis=0).mean() == pytest.approx(0.12475, abs=1e-3)  # 3 standard errors.
 
 
-def test_law_by_time_is_bounded_where_many_channels_take_turns(read):
+def test_law_by_time_is_bounded_where_many_channels_take_turns():
     rows = (f"{n},{n % 128},{10 * (n < 20_000)}\n" for n in range(80_000))
     law = law_of(read("time_ms,channel,snr\n" + "".join(rows), **LONG))
     assert law.snr.shape == (128, 2**16)
@@ -161,24 +150,24 @@ def test_law_by_time_is_bounded_where_many_channels_take_turns(read):
 
 
 @pytest.mark.parametrize(("slot_s", "slots", "seen"), [(1e-3, 9000, 9), (25, 1000, 4), (1, 3, 3)])
-def test_a_run_that_sees_under_ten_samples_is_refused(read, slot_s, slots, seen):
+def test_a_run_that_sees_under_ten_samples_is_refused(slot_s, slots, seen):
     with pytest.raises(BadKeyError, match=rf"replay: t.csv: .* see {seen} of .* 100 .*slot_us"):
         read(ramp(100, 1)).check(Timing(slot_s), slots)
 
 
-def test_ten_samples_a_short_trace_or_rows_will_do(read):
+def test_ten_samples_a_short_trace_or_rows_will_do():
     read(ramp(100, 1)).check(MILLISECOND, 9001)
     read(ramp(10, 1)).check(MILLISECOND, 5)
     read(ramp(100, 1), replay="rows").check(MILLISECOND, 5)
 
 
-def test_only_time_has_stale_readings(read):
+def test_only_time_has_stale_readings():
     read(UNEVEN).check(Timing(1e-3, 1e-4), 100)
     with pytest.raises(BadKeyError, match="age_us"):
         read(UNEVEN, replay="rows").check(Timing(1e-3, 1e-4), 100)
 
 
-def test_notes_say_what_was_read_and_covered(read):
+def test_notes_say_what_was_read_and_covered():
     trace = read(ramp(100, 1))
     assert trace.notes(MILLISECOND, 25_000, 1) == [
         "t.csv was read as a wide table, timed by column 'time_s': "
@@ -192,7 +181,21 @@ def test_notes_say_what_was_read_and_covered(read):
     assert "may overlap" in trace.notes(MILLISECOND, 25_000, 2)[-1]
 
 
-def test_notes_own_up_to_what_is_not_played(read):
+def test_notes_own_up_to_what_is_not_played():
     notes = read("index,time,a\n0,0,1\n1,0,2\n2,1,3\n3,2,1\n").notes(MILLISECOND, 10, 1)
     assert notes[1] == "Not read as channels: column 'index'."
-    assert "are not played (1)" in notes[2]
+    assert '(1) get a slot only with replay = "rows"' in notes[2]
+
+
+def test_a_note_says_when_slots_skip_rows():
+    trace = read(ramp(100, 1))
+    assert "so a pass skips some" in trace.notes(Timing(2), 50, 1)[1]
+    assert trace.notes(Timing(1), 100, 1)[1:] == ["A run covers 100% of t.csv."]
+
+
+def test_notes_on_channels_of_unequal_length():
+    rows = "".join(f"a,{5 + n % 7}\n" for n in range(1000)) + "b,5\nb,6\n"
+    assert read("channel,snr\n" + rows, **LONG).notes(MILLISECOND, 5, 2)[1:] == [
+        "A run covers 0.5% of the longest channel of t.csv.",
+        "Replications overlap, so the intervals hold for this trace only.",
+    ]

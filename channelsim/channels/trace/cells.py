@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
+COMPLEX = re.compile(r"\(?(?:[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?(?=[-+ij])){1,2}[ij]\)?")
 DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}")
 TIME_OF_DAY = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?")
 MEASURES = frozenset({"snr", "sinr", "rssi", "rss", "rsrp", "rsrq"})
@@ -18,6 +19,12 @@ def folded(text: str) -> str:
 def words(name: str) -> list[str]:
     """The lower-case words of a column's name: `rxTime (ms)` has rx, time and ms."""
     return re.findall(r"[^\W\d_]+|\d+", folded(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)))
+
+
+def is_value(cell: str) -> bool:
+    """Whether `cell` spells a number, a date or a time of day."""
+    is_number = NUMBER.fullmatch(cell) or COMPLEX.fullmatch(cell) or cell.lower() == "-inf"
+    return bool(is_number or DATE.match(cell) or TIME_OF_DAY.fullmatch(cell))
 
 
 def as_number(cell: str) -> float | None:

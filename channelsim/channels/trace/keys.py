@@ -1,41 +1,34 @@
 """The keys that decide what is read from a trace's file."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from channelsim.errors import BadKeyError
 from channelsim.section import Section
 
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Words = Annotated[list[str], BeforeValidator(_listed)]
+Words = Annotated[list[str], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+Unit = Literal["db", "power", "amplitude", "flag"]
 TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "d"]
 
 
 class FileKeys(Section):
-    """Entries that agree on these keys share one reading of the file."""
+    """Entries that agree on these keys share one reading. Unset is None, since a key that is set
+    settles a doubt even at its default."""
 
-    file: str = Field(
-        min_length=1,
-        description="CSV or text, also gzipped, or Parquet; relative to the scenario",
-    )
-    columns: Words | None = Field(
-        None, description="A wide file's columns of dB, one a channel (default: all but time)"
-    )
+    file: str = Field(min_length=1, description="Text, gzip, Parquet or .npy; from the scenario")
+    columns: Words | None = Field(None, description="A wide file's channels: names, or first..last")
     channel: str | None = Field(None, description="A long file's column of channel names")
-    value: str | None = Field(None, description="A long file's column of dB")
+    value: str | None = Field(None, description="A long file's column of values")
+    unit: Unit | None = Field(None, description="What the values are (default: db)")
+    transpose: bool | None = Field(None, description="Whether a row is a channel (default: false)")
     where: dict[str, Words] | None = Field(
-        None, description="Keeps the rows with these values, such as { src = 0, dst = [1, 2] }"
+        None, description='Keeps the rows with these values, as in { src = [1, 2], dst = "*" }'
     )
     time: Literal[False] | str | list[str] | None = Field(
-        None,
-        description="The time column, a [date, time] pair, or false for none "
-        "(default: the only one named like a time or date)",
+        None, description="The time column, a [date, time] pair, or false (default: by its name)"
     )
+    sort_by_time: Literal[True] | None = Field(None, description="Trusts a clock that falls back")
     time_unit: TimeUnit | None = Field(
         None, description="The unit of numeric times (default: the name's suffix, else seconds)"
     )
@@ -49,22 +42,20 @@ class FileKeys(Section):
         None, description="A text file's decimal mark (default: as its head shows)"
     )
     header_row: int | None = Field(
-        None,
-        ge=0,
-        description="The line of column names, from 1; 0 for none (default: as the head shows)",
+        None, ge=0, description="The line of column names, or 0 (default: as the head shows)"
     )
-    encoding: str | None = Field(
-        None, description="A text file's encoding, such as cp1252 or utf-16 (default: UTF-8)"
-    )
+    encoding: str | None = Field(None, description="Such as cp1252 or utf-16 (default: UTF-8)")
     missing: Words | None = Field(None, description="Marks of a missing value, such as 127")
+    gaps: Literal["hold", "outage"] | None = Field(
+        None, description="What a missing value plays: the one before, or no signal (default: hold)"
+    )
+    last_line: Literal["keep", "drop"] | None = Field(None, description="Settles a cut last line")
 
     @model_validator(mode="after")
     def _is_wide_or_long(self) -> Self:
         if (self.channel is None) != (self.value is None):
-            raise BadKeyError(
-                "value" if self.value is None else "channel",
-                "a long file needs both channel and value; a wide one takes columns",
-            )
+            key = "value" if self.value is None else "channel"
+            raise BadKeyError(key, "a long file needs channel and value; a wide one takes columns")
         if self.channel is not None and self.columns is not None:
             raise BadKeyError("columns", "is for wide files; filter a long one with where")
         if self.columns == []:

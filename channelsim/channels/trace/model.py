@@ -11,7 +11,7 @@ from channelsim.arrays import Floats, from_db
 from channelsim.channels.base import ChannelModel, Draw, Source, Timing
 from channelsim.channels.laws import Law
 from channelsim.channels.trace.keys import FileKeys
-from channelsim.channels.trace.notes import describe, duration
+from channelsim.channels.trace.notes import describe, duration, seems_dbm
 from channelsim.channels.trace.recording import Recording
 from channelsim.channels.trace.replay import ByRows, ByTime, Player, Replay, Shuffled
 from channelsim.errors import BadKeyError
@@ -22,10 +22,10 @@ _REPLAYS: dict[str, type[Replay]] = {"time": ByTime, "rows": ByRows, "shuffle": 
 
 
 class Trace(FileKeys, ChannelModel):
-    """Channels measured in dB. Validation reads the file, so the entry carries its data."""
+    """Measured channels. Validation reads the file, so the entry carries its data."""
 
     model: Literal["trace"] = Field("trace", description="Replays measurements from a file")
-    offset_db: Decibels = Field(0.0, description="Added to every value, to turn dBm into SNR")
+    offset_db: Decibels = Field(0.0, description="Added to every value in dB, to turn dBm into SNR")
     replay: Literal["time", "rows", "shuffle"] | None = Field(
         None,
         description="On the trace's clock, a sample a slot, or a random row a slot "
@@ -92,17 +92,17 @@ class Trace(FileKeys, ChannelModel):
 
     def check(self, timing: Timing, slots: int) -> None:
         super().check(timing, slots)
+        if "offset_db" not in self.model_fields_set and seems_dbm(self._recording, 0.0):
+            mend = "set offset_db to minus the noise floor, such as 95, or to 0 if they are an SNR"
+            raise BadKeyError("offset_db", f"{self.file}: the values seem to be dBm; {mend}")
         replay = self._replay(timing)
         if not isinstance(replay, ByTime) or max(replay.lengths) <= _FEWEST_SAMPLES:
             return
         if (seen := _samples_seen(replay, slots)) < _FEWEST_SAMPLES:
-            raise BadKeyError(
-                "replay",
-                f"{self.file}: a run of {duration(slots * timing.slot_s)} would see {seen} of a "
-                f"channel's {max(replay.lengths):,} samples, which last "
-                f'{duration(replay.lap_slots * timing.slot_s)}; set replay = "rows" for a sample '
-                "a slot, or change run.slot_us or run.slots",
-            )
+            run, lap = (duration(count * timing.slot_s) for count in (slots, replay.lap_slots))
+            sight = f"would see {seen} of a channel's {max(replay.lengths):,} samples, which last"
+            mend = 'set replay = "rows" for a sample a slot, or change run.slot_us or run.slots'
+            raise BadKeyError("replay", f"{self.file}: a run of {run} {sight} {lap}; {mend}")
 
     def content_digest(self) -> str:
         return self._recording.digest
@@ -113,7 +113,7 @@ class Trace(FileKeys, ChannelModel):
 
     def notes(self, timing: Timing, slots: int, replications: int) -> list[str]:
         replay = self._replay(timing)
-        return describe(self.file, self._mode, self._recording, replay, slots, replications)
+        return describe(self.file, self._mode, replay, self.offset_db, slots, replications)
 
 
 @lru_cache(maxsize=64)

@@ -1,5 +1,9 @@
 """What a reader of results must know about the trace behind them."""
 
+import re
+
+import numpy as np
+
 from channelsim.channels.trace.recording import Recording
 from channelsim.channels.trace.replay import ByTime, Replay, Shuffled
 
@@ -12,10 +16,18 @@ def duration(seconds: float) -> str:
     return f"{seconds / _UNITS_S[unit]:.4g} {unit}"
 
 
+def seems_dbm(recording: Recording, offset_db: float) -> bool:
+    """Whether every channel is far below the noise, or less far under a name such as RSSI."""
+    is_named = re.search("(?i)rss|rsrp|dbm", f"{recording.names} {recording.description}")
+    means_db = [track.mean_db for track in recording.tracks if track.mean_db is not None]
+    return bool(means_db) and max(means_db) + offset_db < (-20 if is_named else -35)
+
+
 def describe(
-    file: str, mode: str, recording: Recording, replay: Replay, slots: int, replications: int
+    file: str, mode: str, replay: Replay, offset_db: float, slots: int, replications: int
 ) -> list[str]:
     """What was read, and how much of it the run uses."""
+    recording = replay.recording
     counts = sorted({track.samples for track in recording.tracks})
     samples = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
     channels = f"{len(recording.tracks)} channel" + "s" * (len(recording.tracks) > 1)
@@ -25,25 +37,31 @@ def describe(
         f'with replay = "{mode}".',
         *recording.remarks,
     ]
+    if outages := sum(int(np.isinf(track.values_db).sum()) for track in recording.tracks):
+        notes.append(f"Outages in {file} ({outages:,}) give no rate; the means in dB omit them.")
+    if seems_dbm(recording, offset_db):
+        notes.append(f"With offset_db = {offset_db:g}, {file} is on average far below the noise.")
     if isinstance(replay, ByTime):
-        if replay.hidden_samples:
-            notes.append(
-                f"Samples of {file} that share their time with a later one of their channel are "
-                f'not played ({replay.hidden_samples:,}); replay = "rows" plays all.'
-            )
+        if hidden := replay.hidden_samples:
+            cells = f"Cells of {file} that share a time with a later one of their channel"
+            notes.append(f'{cells} ({hidden:,}) get a slot only with replay = "rows".')
+        if max(replay.lengths) > 1.1 * replay.lap_slots:
+            notes.append(f"{file} has more rows than a pass has slots, so a pass skips some.")
         if replay.longest_hold_share > max(0.25, 10 / len(replay.ticks)):
             share = f"{replay.longest_hold_share:.0%}"
             notes.append(f"One gap, through which the samples are held, is {share} of {file}.")
-    laps = slots / replay.lap_slots
-    if is_shuffled := isinstance(replay, Shuffled):
-        notes.append(f"A run draws {slots:,} rows at random from all of {file}.")
-    elif laps <= 1:
-        notes.append(f"A run covers {100 * laps:.3g}% of {file}.")
+    if isinstance(replay, Shuffled):
+        drawn = f"A run draws {slots:,} rows at random from all that were read of {file}"
+        return [*notes, f"{drawn}, so the intervals hold for this trace only."]
+    is_uneven = replay.takes_turns and len(set(replay.lengths)) > 1
+    what = f"the longest channel of {file}" if is_uneven else file
+    if (laps := slots / replay.lap_slots) <= 1:
+        notes.append(f"A run covers {100 * laps:.3g}% of {what}.")
     else:
-        notes.append(f"A run covers all of {file}, and wraps around: {laps:,.2f} passes.")
+        notes.append(f"A run covers all of {what}, and wraps around: {laps:,.2f} passes.")
+    covered = replications * (slots / min(replay.lengths) if is_uneven else laps)
     # The chance that arcs laid at random on a circle all miss each other.
-    chance_apart = 0.0 if is_shuffled else max(1 - replications * laps, 0) ** (replications - 1)
-    if replications > 1 and chance_apart < 0.95:
-        overlap = "may overlap" if chance_apart > 1e-3 else "overlap"
+    if max(1 - covered, 0) ** (replications - 1) < 0.95:
+        overlap = "overlap" if covered > 1 else "may overlap"
         notes.append(f"Replications {overlap}, so the intervals hold for this trace only.")
     return notes

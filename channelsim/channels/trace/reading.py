@@ -10,13 +10,14 @@ import pandas as pd
 
 from channelsim import limits
 from channelsim.arrays import Floats, Ints
-from channelsim.channels.trace.cells import as_number, folded
-from channelsim.channels.trace.columns import find_channels
+from channelsim.channels.trace.cells import as_number, folded, is_value
+from channelsim.channels.trace.columns import find_channels, refuse_pooled
 from channelsim.channels.trace.formats import read_table
 from channelsim.channels.trace.keys import FileKeys
-from channelsim.channels.trace.recording import Recording, Track
+from channelsim.channels.trace.recording import Recording
 from channelsim.channels.trace.table import Table
-from channelsim.channels.trace.times import find_time, read_times
+from channelsim.channels.trace.times import find_time, is_named_like_time, read_times, time_order
+from channelsim.channels.trace.values import as_track, read_decibels, refuse_other_than_db
 from channelsim.errors import BadKeyError, suggest
 
 
@@ -25,21 +26,46 @@ def read_recording(path: Path, keys: FileKeys) -> Recording:
     table = _filter(read_table(path, keys), keys.where or {})
     if table.cells.empty:
         raise BadKeyError("file", "has no rows of numbers")
-    time_columns = find_time(table, keys)
-    times_ns = None
-    if time_columns:
-        table, times_ns = _in_time_order(table, time_columns, keys)
-    for key in ("time_unit", "day_first"):
-        if not time_columns and getattr(keys, key) is not None:
-            raise BadKeyError(key, "has no time column for this key to apply to; set time")
-    if keys.channel is None or keys.value is None:
-        recording = _read_wide(table, times_ns, time_columns, keys)
-    else:
-        columns = table.find(keys.channel, "channel"), table.find(keys.value, "value")
-        recording = _read_long(table, times_ns, *columns, keys.missing or [])
-    clock = " and ".join(map(table.title, time_columns))
-    timed = f"timed by {clock}" if clock else "with no time column"
-    return replace(recording, description=f"{recording.description}, {timed}")
+    if keys.transpose is None and not keys.channel:
+        _refuse_row_per_channel(table, keys)
+    time = find_time(table, keys)
+    if time and table.cells[time[0]].hasnans:
+        table = replace(table, cells=table.cells.dropna(how="all"))
+    taken = {*time, *(table.find(name, "where") for name in keys.where or ())}
+    columns, remarks = _value_columns(table, time, taken, keys)
+    channels = [read_decibels(table, column, keys) for column in columns]
+    names = [table.names[column] for column in columns]
+    codes: Ints = np.zeros(len(table.cells), np.int64)
+    if keys.channel:
+        taken.add(label := table.find(keys.channel, "channel"))
+        names, codes, remarks = _channel_codes(table, label, channels[0])
+    refuse_pooled(table, {*taken, *columns}, codes, time)
+    times_ns = read_times(table, time, keys) if time else None
+    if times_ns is not None and (np.diff(times_ns) < 0).any():
+        order = time_order(table, time[0], times_ns, codes, keys)
+        channels, codes, times_ns = [c[order] for c in channels], codes[order], times_ns[order]
+    rows: list[Ints | None] = [None] * len(names)
+    if keys.channel:
+        channels = [channels[0][codes == code] for code in range(len(names))]
+        if times_ns is not None:
+            times_ns, rows = _instants(times_ns, codes, len(names))
+    refuse_other_than_db(channels, " ".join(map(table.heading, columns)), keys)
+    tracks = [as_track(*channel, keys.gaps) for channel in zip(names, channels, rows, strict=True)]
+    description = f"a long table of {table.title(columns[0])}" if keys.channel else "a wide table"
+    description += f", timed by {' and '.join(map(table.title, time))}" if time else ", untimed"
+    shown = names if table.has_header or keys.channel else None
+    return Recording(shown, tracks, times_ns, description, remarks)
+
+
+def _refuse_row_per_channel(table: Table, keys: FileKeys) -> None:
+    rows, columns = table.cells.shape
+    has_time = keys.time or (is_named_like_time(table.names[0]) and is_value(table.first_cell(0)))
+    is_numbered = all(map(is_value, table.names[1:])) or not is_value(table.first_cell(0))
+    is_flat = columns > (1 if rows == 1 and not table.has_header else max(rows, 16))
+    if is_flat and is_numbered and not has_time and not keys.columns:
+        shape = f"{'is a single line' if rows == 1 else f'has {rows} rows'} of {columns} cells"
+        mend = "set transpose = true if a row is a channel, or false if a column is"
+        raise BadKeyError("transpose", f"{shape}; {mend}")
 
 
 def _filter(table: Table, where: dict[str, list[str]]) -> Table:
@@ -48,107 +74,63 @@ def _filter(table: Table, where: dict[str, list[str]]) -> Table:
         return folded(label) if number is None or abs(number) >= 2**53 else number
 
     for name, wanted in where.items():
-        column = table.find(name, "where")
-        text = table.text(column)
+        text = table.text(table.find(name, "where"))
         found = {label: meaning(label) for label in text.unique()}
-        meanings = list(map(meaning, wanted))
-        for label in wanted:
-            if meaning(label) not in found.values():
-                hint = suggest(label, sorted(found, key=_natural_order))
-                raise BadKeyError("where", f"no row is left with {name} = {label!r}; {hint}")
-        kept = [label for label in found if found[label] in meanings]
+        if absent := [label for label in wanted if meaning(label) not in (*found.values(), "*")]:
+            hint = suggest(absent[0], sorted(found, key=_natural_order))
+            raise BadKeyError("where", f"no row is left with {name} = {absent[0]!r}; {hint}")
+        kept = [label for label in found if {found[label], "*"} & set(map(meaning, wanted))]
         table = replace(table, cells=table.cells[text.isin(kept)])
     return table
 
 
-def _in_time_order(table: Table, columns: list[int], keys: FileKeys) -> tuple[Table, Ints]:
-    if table.cells[columns[0]].hasnans:
-        table = replace(table, cells=table.cells.dropna(how="all"))
-    times_ns = read_times(table, columns, keys)
-    steps = np.diff(times_ns)
-    if (steps >= 0).all():
-        return table, times_ns
-    # In a file written newest first, the rows of one instant are newest first too.
-    order = np.arange(len(times_ns))[:: -1 if (steps < 0).sum() > (steps > 0).sum() else 1]
-    order = order[np.argsort(times_ns[order], kind="stable")]
-    return replace(table, cells=table.cells.iloc[order]), times_ns[order]
-
-
-def _read_wide(
-    table: Table, times_ns: Ints | None, time_columns: list[int], keys: FileKeys
-) -> Recording:
-    left_out: list[int] = []
-    if keys.columns is None:
-        _limit_channels(len(table.names) - len(time_columns) - 1, "columns")
-        taken = {*time_columns, *(table.find(name, "where") for name in keys.where or ())}
-        columns, left_out = find_channels(table, taken, times_ns)
-        # Refuses a name that stands twice.
-        columns = [table.find(table.names[column], "columns") for column in columns]
+def _value_columns(
+    table: Table, time: list[int], taken: set[int], keys: FileKeys
+) -> tuple[list[int], list[str]]:
+    """The columns of values, and a remark on those that were left out unasked."""
+    key, left_out, used = "value" if keys.value else "columns", "", set(time)
+    if keys.channel and keys.value:
+        columns = [table.find(keys.value, key)]
+        used.add(table.find(keys.channel, "channel"))
+    elif keys.columns:
+        columns = [column for name in keys.columns for column in table.find_range(name)]
     else:
-        columns = [table.find(name, "columns") for name in keys.columns]
-        for position, column in enumerate(columns):
-            if column in (*time_columns, *columns[:position]):
-                raise BadKeyError("columns", f"{table.title(column)} is used twice")
-    _limit_channels(len(columns), "columns")
-    tracks = [
-        _track(
-            _decibels(table, column, keys.missing or [], "columns"),
-            None,
-            table.title(column),
-            "columns",
-        )
-        for column in columns
-    ]
-    names = [table.names[column] for column in columns] if table.has_header else None
-    remarks = (
-        [f"Not read as channels: {', '.join(map(table.title, left_out))}."] if left_out else []
-    )
-    return Recording(names, tracks, times_ns, "a wide table", remarks)
+        _limit_channels(len(table.names) - len(time) - 1, key)
+        columns, others = find_channels(table, taken, bool(time))
+        columns = [table.find(table.names[column], key) for column in columns]  # Refuses twins.
+        left_out = ", ".join(map(table.title, others))
+    _limit_channels(len(columns), key)
+    if twice := [column for column in columns if column in used or columns.count(column) > 1]:
+        raise BadKeyError(key, f"{table.title(twice[0])} is used twice")
+    return columns, [f"Not read as channels: {left_out}."] if left_out else []
 
 
-def _read_long(
-    table: Table, times_ns: Ints | None, channel: int, value: int, marks: list[str]
-) -> Recording:
-    if channel == value:
-        raise BadKeyError("value", f"{table.title(value)} is used twice")
-    values_db = _decibels(table, value, marks, "value")
-    labels = table.text(channel)
-    if (is_orphan := (labels == "").to_numpy(bool) & ~np.isnan(values_db)).any():
-        raise BadKeyError("channel", f"{table.quote(channel, is_orphan)}; every sample needs one")
-    names, codes, remarks = _channel_codes(labels)
-    rows = None
-    if times_ns is not None:
-        # A channel's second sample of one instant starts a second row of that instant.
-        instants = np.cumsum(np.diff(times_ns, prepend=0) > 0)
-        repeats = pd.Series(codes).groupby(instants * (len(names) + 1) + codes).cumcount()
-        cells = instants * len(codes) + repeats.to_numpy()
-        _, firsts, rows = np.unique(cells, return_index=True, return_inverse=True)
-        times_ns = times_ns[firsts]
-    tracks = []
-    for code, name in enumerate(names):
-        own = codes == code
-        is_everywhere = times_ns is not None and own.sum() == len(times_ns)
-        own_rows = None if rows is None or is_everywhere else rows[own]
-        tracks.append(_track(values_db[own], own_rows, f"channel {name!r}", "where"))
-    return Recording(names, tracks, times_ns, f"a long table of {table.title(value)}", remarks)
+def _instants(times_ns: Ints, codes: Ints, channels: int) -> tuple[Ints, list[Ints | None]]:
+    """The times of a long file's instants, and those of each channel unless it has them all."""
+    # A channel's second sample of one instant starts a second row of that instant.
+    instants = np.cumsum(np.diff(times_ns, prepend=0) > 0)
+    repeats = pd.Series(codes).groupby(instants * (channels + 1) + codes).cumcount()
+    cells = instants * len(codes) + repeats.to_numpy()
+    _, firsts, rows = np.unique(cells, return_index=True, return_inverse=True)
+    own_rows = [rows[codes == code] for code in range(channels)]
+    return times_ns[firsts], [None if len(own) == len(firsts) else own for own in own_rows]
 
 
-def _channel_codes(labels: "pd.Series[str]") -> tuple[list[str], Ints, list[str]]:
+def _channel_codes(table: Table, column: int, values: Floats) -> tuple[list[str], Ints, list[str]]:
     """The channels' names in natural order, each row's index among them, and remarks."""
+    labels = table.text(column)
+    table.refuse(column, (labels == "") & ~np.isnan(values), "channel", "but a sample needs one")
     spellings: dict[str, list[str]] = {}
     counts = labels[labels != ""].value_counts()
-    _limit_channels(len(counts) // 4, "where")
     for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
         spellings.setdefault(folded(_tidy(label)), []).append(label)
-    _limit_channels(len(spellings), "where")
+        _limit_channels(len(spellings), "where")
     if not spellings:
         raise BadKeyError("channel", "no row names a channel")
     groups = sorted(spellings.values(), key=lambda group: _natural_order(_tidy(group[0])))
     code_of = {label: code for code, group in enumerate(groups) for label in group}
     codes = labels.map(code_of).fillna(len(groups)).to_numpy(np.int64)
-    remarks = [
-        f"Read as one channel: {', '.join(map(repr, group))}." for group in groups if len(group) > 1
-    ]
+    remarks = [f"Read as one channel: {', '.join(map(repr, g))}." for g in groups if len(g) > 1]
     return [_tidy(group[0]) for group in groups], codes, remarks
 
 
@@ -165,27 +147,3 @@ def _natural_order(label: str) -> tuple[float, str]:
 def _limit_channels(count: int, key: str) -> None:
     if count > limits.JOINT_CHANNELS:
         raise BadKeyError(key, f"has over {limits.JOINT_CHANNELS} channels; choose some with {key}")
-
-
-def _decibels(table: Table, column: int, marks: list[str], key: str) -> Floats:
-    """A column's values, NaN where missing."""
-    mend = f"if it marks a missing value, list it in missing; or else check {key}"
-    values = table.numbers(column, marks, "missing", mend)
-    mark_values = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").to_numpy(float)
-    if table.cells[column].dtype == np.float32:
-        mark_values = mark_values.astype(np.float32).astype(float)
-    values = np.asarray(np.where(np.isin(values, mark_values), np.nan, values), np.float64)
-    if (is_wild := np.abs(values) > limits.DECIBELS).any():
-        problem = f"which cannot be dB (beyond ±{limits.DECIBELS:g})"
-        at_fault = "missing" if 2 * is_wild.sum() < len(values) else key
-        raise BadKeyError(at_fault, f"{table.quote(column, is_wild)}, {problem}; {mend}")
-    return values
-
-
-def _track(values_db: Floats, rows: Ints | None, title: str, key: str) -> Track:
-    read = values_db[~np.isnan(values_db)]
-    if not read.size:
-        raise BadKeyError(key, f"{title} has no values; leave it out with {key}")
-    if read.size < values_db.size:
-        values_db = np.array(pd.Series(values_db).ffill().bfill(), np.float64)
-    return Track(values_db, rows, read.size, float(read.mean()))

@@ -14,12 +14,13 @@ class Track:
     """One channel's samples, in order."""
 
     values_db: Floats
-    """A missing cell has the value before it."""
+    """A missing cell has the value that it plays. An outage is -inf."""
     rows: Ints | None
     """The recording's row of each value; None if the n-th value is the n-th row's."""
     samples: int
     """How many cells were not missing."""
-    mean_db: float
+    mean_db: float | None
+    """Their mean without the outages; None if there is nothing else."""
 
 
 @dataclass(frozen=True, eq=False)

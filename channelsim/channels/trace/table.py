@@ -1,7 +1,6 @@
 """A file's cells under their column names, and what they hold as numbers or labels."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from channelsim.arrays import Floats
-from channelsim.channels.trace.cells import NO_VALUE, folded, words
+from channelsim.channels.trace.cells import COMPLEX, NO_VALUE, folded
 from channelsim.errors import BadKeyError, suggest
+
+IF_MISSING = "if it marks a missing value, list it in missing"
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Table:
     has_header: bool = True
     units: list[str] = field(default_factory=list)
     decimal: str = "."
-    row_word: str = "line"
+    row_word: str = "row"
 
     def find(self, name: str, key: str) -> int:
         """The column that `key` calls `name`."""
@@ -37,27 +38,44 @@ class Table:
             raise BadKeyError(key, f"has no column {name!r}; {hint}{numbered}")
         return found[0]
 
+    def find_range(self, name: str) -> range:
+        """The column that `name` calls, or those from one to another, as in `a..d` or `2-9`."""
+        for mark in ("..", ":", "-") if not matching(self.names, name) else ():
+            first, last = (matching(self.names, end) for end in name.partition(mark)[::2])
+            if len(first) == len(last) == 1 and first <= last:
+                return range(first[0], last[0] + 1)
+        return range(column := self.find(name, "columns"), column + 1)
+
+    def first_cell(self, column: int) -> str:
+        """Its first cell that is not empty."""
+        line = self.cells[column].first_valid_index()
+        return "" if line is None else str(self.cells[column].loc[line]).strip()
+
+    def heading(self, column: int) -> str:
+        """Its name, and its cell in the row of units."""
+        return " ".join([self.names[column], *self.units[column : column + 1]])
+
     def title(self, column: int) -> str:
         """The column, as a message calls it."""
         name = self.names[column]
         return f"column {name!r}" if name and self.has_header else f"column {column + 1}"
 
-    def quote(self, column: int, is_bad: Any) -> str:
-        """The first cell that the mask `is_bad` marks, and where it stands."""
-        row = int(np.argmax(np.asarray(is_bad)))
-        cell = self.cells[column].iloc[row]
-        shown = "nothing" if pd.isna(cell) else repr(str(cell)[:60])
-        return f"{self.row_word} {self.cells.index[row]} has {shown} in {self.title(column)}"
+    def refuse(self, column: int, is_bad: Any, key: str, why: str) -> None:
+        """If the mask `is_bad` marks any cell, quote the first and say where it stands."""
+        for line, cell in self.cells[column][np.asarray(is_bad, bool)].items():
+            shown = "nothing" if pd.isna(cell) else repr(str(cell)[:60])
+            where = f"{self.row_word} {line} has {shown} in {self.title(column)}"
+            raise BadKeyError(key, f"{where}, {why}")
 
     def is_numeric(self, column: int) -> bool:
         """Whether all of its cells were parsed as numbers."""
-        return bool(self.cells[column].dtype.kind in "iuf")
+        return bool(self.cells[column].dtype.kind in "biuf")
 
     def text(self, column: int) -> "pd.Series[str]":
         """Its cells without stray spaces; "" where empty."""
         return self.cells[column].astype("string").fillna("").str.strip()
 
-    def numbers(self, column: int, marks: Iterable[str], key: str, mend: str) -> Floats:
+    def numbers(self, column: int, marks: list[str], key: str, unit: str | None = None) -> Floats:
         """Its cells, NaN where empty or a word among `marks`. Other words are refused."""
         if self.is_numeric(column):
             return self.cells[column].to_numpy(np.float64, na_value=np.nan)
@@ -66,18 +84,22 @@ class Table:
         # Swapped, so that the other mark is refused: it may group thousands.
         spelling = {"−": "-"} | ({",": ".", ".": ","} if self.decimal == "," else {})
         text = text.mask(is_empty).str.translate(str.maketrans(spelling))
+        if unit == "amplitude":
+            text = text.str.replace(r"i(?=\)?$)", "j", regex=True)
+            text = text.str.replace(COMPLEX, lambda cell: str(abs(complex(cell[0]))), regex=True)
         values: Floats = pd.to_numeric(text, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-        if (is_bad := np.isnan(values) & ~is_empty.to_numpy(bool)).any():
-            if re.fullmatch(r"-?[\d.]*,[\d.,]+", text[is_bad].iloc[0]):
-                key, mend = "decimal", f"the decimal mark was taken to be {self.decimal!r}"
-            raise BadKeyError(key, f"{self.quote(column, is_bad)}, which is not a number; {mend}")
+        is_bad = np.isnan(values) & ~is_empty.to_numpy(bool)
+        why = f"not a number; {IF_MISSING}" if key == "missing" else "not a number"
+        if re.fullmatch(r"-?[\d.]*,[\d.,]+", first := "".join(text[is_bad].iloc[:1])):
+            key, why = "decimal", f"not a number with the decimal mark {self.decimal!r}"
+        elif COMPLEX.fullmatch(first):
+            key, why = "unit", 'a complex number; for its magnitude set unit = "amplitude"'
+        self.refuse(column, is_bad, key, f"which is {why}")
         return values
 
 
 def matching(names: list[str], wanted: str) -> list[int]:
     """Where `wanted` stands among `names`: as typed, or else in another case or spacing."""
     exact = [column for column, name in enumerate(names) if name == wanted]
-    letters = "".join(words(wanted))
-    return exact or [
-        i for i, name in enumerate(names) if letters and "".join(words(name)) == letters
-    ]
+    bare = [re.sub(r"[\s_()\[\]]", "", folded(name)) for name in (wanted, *names)]
+    return exact or [column for column, name in enumerate(bare[1:]) if name and name == bare[0]]

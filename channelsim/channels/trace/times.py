@@ -3,12 +3,13 @@
 import math
 import re
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
+from numpy.typing import ArrayLike
 
-from channelsim.arrays import Floats, Ints
+from channelsim.arrays import Ints
 from channelsim.channels.trace.cells import DATE, MEASURES, NUMBER, TIME_OF_DAY, words
 from channelsim.channels.trace.keys import FileKeys
 from channelsim.channels.trace.table import Table
@@ -26,9 +27,15 @@ _UNITS = {
 }
 _LONGEST_NS = 2**61
 """73 years: a position on the trace's clock plus a step must fit 64 bits."""
+_TOO_LATE = "which is over 73 years after the earliest time; check both, and time_unit"
 _AMOUNT = re.compile(NUMBER.pattern + r"( \w{1,3})*")
 """Loose, so that "1 000" and "5 ms" are refused as numbers and not as dates."""
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b,?"
+_CLOCK_SPELLINGS = {
+    r"(:\d\d),(\d)": r"\1.\2",
+    r"[_ T](\d\d)[-._:](\d\d)[-._:](\d\d)": r" \1:\2:\3",
+    r"^(\d+:\d\d\.\d+)$": r"00:\1",
+}
 
 
 def is_named_like_time(name: str) -> bool:
@@ -40,35 +47,41 @@ def is_named_like_time(name: str) -> bool:
     return not is_signal and bool(is_short or is_unit or _TIME_WORDS.intersection(parts))
 
 
+def is_clock(table: Table, column: int) -> bool:
+    """Whether it is named like a time. `t` or `ms` may be a channel, so it must also run so."""
+    name, cells = table.names[column], table.cells[column]
+    is_vague = len(name) <= 3 and table.is_numeric(column)
+    return is_named_like_time(name) and not (is_vague and not _direction(cells.diff(), lead=9))
+
+
 def find_time(table: Table, keys: FileKeys) -> list[int]:
     """The time's column, or a date's and a time of day's, or none."""
-    if keys.time is False:
-        return []
     if keys.time is not None:
-        names = [keys.time] if isinstance(keys.time, str) else keys.time
+        names = [keys.time] if isinstance(keys.time, str) else keys.time or []
         return [table.find(name, "time") for name in names]
     columns = range(len(table.names))
-    first = {column: _first_cell(table, column) for column in columns}
-    found = [column for column in columns if is_named_like_time(table.names[column])] or [
-        column
-        for column in columns
-        if DATE.match(first[column]) or TIME_OF_DAY.fullmatch(first[column])
-    ]
+    first = {column: table.first_cell(column) for column in columns}
+    named = [column for column in columns if is_named_like_time(table.names[column])]
+    found = [column for column in named if keys.channel or is_clock(table, column)]
+    listed = {column for name in keys.columns or () for column in table.find_range(name)}
+    if not found and set(named) - listed:
+        mend = "set time = false if it is a channel, or else name it in time"
+        raise BadKeyError("time", f"{table.title(named[0])} does not run like a clock; {mend}")
+    found = found or [c for c in columns if DATE.match(first[c]) or TIME_OF_DAY.fullmatch(first[c])]
     found.sort(key=lambda column: not DATE.fullmatch(first[column]))
-    is_pair = (
-        len(found) == 2 and DATE.fullmatch(first[found[0]]) and TIME_OF_DAY.match(first[found[1]])
-    )
-    if len(found) > 1 and not is_pair:
+    is_dated = len(found) == 2 and DATE.fullmatch(first[found[0]])
+    if len(found) > 1 and not (is_dated and TIME_OF_DAY.match(first[found[1]])):
         titles = " and ".join(map(table.title, found))
         raise BadKeyError("time", f"{titles} may each be the time; set time to one, or to false")
+    if not found and (keys.time_unit or keys.sort_by_time or keys.day_first is not None):
+        raise BadKeyError("time", "has no time column for the keys on time to apply to; set time")
     return found
 
 
 def read_times(table: Table, columns: list[int], keys: FileKeys) -> Ints:
     """Each row's nanoseconds since the earliest."""
     column = columns[0]
-    if (is_empty := table.cells[column].isna()).any():
-        raise BadKeyError("time", f"{table.quote(column, is_empty)}; every sample needs a time")
+    table.refuse(column, table.cells[column].isna(), "time", "but every sample needs a time")
     some = table.cells[column].iloc[:9].astype(str).str.strip()
     if len(columns) == 1 and 2 * sum(bool(_AMOUNT.fullmatch(cell)) for cell in some) > len(some):
         if keys.day_first is not None:
@@ -80,128 +93,99 @@ def read_times(table: Table, columns: list[int], keys: FileKeys) -> Ints:
     if len(columns) > 1 or stamps.dtype.kind not in "Mm":
         stamps = _from_text(table, columns, keys.day_first)
     elapsed = stamps - stamps.min()
-    _limit_span(elapsed.max().total_seconds() * 1e9, table.title(column))
+    table.refuse(column, elapsed > pd.Timedelta(_LONGEST_NS), "time", _TOO_LATE)
     return np.asarray(elapsed.to_numpy("timedelta64[ns]")).astype(np.int64)
 
 
-def _first_cell(table: Table, column: int) -> str:
-    line = table.cells[column].first_valid_index()
-    return "" if line is None else str(table.cells[column].loc[line]).strip()
+def time_order(table: Table, column: int, times_ns: Ints, codes: Ints, keys: FileKeys) -> Ints:
+    """The rows from first to last. A clock that wraps or restarts within a channel is refused."""
+    rows = np.argsort(codes, kind="stable")
+    direction = _direction(np.diff(times_ns[rows])[np.diff(codes[rows]) == 0], lead=2)
+    # Dates and seconds since 1970 never start again, and rows in no order have no direction.
+    is_counter = table.is_numeric(column) and table.cells[column].min() < 1e9
+    if direction and is_counter and not keys.sort_by_time:
+        own = pd.Series(times_ns[::direction]).groupby(codes[::direction])
+        # It falls halfway to its start and stays down, which a row that came late does not.
+        coming = np.fmax.reduce([own.shift(-ahead) for ahead in range(3)])
+        is_restart = (own.shift() + own.transform("min")).to_numpy() / 2 > coming
+        why = "where the clock falls as if it wraps or restarts; set time = false to play the rows"
+        why += " in the file's order, or sort_by_time = true if the times are right"
+        table.refuse(column, is_restart[::direction], "time", why)
+    # In a file written newest first, the rows of one instant are newest first too.
+    rows = np.arange(len(times_ns))[:: direction or 1]
+    return rows[np.argsort(times_ns[rows], kind="stable")]
+
+
+def _direction(steps: ArrayLike, lead: int) -> int:
+    """1 or -1 if the moves that way outnumber the others `lead` times, else 0."""
+    rises, falls = np.sum(np.greater(steps, 0)), np.sum(np.less(steps, 0))
+    return 1 if rises >= lead * falls else -1 if falls >= lead * rises else 0
 
 
 def _unit_ns(word: str) -> int | None:
     return next((ns for spelling, ns in _UNITS.items() if re.fullmatch(spelling, word)), None)
 
 
-def _limit_span(span_ns: float, title: str) -> None:
-    if span_ns > _LONGEST_NS:
-        raise BadKeyError("time", f"{title} spans over 73 years; check it, and time_unit")
-
-
-def _first_grouped(values: Floats) -> int | None:
-    """Where whole times such as 750 go on as 1.000 and 1.250, if they do."""
-    (falls,) = np.nonzero(np.diff(values) < 0)
-    if len(falls) != 1:
-        return None
-    before, after = np.split(values, falls + 1)
-    is_grouped = 1 <= after[0] <= after[-1] < before[-1] < 1000 and not (before % 1).any()
-    return len(before) if is_grouped and (after % 1).any() else None
-
-
 def _from_numbers(table: Table, column: int, unit: str | None) -> Ints:
-    values = table.numbers(column, (), "time", "every sample needs a time")
-    if not (is_finite := np.isfinite(values)).all():
-        raise BadKeyError("time", f"{table.quote(column, ~is_finite)}, which is not a time")
-    if (row := _first_grouped(values)) is not None:
-        cell = table.quote(column, np.arange(len(values)) == row)
-        raise BadKeyError("decimal", f"{cell}, which seems to group thousands; save it ungrouped")
-    name = words(" ".join([table.names[column], *table.units[column : column + 1]]))
-    unit_ns = _unit_ns(unit or "".join(name[-1:]))
-    if unit_ns is None:
+    values, name = table.numbers(column, [], "time"), words(table.heading(column))
+    table.refuse(column, ~np.isfinite(values), "time", "which is not a time")
+    if (unit_ns := _unit_ns(unit or "".join(name[-1:]))) is None:
         # Spreadsheets count days from 1900, and many loggers milliseconds from 1970.
         may_be_days = name != ["time"] and 30_000 < values.min() <= values.max() < 60_000
-        if name == ["date"] or may_be_days or values.max() > 1e11:
-            raise BadKeyError(
-                "time_unit",
-                f"{table.quote(column, is_finite)}, which may not be seconds; "
-                'set time_unit ("ms" for milliseconds, "d" for a spreadsheet\'s days)',
-            )
+        is_doubtful = (values > 1e11) | (name == ["date"] or may_be_days)
+        mend = 'set time_unit ("ms" for milliseconds, "d" for a spreadsheet\'s days)'
+        table.refuse(column, is_doubtful, "time_unit", f"which may not be seconds; {mend}")
         unit_ns = 10**9
-    _limit_span((float(values.max()) - float(values.min())) * unit_ns, table.title(column))
-    cells = table.cells[column]
-    if cells.dtype.kind in "iu":
-        whole = cells.to_numpy(np.int64)
-        return np.asarray((whole - whole.min()) * unit_ns)
+    table.refuse(column, values - values.min() > _LONGEST_NS / unit_ns, "time", _TOO_LATE)
+    if (cells := table.cells[column]).dtype.kind in "iu":
+        return np.asarray((cells - cells.min()).to_numpy(np.int64) * unit_ns)
     if cells.dtype == np.float32:
         values = cells.to_numpy().astype(str).astype(np.float64)
     # Keep only the digits that a float can hold, so that 1605520800.001 is a whole millisecond.
     error_ns = 2 * float(np.spacing(np.abs(values).max())) * unit_ns
     step_ns = 10 ** math.ceil(math.log10(min(max(error_ns, 1), 1e18)))
-    return np.asarray(
-        np.rint((values - values.min()) * (unit_ns / step_ns)).astype(np.int64) * step_ns
-    )
+    steps = np.rint((values - values.min()) * (unit_ns / step_ns)).astype(np.int64)
+    return np.asarray(steps * step_ns)
 
 
-def _from_text(
-    table: Table, columns: list[int], day_first: bool | None
-) -> "pd.Series[pd.Timestamp]":
-    column = columns[0]
-    text = table.text(column)
+def _from_text(table: Table, columns: list[int], day_first: bool | None) -> "pd.Series[Any]":
+    column, text = columns[0], table.text(columns[0])
     if len(columns) > 1:
         text = text + " " + table.text(columns[1])
-    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
-    is_time_of_day = TIME_OF_DAY.match(text.iloc[0]) is not None
-    if is_time_of_day:
-        if (is_short := text.str.fullmatch(r"\d+:\d\d\.\d+")).any():
-            text = text.mask(is_short, "00:" + text)
+    for spelling, iso in _CLOCK_SPELLINGS.items():
+        text = text.str.replace(spelling, iso, regex=True)
+    if is_time_of_day := TIME_OF_DAY.match(text.iloc[0]):
         text = "2000-01-01 " + text
     elif re.match(_DAY_AND_MONTH, text.iloc[0]):
-        text = _year_first(text, table, column, day_first)
+        text = _year_first(text, table.title(column), day_first)
     stamps = _parse_dates(text)
-    if (is_bad := stamps.isna()).any():
-        quotes = " and ".join(table.quote(part, is_bad) for part in columns)
-        order = "" if day_first is None else "; check day_first"
-        raise BadKeyError("time", f"{quotes}, which is not a date or time{order}")
-    if is_time_of_day and (is_leap := stamps.diff().abs() > pd.Timedelta(hours=12)).any():
-        raise BadKeyError(
-            "time",
-            f"{table.quote(column, is_leap)}, which may be past midnight; give time a "
-            "[date, time] pair of columns, or false to keep the file's order",
-        )
+    why = "which is not a date or time" if len(columns) == 1 else "whose date or time is not one"
+    table.refuse(column, stamps.isna(), "time", why + "; check day_first" * (day_first is not None))
+    if is_time_of_day:
+        mend = "give time a [date, time] pair of columns, or false to keep the file's order"
+        is_leap = stamps.diff().abs() > pd.Timedelta(hours=12)
+        table.refuse(column, is_leap, "time", f"which may be past midnight; {mend}")
     return stamps
 
 
-def _year_first(
-    text: "pd.Series[str]", table: Table, column: int, day_first: bool | None
-) -> "pd.Series[str]":
+def _year_first(text: "pd.Series[str]", title: str, day_first: bool | None) -> "pd.Series[str]":
     """Dates such as 31/01/2024, rewritten as 2024-01-31."""
-    days = text.str.replace(r"[ T,].*", "", regex=True).unique()
-    parts = [
-        tuple(map(int, day.groups())) for cell in days if (day := re.match(_DAY_AND_MONTH, cell))
-    ]
-    has_short_year = parts[0][2] < 100
-    if day_first is None:
-        day_first = any(first > 12 for first, _, _ in parts)
-        is_shown = day_first or any(second > 12 for _, second, _ in parts)
-        # Within one day the order changes no interval. A short year may itself stand first.
-        if len(set(parts)) > 1 and (has_short_year or not is_shown):
-            raise BadKeyError(
-                "day_first",
-                f"{table.quote(column, [True])}, and the dates do not show which part is "
-                "the day; set day_first to true or false",
-            )
-    century = "20" if has_short_year else ""
-    order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
-    return text.str.replace(_DAY_AND_MONTH, century + order, regex=True)
+    days = pd.Series(text.str.replace(r"[ T,].*", "", regex=True).unique())
+    parts = days.str.extract(_DAY_AND_MONTH).dropna().astype(int).drop_duplicates()
+    first, second, year = parts.max()
+    # Within one day the order changes no interval. A short year may itself stand first.
+    if day_first is None and len(parts) > 1 and (year < 100 or max(first, second) <= 12):
+        mend = "do not show which part is the day; set day_first to true or false"
+        raise BadKeyError("day_first", f"the dates in {title}, such as {days[0]}, {mend}")
+    order = r"\3-\2-\1" if day_first or (day_first is None and first > 12) else r"\3-\1-\2"
+    return text.str.replace(_DAY_AND_MONTH, "20" * int(year < 100) + order, regex=True)
 
 
 def _parse_dates(text: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
     """ISO 8601, else the first cell's format, else cell by cell, which is slow. NaT if none."""
     text = text.where(text.str.contains(r"\d{4}.*\d|\d.*\d{4}"))  # Or "now" would be a date.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        guess = guess_datetime_format(text.fillna("").iloc[0])
-        for date_format in ("ISO8601", guess or "mixed", "mixed"):
+    with warnings.catch_warnings(action="ignore"):
+        for date_format in ("ISO8601", None, "mixed"):
             stamps = pd.to_datetime(text, format=date_format, utc=True, errors="coerce")
             if (stamps.notna() | text.isna()).all():
                 break
