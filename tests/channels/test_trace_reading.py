@@ -132,6 +132,20 @@ def test_numbered_channels_need_header_row_only_without_a_named_column():
     assert played_db(read(numbers, header_row=0), 3) == [[36, 1.5, 3.5], [40, 2.5, 1.5]]
 
 
+def test_numbered_channels_beside_an_index():
+    assert read("sample,1,2\n0,5,3\n1,4,2\n2,7,9\n3,2,4\n").names(0) == ["1", "2"]
+
+
+def test_a_short_line_of_settings_is_no_row():
+    trace = read("Rate,1000\n5.5,6.5,7.5\n4.5,3.5,9.5\n", header_row=0)
+    assert played_db(trace, 2) == [[5.5, 4.5], [6.5, 3.5], [7.5, 9.5]]
+
+
+def test_a_parquet_column_of_lists_is_passed_over():
+    frame = pd.DataFrame({"a": [5.0, 6.0, 7.0], "csi": [[1], [2], [3]]})
+    assert played_db(read(frame, columns="a"), 3) == [[5, 6, 7]]
+
+
 def test_channels_without_a_header_get_default_names():
     trace = read("My capture\n9.5,2\n3,4\n5,1\n")
     assert trace.names(3) == ["ch3", "ch4"]
@@ -237,6 +251,8 @@ REFUSED = [
     (CLEAN, {"columns": ["a", "bb"]}, "columns", "no column 'bb'; did you mean 'b'?"),
     (CLEAN, {"columns": ["time_s", "a"]}, "columns", "'time_s' is used twice"),
     (CLEAN, {"where": {"a": 5}}, "where", "no row is left with a = '5'"),
+    (CLEAN, {"encoding": "utf-9"}, "encoding", "cannot be read as utf-9"),
+    (CLEAN + "Total,533,8\n", {}, "time", "line 5 has 'Total'"),
     (CLEAN, {"columns": "b..a"}, "columns", "no column 'b..a'"),
     (timed(0, 1, 3e9), {}, "time", "line 4 has '3000000000.0' in column 'time', which is over 73"),
     (timed("1900-01-01", "2024-01-01", "2024-01-02"), {}, "time", "over 73 years"),

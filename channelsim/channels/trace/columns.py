@@ -46,12 +46,13 @@ def refuse_pooled(table: Table, taken: set[int], codes: Ints, time: list[int]) -
     for column in sorted(set(range(len(table.names))) - taken):
         cells, name, first = table.cells[column], _name(table, column), table.first_cell(column)
         is_named = _LABEL.fullmatch(name) and not _INDEX.fullmatch(name)
-        if not is_named and (cells.dtype.kind == "f" or is_clock(table, column)):
+        is_data = cells.dtype.kind == "f" or first.startswith(("[", "{"))  # Parquet nests lists.
+        if not is_named and (is_data or is_clock(table, column)):
             continue
         kinds = cells.groupby(codes).nunique()
         # What differs in every row of a channel counts packets, unless its name says otherwise.
         count = cells.nunique() if is_named and not name.endswith("id") else kinds.sum()
-        if kinds.max() < 2 or 2 * count > len(cells):
+        if kinds.max() < 2 or 2 * count > cells.count():
             continue
         is_address = not is_value(first) and re.search(r"\d.*\d|[a-z]\W?\d", first)
         takes_turns = not _INDEX.fullmatch(name) and _cycles(cells[codes == kinds.idxmax()])

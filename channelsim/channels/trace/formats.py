@@ -77,11 +77,9 @@ def _as_utf8(content: bytes, encoding: str | None) -> bytes:
     """With no byte-order mark, and "\\n" for every kind of line end."""
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read()
-    except LookupError:
-        raise BadKeyError("encoding", f"{encoding!r} is not a text encoding") from None
-    except UnicodeError:
+    except (LookupError, UnicodeError):
         mend = 'save it as UTF-8 CSV, or if it is text, set its encoding: "cp1252", "utf-16", ...'
-        raise BadKeyError("encoding", f"is not {encoding or 'UTF-8'} text; {mend}") from None
+        raise BadKeyError("encoding", f"cannot be read as {encoding or 'UTF-8'}; {mend}") from None
     return text.removeprefix("\ufeff").encode()
 
 
@@ -162,11 +160,10 @@ def _without_empty_rows(cells: pd.DataFrame, body: bytes, layout: Layout) -> pd.
     doubtful = cells.index[cells.iloc[:, -1].isna() if layout.separator == " " else is_empty]
     lines = body.splitlines() if len(doubtful) else []
     if len(lines) != len(cells):  # A quoted cell spans lines, or nothing is doubtful.
-        return cells[~is_empty]
+        return cells[~is_empty] if is_empty.any() else cells
     blanks = b' \t"' + layout.separator.encode()
     texts = {line: lines[line - layout.lines_above - 1].strip(blanks) for line in doubtful}
     for line, text in texts.items():
         if layout.separator == " " and 0 < len(text.split()) < len(layout.names):
-            mend = "spaces do not show which; write NaN for it"
-            raise BadKeyError("separator", f"line {line} lacks a cell, and {mend}")
+            raise BadKeyError("separator", f"line {line} lacks a cell; write NaN in its place")
     return cells.drop(index=[line for line, text in texts.items() if not text])

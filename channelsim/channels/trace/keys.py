@@ -9,14 +9,12 @@ from channelsim.section import Section
 
 Words = Annotated[list[str], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 Unit = Literal["db", "power", "amplitude", "flag"]
-TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "d"]
 
 
 class FileKeys(Section):
-    """Entries that agree on these keys share one reading. Unset is None, since a key that is set
-    settles a doubt even at its default."""
+    """Entries that agree on these share one reading. Unset is None: a set key settles a doubt."""
 
-    file: str = Field(min_length=1, description="Text, gzip, Parquet or .npy; from the scenario")
+    file: str = Field(min_length=1, description="The file, relative to the scenario")
     columns: Words | None = Field(None, description="A wide file's channels: names, or first..last")
     channel: str | None = Field(None, description="A long file's column of channel names")
     value: str | None = Field(None, description="A long file's column of values")
@@ -28,8 +26,8 @@ class FileKeys(Section):
     time: Literal[False] | str | list[str] | None = Field(
         None, description="The time column, a [date, time] pair, or false (default: by its name)"
     )
-    sort_by_time: Literal[True] | None = Field(None, description="Trusts a clock that falls back")
-    time_unit: TimeUnit | None = Field(
+    sort_by_time: Literal[True] | None = Field(None, description="Sorts a clock that falls back")
+    time_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = Field(
         None, description="The unit of numeric times (default: the name's suffix, else seconds)"
     )
     day_first: bool | None = Field(

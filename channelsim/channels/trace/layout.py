@@ -46,8 +46,7 @@ def find_separator(lines: list[str], decimal: str | None) -> str:
             return -1
         return sum(is_value(cell) and not DATE.match(cell) for row in rows for cell in row)
 
-    best = max("\t;|,", key=values)
-    if values(best) >= 0 and best != ",":
+    if (best := max("\t;|,", key=values)) != "," and values(best) >= 0:
         return best
     with_commas = [cell for line in lines for cell in line.split() if "," in cell]
     if all(map(NUMBER.fullmatch, with_commas)) and (decimal == "," or values(" ") > 0):
@@ -60,7 +59,7 @@ def find_layout(head: list[str], keys: FileKeys) -> Layout:
     header = (keys.header_row or 0) - 1
     lines = [t for t in head[header + 1 :] if re.search(r"\d", t) and not _COMMENT.match(t)]
     if not (lines := lines[len(lines) // 2 :][-100:]):  # Titles come first, so take the last.
-        raise BadKeyError("file", "has no rows of numbers")
+        raise BadKeyError("header_row" if keys.header_row else "file", "has no rows of numbers")
     separator = keys.separator or find_separator(lines, keys.decimal)
     sample = [split(line, separator) for line in lines]
     rows = [split(_COMMENT.sub("", line), separator) for line in head]  # A header may be one.
@@ -74,16 +73,19 @@ def find_layout(head: list[str], keys: FileKeys) -> Layout:
     if keys.header_row is None:
         header = _find_header(rows, plain, sample, blanks, separator.strip(" ") in set(lines[0]))
     below = [line for line in plain if line > header]
-    start = next((n for n in below if any(map(is_value, rows[n])) or set(rows[n]) <= blanks), None)
+    data = [n for n in below if any(map(is_value, rows[n])) or set(rows[n]) <= blanks] or below
     if header >= 0:
-        units = [] if start == below[0] else rows[below[0]]
+        units = [] if data[0] == below[0] else rows[below[0]]
         return Layout(separator, decimal, rows[header], True, units, below[0] + bool(units))
-    names = [str(n + 1) for n in range(max(len(rows[n]) for n in below if n >= (start or 0)))]
+    # A short line that has a word where the rows have a number is a title, as "Rate,1000" is.
+    least = len(sample[0]) if is_value(sample[0][0]) else 0
+    start = next(n for n in data if len(rows[n]) >= least or not rows[n][0][:1].isalpha())
+    names = [str(n + 1) for n in range(max(len(rows[n]) for n in data if n >= start))]
     is_open = len(names) == 2 and not (keys.decimal or keys.separator)
     if is_open and all(NUMBER.fullmatch(line.strip()) for line in head[start:] if line.strip()):
         mend = 'set decimal = "," or separator = ","'
         raise BadKeyError("decimal", f"{lines[0]!r} may be one number or two; {mend}")
-    return Layout(separator, decimal, names, False, [], start or 0)
+    return Layout(separator, decimal, names, False, [], start)
 
 
 def _find_header(
@@ -93,6 +95,7 @@ def _find_header(
     width = mode(map(len, sample))
     columns = [[c for c in cells if c and c not in blanks] for cells in zip_longest(*sample)]
     numeric = [2 * sum(map(is_value, cells)) > len(cells) for cells in columns]
+    counts = {int(b) - int(a) for a, b in pairwise(filter(str.isdecimal, columns[0]))} == {1}
 
     def is_data(line: int) -> bool:
         cells = list(compress(rows[line], numeric))
@@ -101,7 +104,8 @@ def _find_header(
     def is_names(line: int) -> bool:
         row, below = rows[line], columns + [[]] * len(rows[line])
         fits = width <= len(row) and ((may_end_empty and line in plain) or len(row) <= len(columns))
-        return fits and (is_named_like_time(row[0]) or all(map(_is_name, row, below)))
+        is_index = is_named_like_time(row[0]) or (counts and row[0][:1].isalpha())
+        return fits and (is_index or all(map(_is_name, row, below)))
 
     lines = [line for line, row in enumerate(rows) if len(row) >= min(width, 2)]
     if (start := next(filter(is_data, lines), None)) is None:

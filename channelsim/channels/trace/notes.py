@@ -47,9 +47,8 @@ def describe(
             notes.append(f'{cells} ({hidden:,}) get a slot only with replay = "rows".')
         if max(replay.lengths) > 1.1 * replay.lap_slots:
             notes.append(f"{file} has more rows than a pass has slots, so a pass skips some.")
-        if replay.longest_hold_share > max(0.25, 10 / len(replay.ticks)):
-            share = f"{replay.longest_hold_share:.0%}"
-            notes.append(f"One gap, through which the samples are held, is {share} of {file}.")
+        if (share := replay.longest_hold_share) > max(0.25, 10 / len(replay.ticks)):
+            notes.append(f"One gap, through which the samples are held, is {share:.0%} of {file}.")
     if isinstance(replay, Shuffled):
         drawn = f"A run draws {slots:,} rows at random from all that were read of {file}"
         return [*notes, f"{drawn}, so the intervals hold for this trace only."]

@@ -26,13 +26,14 @@ def read_recording(path: Path, keys: FileKeys) -> Recording:
     table = _filter(read_table(path, keys), keys.where or {})
     if table.cells.empty:
         raise BadKeyError("file", "has no rows of numbers")
-    if keys.transpose is None and not keys.channel:
-        _refuse_row_per_channel(table, keys)
+    if keys.transpose is None and not (keys.channel or keys.columns or keys.time):
+        _refuse_row_per_channel(table)
     time = find_time(table, keys)
     if time and table.cells[time[0]].hasnans:
         table = replace(table, cells=table.cells.dropna(how="all"))
     taken = {*time, *(table.find(name, "where") for name in keys.where or ())}
     columns, remarks = _value_columns(table, time, taken, keys)
+    times_ns = read_times(table, time, keys) if time else None
     channels = [read_decibels(table, column, keys) for column in columns]
     names = [table.names[column] for column in columns]
     codes: Ints = np.zeros(len(table.cells), np.int64)
@@ -40,7 +41,6 @@ def read_recording(path: Path, keys: FileKeys) -> Recording:
         taken.add(label := table.find(keys.channel, "channel"))
         names, codes, remarks = _channel_codes(table, label, channels[0])
     refuse_pooled(table, {*taken, *columns}, codes, time)
-    times_ns = read_times(table, time, keys) if time else None
     if times_ns is not None and (np.diff(times_ns) < 0).any():
         order = time_order(table, time[0], times_ns, codes, keys)
         channels, codes, times_ns = [c[order] for c in channels], codes[order], times_ns[order]
@@ -57,12 +57,11 @@ def read_recording(path: Path, keys: FileKeys) -> Recording:
     return Recording(shown, tracks, times_ns, description, remarks)
 
 
-def _refuse_row_per_channel(table: Table, keys: FileKeys) -> None:
-    rows, columns = table.cells.shape
-    has_time = keys.time or (is_named_like_time(table.names[0]) and is_value(table.first_cell(0)))
-    is_numbered = all(map(is_value, table.names[1:])) or not is_value(table.first_cell(0))
+def _refuse_row_per_channel(table: Table) -> None:
+    (rows, columns), has_names = table.cells.shape, not is_value(table.first_cell(0))
     is_flat = columns > (1 if rows == 1 and not table.has_header else max(rows, 16))
-    if is_flat and is_numbered and not has_time and not keys.columns:
+    is_numbered = all(map(is_value, table.names[1:])) and not is_named_like_time(table.names[0])
+    if is_flat and (has_names or is_numbered):
         shape = f"{'is a single line' if rows == 1 else f'has {rows} rows'} of {columns} cells"
         mend = "set transpose = true if a row is a channel, or false if a column is"
         raise BadKeyError("transpose", f"{shape}; {mend}")

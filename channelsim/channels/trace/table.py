@@ -62,7 +62,7 @@ class Table:
 
     def refuse(self, column: int, is_bad: Any, key: str, why: str) -> None:
         """If the mask `is_bad` marks any cell, quote the first and say where it stands."""
-        for line, cell in self.cells[column][np.asarray(is_bad, bool)].items():
+        for line, cell in self.cells[column].iloc[np.flatnonzero(is_bad)[:1]].items():
             shown = "nothing" if pd.isna(cell) else repr(str(cell)[:60])
             where = f"{self.row_word} {line} has {shown} in {self.title(column)}"
             raise BadKeyError(key, f"{where}, {why}")

@@ -25,8 +25,7 @@ _UNITS = {
     r"h|hrs?|hours?": 3600 * 10**9,
     r"d|days?": 86_400 * 10**9,
 }
-_LONGEST_NS = 2**61
-"""73 years: a position on the trace's clock plus a step must fit 64 bits."""
+_LONGEST_NS = 2**61  # A position on the trace's clock plus a step must fit 64 bits.
 _TOO_LATE = "which is over 73 years after the earliest time; check both, and time_unit"
 _AMOUNT = re.compile(NUMBER.pattern + r"( \w{1,3})*")
 """Loose, so that "1 000" and "5 ms" are refused as numbers and not as dates."""
@@ -138,7 +137,7 @@ def _from_numbers(table: Table, column: int, unit: str | None) -> Ints:
         unit_ns = 10**9
     table.refuse(column, values - values.min() > _LONGEST_NS / unit_ns, "time", _TOO_LATE)
     if (cells := table.cells[column]).dtype.kind in "iu":
-        return np.asarray((cells - cells.min()).to_numpy(np.int64) * unit_ns)
+        return np.asarray((cells.to_numpy(np.int64) - int(cells.min())) * unit_ns)
     if cells.dtype == np.float32:
         values = cells.to_numpy().astype(str).astype(np.float64)
     # Keep only the digits that a float can hold, so that 1605520800.001 is a whole millisecond.
@@ -159,8 +158,8 @@ def _from_text(table: Table, columns: list[int], day_first: bool | None) -> "pd.
     elif re.match(_DAY_AND_MONTH, text.iloc[0]):
         text = _year_first(text, table.title(column), day_first)
     stamps = _parse_dates(text)
-    why = "which is not a date or time" if len(columns) == 1 else "whose date or time is not one"
-    table.refuse(column, stamps.isna(), "time", why + "; check day_first" * (day_first is not None))
+    why = "where the date or time is not valid" + "; check day_first" * (day_first is not None)
+    table.refuse(columns[-1], stamps.isna(), "time", why)
     if is_time_of_day:
         mend = "give time a [date, time] pair of columns, or false to keep the file's order"
         is_leap = stamps.diff().abs() > pd.Timedelta(hours=12)

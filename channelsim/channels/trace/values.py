@@ -12,36 +12,39 @@ from channelsim.channels.trace.table import IF_MISSING, Table, matching
 from channelsim.errors import BadKeyError
 
 _LINEAR_WORDS = {"linear", "lin", "mw", "watt", "watts", "amplitude", "magnitude", "abs"}
-_LOWEST_DB = -3 * limits.DECIBELS
-"""An export may fade below a scenario's lowest level, after an event that lowers it further."""
+_LOWEST_DB = -3 * limits.DECIBELS  # An export's events and fades go below a scenario's levels.
 _MARK_APART_DB = 20
 
 
 def read_decibels(table: Table, column: int, keys: FileKeys) -> Floats:
     """A column's values in dB: NaN where missing, and -inf in an outage."""
-    marks = keys.missing or []
-    values = table.numbers(column, marks, "missing", keys.unit)
-    numbers = pd.to_numeric(pd.Series([m.replace(",", ".") for m in marks]), errors="coerce")
-    precision = np.float32 if table.cells[column].dtype == np.float32 else np.float64
-    values = np.where(np.isin(values, numbers.to_numpy(precision)), np.nan, values)
+    values = table.numbers(column, keys.missing or [], "missing", keys.unit)
+    if marks := [mark.replace(",", ".") for mark in keys.missing or ()]:
+        precision = np.float32 if table.cells[column].dtype == np.float32 else np.float64
+        numbers = pd.to_numeric(pd.Series(marks), errors="coerce").to_numpy(precision)
+        values = np.where(np.isin(values, numbers), np.nan, values)
     if keys.unit not in (None, "db"):
         is_bad = (values != 0) & (abs(values - 1) > 0) if keys.unit == "flag" else values < 0
         table.refuse(column, is_bad, "unit", f"which is no {keys.unit}; {IF_MISSING}")
         values = to_db(values) * (2 if keys.unit == "amplitude" else 1)
-    is_wild = (values > limits.DECIBELS) | (values < _LOWEST_DB) & np.isfinite(values)
+    is_wild = (values > limits.DECIBELS) | (values < _LOWEST_DB) & (values > -np.inf)
     key = "unit" if len(set(values[is_wild][:99])) > 2 else "missing"
     mend = f"{IF_MISSING}; if the values are linear, set unit; or else check columns or value"
     table.refuse(column, is_wild, key, f"which cannot be dB; {mend}")
     if keys.gaps != "hold" and (pdr := matching(table.names, "pdr")):
         # The K7 format's lost link: nothing was delivered, so there is no RSSI.
         is_lost = table.text(pdr[0]).str.fullmatch(r"0([.,]0*)?%?").to_numpy(bool)
-        values[is_lost & np.isnan(values)] = -np.inf
+        return np.where(is_lost & np.isnan(values), -np.inf, values)
     return values
+
+
+def _heard(values_db: Floats) -> Floats:
+    return values_db if np.isfinite(values_db.sum()) else values_db[np.isfinite(values_db)]
 
 
 def refuse_other_than_db(channels: list[Floats], heading: str, keys: FileKeys) -> None:
     """Refuse what seems to be flags, linear or a mark, unless a key or the `heading` says."""
-    heard = [own for values in channels if (own := values[np.isfinite(values)]).size]
+    heard = [own for own in map(_heard, channels) if own.size]
     said = set(words(heading))
     if not (keys.unit or said & {"db", "dbm"}) and heard and min(map(np.min, heard)) >= 0:
         if max(map(np.max, heard)) == 1 and not any((own % 1).any() for own in heard):
@@ -87,8 +90,8 @@ def _is_mark(end: float, own_db: Floats, channels_db: list[Floats]) -> bool:
 
 def as_track(name: str, values_db: Floats, rows: Ints | None, gaps: str | None) -> Track:
     """The channel with each missing value held, or an outage."""
-    is_gap, heard = np.isnan(values_db), values_db[np.isfinite(values_db)]
-    missing, cells = int(is_gap.sum()), len(values_db)
+    is_gap, heard = np.isnan(values_db), _heard(values_db)
+    missing, cells = int(np.count_nonzero(is_gap)), len(values_db)
     if gaps != "outage" and (missing == cells or (gaps is None and missing > max(1, cells / 5))):
         other = '"hold" if it was not measured' if missing < cells else "leave it out"
         mend = f'set gaps = "outage" if it was not heard then, or {other}'
