@@ -74,9 +74,10 @@ def snr_channel(scenario: Scenario, name: str) -> int:
 
 
 def _check_events(scenario: Scenario) -> None:
-    for index, event in enumerate(scenario.events):
-        channel = scenario.channel_names.index(event.channel)
-        if event.mean_snr_db is not None and scenario.setting().mean_snr()[channel] == 0:
+    levelled = {i: each for i, each in enumerate(scenario.events) if each.mean_snr_db is not None}
+    mean_snr = scenario.setting().mean_snr() if levelled else np.empty(0)
+    for index, event in levelled.items():
+        if mean_snr[scenario.channel_names.index(event.channel)] == 0:
             problem = f"{event.channel!r} is always in outage, so it has no level to change"
             raise BadKeyError(f"events[{index}].mean_snr_db", problem)
 

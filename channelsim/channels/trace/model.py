@@ -15,6 +15,7 @@ from channelsim.channels.trace.notes import describe, duration, seems_dbm
 from channelsim.channels.trace.recording import Recording
 from channelsim.channels.trace.replay import ByRows, ByTime, Player, Replay, Shuffled
 from channelsim.errors import BadKeyError
+from channelsim.files import user_path
 from channelsim.section import Decibels, scenario_folder
 
 _FEWEST_SAMPLES = 10
@@ -41,7 +42,7 @@ class Trace(FileKeys, ChannelModel):
         if hasattr(self, "_recording"):  # Pydantic validates an entry again inside its parent.
             return self
         keys = self.model_dump_json(include=set(FileKeys.model_fields), exclude_none=True)
-        path = scenario_folder(info) / Path(self.file).expanduser()
+        path = scenario_folder(info) / user_path(self.file)
         try:
             if not path.is_file():
                 raise BadKeyError("file", f"there is no such file in {path.parent.resolve()}")
