@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from channelsim.study.results import Results
 
 PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
+_VAGUE = 2
+"""A break-even whose interval spans a larger ratio is not stated as the answer."""
 ROUNDING = 1e-9
 """A difference below this share of the figures compared is no finding."""
 COMPARABLE_THROUGHPUT = 0.99
@@ -89,7 +91,10 @@ def learner_break_even(row: Any, results: "Results") -> list[str]:
         if math.isnan(low):
             return f"up to about {estimate}"
         top = "or more" if math.isinf(high) else f"to {number(high, 3)}"
-        return f"up to {estimate} (95% interval: {number(low, 3)} {top})"
+        interval = f"95% interval: {number(low, 3)} {top}"
+        if high > _VAGUE * low:
+            return f"up to a price that these runs leave open ({interval}; estimate: {estimate})"
+        return f"up to {estimate} ({interval})"
 
     others = {key: row[key] for key in results.sweep_keys if key != row["price"]}
     who = row["policy"] + (f" at {point_in_words(others)}" if others else "")

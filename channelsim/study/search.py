@@ -10,7 +10,8 @@ from channelsim.arrays import Floats
 from channelsim.study.statistics import mean_and_interval
 
 END_SHARE = 0.01
-_PRECISION = 0.02
+_PRECISION = np.array([0.02, 0.25])
+"""A gap is halved until it is within the noise, as far as that lies between these shares."""
 # A gain that is gone at any price above 0 has no relative precision to reach.
 _FINEST_STEP = 2.0**-14
 _LOWER, _MEAN, _UPPER = range(3)
@@ -65,10 +66,11 @@ class Search:
         # Half of each side of the interval is about a standard error.
         noise_below, noise_above = (middle[0] - low[1]) / 2, (high[0] - middle[1]) / 2
         gaps = (low, noise_below), (middle, noise_below), (high, noise_above)
+        finest = _FINEST_STEP * self._first
         return {
             (below + above) / 2
             for (below, above), noise in gaps
-            if max(_PRECISION * below, noise, _FINEST_STEP * self._first) < above - below < math.inf
+            if max(np.clip(noise, *_PRECISION * below), finest) < above - below < math.inf
         }
 
     def found(self) -> dict[str, Any]:

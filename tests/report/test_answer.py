@@ -123,6 +123,14 @@ def test_beside_neighbours_the_first_transmitter_decides_the_ranking():
     assert "Its neighbours together get" in said(results)
 
 
+@pytest.mark.parametrize(("high", "words"), [(9.0, "to 9.00"), (float("inf"), "or more")])
+def test_a_break_even_that_is_lost_in_the_noise_is_not_stated_as_the_answer(high, words):
+    results = results_of("cost")
+    ends = results.break_even.assign(break_even=8.0, break_even_low=1.0, break_even_high=high)
+    text = said(replace(results, break_even=ends))
+    assert f"a price that these runs leave open (95% interval: 1.00 {words}; estimate:" in text
+
+
 def test_a_gain_from_rounding_is_no_finding():
     results = results_of("cost")
     text = said(replace(results, gains=results.gains.assign(gain=1e-10, gain_ci=1e-12)))
