@@ -4,13 +4,18 @@ from typing import Any
 
 from numba.core import compiler, ir, types
 from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.errors import TypingError
 from numba.core.typed_passes import NopythonTypeInference
 
 _NARROW_TO_WIDE = types.Boolean, types.Integer, types.Float, types.Complex
 
 
+class NarrowingError(Exception):
+    """Not one of Numba's, which it would bury in a report of all that it tried."""
+
+
 def _width(kind: Any) -> int:
+    if isinstance(kind, types.IntegerLiteral) and kind.literal_value in (0, 1):
+        return 0
     return next((i for i, own in enumerate(_NARROW_TO_WIDE) if isinstance(kind, own)), 0)
 
 
@@ -28,11 +33,9 @@ class _RefuseNarrowing(AnalysisPass):  # type: ignore[misc]
                 if not isinstance(owner, types.Record):
                     continue
                 if _width(value) > _width(held := owner.typeof(store.attr)):
-                    raise TypingError(
-                        f"self.{store.attr} starts as {held}, and so cannot hold the "
-                        f"{value} that it is given; start it as one, such as 0.0 "
-                        "for a float",
-                        store.loc,
+                    raise NarrowingError(
+                        f"in line {store.loc.line}, self.{store.attr} is given a {value}, which "
+                        f"the {held} that it starts as cannot hold; start it as, say, 0.0"
                     )
         return False
 

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import pickle
 import re
+import sys
 import threading
 import traceback
 from copy import deepcopy
@@ -105,12 +106,11 @@ class Plugin:
         return dict(list(inspect.signature(self.load()).parameters.items())[1:])
 
     def arguments(self, keys: dict[str, Any]) -> dict[str, Any]:
-        """A copy for the constructor, in which a whole number is a float if its parameter is."""
+        """A copy for the constructor, with whole numbers as floats where the parameter is one."""
         arguments = deepcopy(keys)
         for key, each in self.parameters().items():
-            is_float = isinstance(each.default, float) or each.annotation in (float, "float")
-            if is_float and type(arguments.get(key)) is int:
-                arguments[key] = float(arguments[key])
+            if key in keys and (_holds_floats(each.default) or each.annotation in (float, "float")):
+                arguments[key] = _as_floats(arguments[key])
         return arguments
 
     def check_parameters(self, keys: dict[str, Any]) -> None:
@@ -125,6 +125,18 @@ class Plugin:
             named = each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
             if named and each.default is each.empty and key not in keys:
                 raise BadKeyError(key, f"is missing; {self.name} needs it")
+
+
+def _holds_floats(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(_holds_floats, value))
+    return isinstance(value, float)
+
+
+def _as_floats(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_as_floats, value))
+    return float(value) if type(value) is int else value
 
 
 def _digest(*contents: Any) -> str:
@@ -155,7 +167,10 @@ def as_plugin(value: Any, folder: Path) -> Plugin:
     if isinstance(value, str):
         if not re.fullmatch(r".+\.py:\w+", value):
             raise ValueError(f'{value!r} must name a class too, as in "file.py:Class"')
-        value = Plugin.from_file(value, folder)
+        name, searched = value, list(sys.path)
+        (value := Plugin.from_file(name, folder)).load()
+        if sys.path != searched:  # Its modules may lie in a folder that it has just added.
+            value = Plugin.from_file(name, folder)
     plugin: Plugin = value if isinstance(value, Plugin) else Plugin.from_object(value)
     plugin.load()
     return plugin

@@ -105,16 +105,17 @@ def learner_break_even(row: Any, results: "Results") -> list[str]:
         found = f"{subject} {pays} {up_to('')}"
     elif row["status"] == "never ends":
         found = f"{subject} still {pays} at {price(row['paid_at'])}, the highest that was tried"
+    elif row["status"] == "overridden":
+        found = "there is no break-even, since a process sets the cost"
     else:
-        gain = "gain in reward" if has_delay else "gain"
-        lacks = (
-            f"there is no clear {gain} over {rival}" if rival else f"probing shows no clear {gain}"
-        )
-        found = f"{lacks} even at {price(row['unpaid_at'])}"
+        gain, lowest = "gain in reward" if has_delay else "gain", price(row["unpaid_at"])
+        found = f"probing shows no clear {gain} even at {lowest}"
+        if rival:  # If the rival probes, a higher price may favour this policy.
+            found = f"there is no clear {gain} over {rival} at {lowest}, and so no break-even"
     said = [f"For {who}, {found}."]
     if has_delay and row["delay_status"] == "never pays":
         said.append("There is no clear gain in mean delay at a price of 0.")
-    elif has_delay:
+    elif has_delay and row["delay_status"] != "overridden":
         ends = row["delay_status"] == "ends"
         said.append(f"The gain in mean delay lasts {up_to('delay_') if ends else 'at any price'}.")
     return said

@@ -46,8 +46,8 @@ class PluginPolicy(UninformedPolicy):
 
     def twin(self) -> Self | None:
         parameter = self.name.parameters().get("probing")
-        probes = parameter and (self.model_extra or {}).get("probing", parameter.default)
-        return self.model_copy(update={"probing": False}) if probes else None
+        probing = (self.model_extra or {}).get("probing", parameter and parameter.default)
+        return self.model_copy(update={"probing": False}) if probing is True else None
 
     def new_state(self, radio: Radio) -> Any:
         own = self.name.load()

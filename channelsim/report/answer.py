@@ -10,7 +10,6 @@ from channelsim.report.ranking import Measure
 from channelsim.report.sweep import rows_at
 from channelsim.report.view import View, has, is_shared
 from channelsim.wording import (
-    PRICES,
     learner_break_even,
     named_rival,
     number,
@@ -28,7 +27,7 @@ def answer(view: View) -> list[str]:
     reward = _ranking(view, Measure("reward", "reward", view.unit, 1))
     delay = _ranking(view, Measure("delay_mean_ms", "mean delay", "ms", -1))
     probing = _worth_of_probing(view)
-    if _price(view) and probing:
+    if view.sweep.price and probing:
         # A lone learner and its twin have been compared already.
         paragraphs = probing + ([reward] if len(view.looks) > 2 else []) + [delay]
     else:
@@ -46,11 +45,6 @@ def answer(view: View) -> list[str]:
 
 def _ranking(view: View, measure: Measure) -> list[str]:
     return ranking.over_sweep(view, measure) + ranking.at_point(view, measure)
-
-
-def _price(view: View) -> str | None:
-    axis = view.sweep.axis
-    return axis if axis and axis.lower() in PRICES else None
 
 
 def _benchmarks(view: View) -> list[str]:
@@ -77,8 +71,8 @@ def _others(view: View) -> list[str]:
 
 def _worth_of_probing(view: View) -> list[list[str]]:
     """For each policy with a rival; where a price is swept, from the lowest one up."""
-    price, point = _price(view), view.sweep.point
-    if price:
+    price, point = view.sweep.price, view.sweep.point
+    if price and price in view.sweep.values:
         point = point | {price: view.sweep.values[price][0]}
     gains: list[Any] = rows_at(view.results.gains, point).to_dict("records")
     where = [price_in_words(price, point[price], view.results)] if price else []

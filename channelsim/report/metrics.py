@@ -238,9 +238,10 @@ def energy(view: View) -> Plate | None:
 
 def break_even(view: View) -> Plate | None:
     """Against the second swept key."""
-    if len(view.sweep.keys) < 2 or view.results.break_even.empty:
+    price = view.sweep.price
+    key = next((key for key in view.sweep.keys if key != price), None)
+    if not price or not key or view.results.break_even.empty:
         return None
-    price, key = view.sweep.keys[:2]
     held = view.sweep.held(price, key)
     rows = rows_at(view.results.break_even, {"price": price} | held)
     if not has(rows, "break_even"):

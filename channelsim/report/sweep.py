@@ -22,6 +22,9 @@ class Sweep:
         self.keys = sorted(self.values, key=self._claim_to_axis, reverse=True)
         """The first is on the axis of every figure, the second on the heat maps' other axis."""
         self.axis = self.keys[0] if self.keys else None
+        prices = [key for key in (*self.keys, *values) if key.lower() in PRICES]
+        self.price = prices[0] if prices else None
+        """The swept price that the break-even is shown in, even if it has a single value."""
         self.point: dict[str, Any] = results.manifest["featured_point"]
         """What figures of one point show: of each key, the value nearest the scenario's own."""
 

@@ -28,6 +28,15 @@ class Ratio(NamedTuple):
     whole: float = 1.0
 
 
+class Flags(NamedTuple):
+    """What happened in a run, as 0 or 1; or added up, in how many runs."""
+
+    probed_in_vain: int = 0
+    """To the end it paid for probes whose backup it never used, where the oracle sends."""
+    process_set_channel: int = 0
+    process_set_cost: int = 0
+
+
 class Outcome(NamedTuple):
     """NaN stands where a figure is not defined."""
 
@@ -35,10 +44,7 @@ class Outcome(NamedTuple):
     per_transmitter: list[dict[str, Ratio]]
     curves: Floats
     """(checkpoint, 3): what was carried, the action regret and the reference regret, summed."""
-    probes_in_vain: bool
-    """To the end it paid for probes whose backup it never used, where the oracle sends."""
-    steered: bool
-    """A user's process changed a channel or the cost."""
+    flags: Flags
     channel_use: Floats
     """(channel, accounts.CHANNEL_USES), per slot."""
     delay_counts: Floats
@@ -138,8 +144,7 @@ def outcome(run: Transmitters) -> Outcome:
         figures | {name: Ratio(value) for name, value in benchmarks.items()},
         per_transmitter,
         curves,
-        _probes_in_vain(run),
-        run.steered,
+        Flags(_probes_in_vain(run), run.process_set_channel, run.process_set_cost),
         run.accounts.channel_use / run.scenario.run.slots,
         np.array(histograms if run.scenario.traffic else [[]], float),
     )

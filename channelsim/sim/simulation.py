@@ -53,14 +53,14 @@ class Controls:
             snr_channel(self.scenario, channel)
             event = Event(at_s=0, channel=channel, mean_snr_db=mean_snr_db, offset_db=offset_db)
         self._run.world.change(event)
-        self._run.steered = True
+        self._run.process_set_channel = True
 
     def set_probe_cost(self, cost: float) -> None:
         """From the next slot on, a probe costs this; the policies and the oracle know it."""
         with explained("set_probe_cost"):
             cost = Probe(cost=cost).cost
         self._run.benchmark.price = self._run.benchmark.price._replace(cost=cost)
-        self._run.steered = True
+        self._run.process_set_cost = True
 
 
 class Simulation(Controls):

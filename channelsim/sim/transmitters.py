@@ -6,6 +6,7 @@ from typing import Any
 from numba.core.errors import NumbaError
 
 from channelsim.errors import RunError
+from channelsim.narrowing import NarrowingError
 from channelsim.plugins import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
 from channelsim.sim import delays
@@ -49,8 +50,7 @@ class Transmitters:
         ]
         self._informed = None in self._uninformed
         self._bound_to: Any = self
-        self.steered = False
-        """Whether a user's process has changed a channel or the cost."""
+        self.process_set_channel = self.process_set_cost = False
         self.listeners: list[Callable[[int, int], None]] = []
         """Each is given every burst while the world's record still holds this run's decisions."""
 
@@ -95,7 +95,7 @@ class Transmitters:
         self._bound_to = oracle
 
     def _explain(self, error: Exception) -> str:
-        if isinstance(error, NumbaError):
+        if isinstance(error, NumbaError | NarrowingError):
             own = {policy.title for policy, _ in self._line_up if not policy.steps.built_in}
             return f"{', '.join(own)} does not compile: {error}"
         slot, transmitter, channel = self.world.record.cursor

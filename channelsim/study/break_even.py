@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from channelsim import limits
-from channelsim.study.gains import paired_gains
+from channelsim.study.gains import backlog_mbps, paired_gains
 from channelsim.study.gather import Gathered
 from channelsim.study.keys import key_columns
 from channelsim.study.oracle_break_even import oracle_break_even
@@ -60,18 +60,22 @@ class _Series:
     def add(self, column: str, price: float, policy: Gathered, rival: Gathered) -> None:
         gains = paired_gains(policy, rival)
         rounding = ROUNDING * abs(rival.own(_MEASURES[column][1]).mean())
+        rounding += backlog_mbps(policy, rival) if column == "gain" else 0
         probes = any(each.samples("probe_rate").any() for each in (policy, rival))
         self._searches[column].add(price, gains[column], rounding, probes)
         self.played[price] = row = {}
         for name, samples in gains.items():
             row[name], row[f"{name}_ci"] = mean_and_interval(samples)
 
-    def found(self) -> dict[str, Any]:
-        return {
-            _MEASURES[column][0] + name: value
-            for column, search in self._searches.items()
-            for name, value in search.found().items()
-        }
+    def found(self, process_sets_cost: bool) -> dict[str, Any]:
+        columns: dict[str, Any] = {}
+        for column, search in self._searches.items():
+            found = search.found()
+            is_overridden = process_sets_cost and self.key.lower() == "probe.cost"
+            if is_overridden and found["status"] == "never ends":
+                found = {"status": "overridden"}
+            columns |= {_MEASURES[column][0] + name: value for name, value in found.items()}
+        return columns
 
 
 def _all_series(study: Study, keys: pd.DataFrame) -> list[_Series]:
@@ -100,11 +104,13 @@ def break_even_tables(study: Study, swept: list[Gathered], play: Play) -> dict[s
         if (point, key) not in of_oracle and series.scenario.has_oracle:
             of_oracle[point, key] = oracle_break_even(series.scenario, key, study.replications)
         # What a process would have done at another price is not known.
-        is_steered = any(swept[unit].steered for unit in series.units)
+        flags = [swept[unit].flags for unit in series.units]
+        sets_cost = any(each.process_set_cost for each in flags)
+        is_steered = sets_cost or any(each.process_set_channel for each in flags)
         oracle = np.nan if is_steered else of_oracle.get((point, key), np.nan)
         row = points[series.units[0]] | {"versus": points[rival or 0]["policy"], "price": key}
         about = {"versus_twin": study.has_twin(series.units[0]), "oracle_break_even": oracle}
-        ends.append(row | {key: np.nan} | about | series.found())
+        ends.append(row | {key: np.nan} | about | series.found(sets_cost))
         further += [row | {key: price} | gains for price, gains in sorted(series.played.items())]
     columns = [*keys, "price", *_ESTIMATE, "paid_at", "unpaid_at", "oracle_break_even"]
     columns += ["versus", "versus_twin"]

@@ -19,3 +19,14 @@ def paired_gains(policy: Gathered, rival: Gathered) -> dict[str, Floats]:
         is_fair = quicker.own("throughput").mean() >= enough
         gains["delay_gain_ms"] = saved_ms if is_fair else np.full_like(saved_ms, np.nan)
     return gains
+
+
+def backlog_mbps(policy: Gathered, rival: Gathered) -> float:
+    """How far their throughputs differ only by what was still queued when the run ended.
+
+    That is no gain, however many replications confirm it: it shrinks as the run grows.
+    """
+    if not policy.scenario.traffic or any(each.own("drop_rate").any() for each in (policy, rival)):
+        return 0.0
+    less, more = sorted(float(each.own("throughput").mean()) for each in (policy, rival))
+    return more - less if less >= COMPARABLE_THROUGHPUT * more else 0.0

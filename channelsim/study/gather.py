@@ -5,7 +5,7 @@ import numpy as np
 from channelsim.arrays import Floats
 from channelsim.sim import delays
 from channelsim.sim.accounts import checkpoints
-from channelsim.sim.figures import DELAY_QUANTILES, parties
+from channelsim.sim.figures import DELAY_QUANTILES, Flags, parties
 from channelsim.study.plan import Study
 from channelsim.study.statistics import Moments, linearised
 from channelsim.study.tasks import Finished
@@ -22,8 +22,7 @@ class Gathered:
         self.checkpoints = checkpoints(self.scenario)
         self._replications, self.count = study.replications, 0
         self.moments: dict[str, Moments] = {}
-        self.probed_in_vain = self.steered = 0
-        """In so many replications."""
+        self.flags = Flags()
         self.excerpt: Floats | None = None
         self.delay_tail: dict[str, Floats] = {}
         """The columns of delays.csv."""
@@ -57,8 +56,7 @@ class Gathered:
             self._add_details(finished.arrays, new)
 
     def _add_details(self, arrays: dict[str, Floats], new: tuple[int, slice]) -> None:
-        in_vain, steered = arrays["flags"][new].sum(axis=0).astype(int).tolist()
-        self.probed_in_vain, self.steered = self.probed_in_vain + in_vain, self.steered + steered
+        self.flags = Flags._make(map(int, arrays["flags"][new].sum(axis=0) + self.flags))
         carried, action, reference = arrays["curves"][new].transpose(2, 0, 1)
         throughput = np.diff(carried, prepend=0) / np.diff(self.checkpoints, prepend=0)
         self._pool("curves", np.stack([action + reference, throughput, action, reference], axis=2))

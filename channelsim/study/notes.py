@@ -51,11 +51,11 @@ def notes(study: Study, units: list[Gathered]) -> list[str]:
     """What might surprise."""
     scenarios = [point.scenario for point in study.points]
     said = []
-    stuck = [unit for unit in units if isinstance(unit.policy, Ucbp) and unit.probed_in_vain]
-    if stuck:
+    stuck = [unit for unit in units if isinstance(unit.policy, Ucbp) and unit.flags.probed_in_vain]
+    if runs := sum(unit.flags.probed_in_vain for unit in stuck):
         said.append(
             f"{', '.join(_distinct(unit.policy.title for unit in stuck))} may be probing for ever "
-            f"in {counted(sum(unit.probed_in_vain for unit in stuck), 'run')}: to the end it paid "
+            f"in {counted(runs, 'run')}: to the end it paid "
             "for probes whose backup it hardly used, where the oracle sends. While that lasts, "
             "its regret grows linearly. imed-probe does not have this fault."
         )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from channelsim.sim.accounts import CHANNEL_USES
 from channelsim.sim.figures import BENCHMARKS
-from channelsim.study.gains import paired_gains
+from channelsim.study.gains import backlog_mbps, paired_gains
 from channelsim.study.gather import CURVE_COLUMNS, Gathered
 from channelsim.study.keys import key_columns
 from channelsim.study.plan import Study
@@ -17,6 +17,7 @@ from channelsim.study.statistics import Moments, quotient
 
 Columns = dict[str, Any]
 Pairs = list[tuple[int, int]]
+_IN_MBPS = {"gain", "reward_difference", "throughput_difference"}
 _COMPARED = ("reward", "throughput", "regret", "delay_mean_ms", "others_reward")
 
 
@@ -110,7 +111,11 @@ class _Tables:
         shape = len(pairs), len(names), self._study.replications
         moments = Moments(np.reshape(differences, shape).transpose(2, 0, 1))
         versus = {"versus": self.keys["policy"].to_numpy()[second]}
-        return self._keyed(first, versus | _with_intervals(names, moments))
+        columns = _with_intervals(names, moments)
+        backlogs = [backlog_mbps(self._units[one], self._units[other]) for one, other in pairs]
+        for name in _IN_MBPS.intersection(names):
+            columns[f"{name}_ci"] = np.maximum(columns[f"{name}_ci"], backlogs)
+        return self._keyed(first, versus | columns)
 
     def comparisons(self) -> pd.DataFrame:
         units = self._study.units

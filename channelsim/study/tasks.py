@@ -158,7 +158,7 @@ def _stack(outcomes: list[list[Outcome]], is_swept: bool) -> dict[str, Floats]:
     return figures | {
         "per_transmitter": over_runs(lambda run: [[*own.values()] for own in run.per_transmitter]),
         "curves": over_runs(lambda run: run.curves),
-        "flags": over_runs(lambda run: (run.probes_in_vain, run.steered)),
+        "flags": over_runs(lambda run: run.flags),
         "channel_use": over_runs(lambda run: run.channel_use),
         "delay_counts": delay_counts[..., : last_bin + 1],
     }

@@ -239,6 +239,16 @@ def test_a_clock_that_falls(times):
     assert [time_of[level] for level in played] == sorted(times)
 
 
+@pytest.mark.parametrize("spell", ["{}".format, "2024-03-01 10:00:{:04.1f}".format])
+def test_a_clock_that_goes_over_the_same_times_again(spell):
+    def content(times):
+        return text(((spell(time), 10 + n % 7) for n, time in enumerate(times)), "time,snr")
+
+    assert_refused(content([*range(40), *np.arange(30.5, 50)]), "time", "line 42 has")
+    blocks_out_of_order = read(content([*range(30), *range(40, 50), *range(30, 40)]))
+    assert blocks_out_of_order.facts()[0]["trace_samples"] == 50
+
+
 def test_channels_one_after_another_and_a_late_row_are_no_restart():
     rows = [(t, c, 10 + t) for c in "ab" for t in (0, 1, 2, 4, 3, 5, 6)]
     assert played_db(read(text(rows, "time,channel,snr"), **LONG)) == [[10, 11, 12, 13, 14]] * 2
@@ -259,6 +269,11 @@ def test_a_cut_last_line(last):
     assert_refused(content, "last_line", "seems to be cut")
     assert means_db(read(content, last_line="drop")) == [-71, -84]
     assert read(content, last_line="keep").facts()[0]["trace_samples"] == 5
+
+
+def test_one_strong_channel_does_not_hide_dbm():
+    with pytest.raises(BadKeyError, match="the values seem to be dBm"):
+        read("a,b\n-32,-72\n-33,-70\n-31,-75\n").check(SECOND, 10)
 
 
 @pytest.mark.parametrize(("header", "level"), [("a", -62), ("rssi", -25)])

@@ -247,3 +247,18 @@ for _ in range(2):
     (only,) = {*hashes(1).split(), *hashes(2).split()}
     (tmp_path / "aid.py").write_text("WORDS = set('abcdefg')")
     assert only not in hashes(1)
+
+
+def test_a_module_in_a_folder_that_the_plug_in_adds_to_the_path(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (library := tmp_path / "library").mkdir()
+    top = f"import sys\nsys.path.insert(0, {str(library)!r})\nimport far_aid"
+    (tmp_path / "mine.py").write_text(policy("far_aid.N", top))
+    tables = scenario(*CHANNELS, slots=5, policy=f"{tmp_path}/mine.py:Mine")
+    (library / "far_aid.py").write_text("N = 1")
+    for _ in range(2):
+        assert run(tables, out=tmp_path / "out").summary.reward[0] == 2
+    (library / "far_aid.py").write_text("N = 2")
+    with pytest.raises(InputError, match="another scenario"):
+        run(tables, out=tmp_path / "out")
+    assert run(tables).summary.reward[0] == 3

@@ -72,9 +72,21 @@ def test_a_whole_number_for_a_float_parameter_is_a_float():
     assert played.log.used.tolist() == [0, 0] + [2] * 998
 
 
+def test_whole_numbers_for_a_list_of_floats_are_floats():
+    class Climbers(Climber):
+        compiled = False
+
+        def __init__(self, radio, start=(0.0,)):
+            self.level = np.array(start)
+
+    played = play(scenario(CHANNELS, policy={"name": Climbers, "start": [0]}))
+    assert played.log.used.tolist() == [0, 0] + [2] * 998
+
+
 def test_a_compiled_policy_cannot_lose_a_fraction_in_an_integer():
     with pytest.raises(
-        RunError, match=r"self\.level starts as int64, and so cannot hold the float"
+        RunError,
+        match=r"^WholeClimber does not compile: in line \d+, self\.level is given a float.*0$",
     ):
         play(scenario(CHANNELS, policy=WholeClimber))
 

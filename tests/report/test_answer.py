@@ -7,6 +7,7 @@ import pytest
 from report_tools import results_of
 from tools import rayleigh, run, scenario
 
+from channelsim import figures
 from channelsim.report.answer import answer
 from channelsim.report.view import View
 
@@ -129,6 +130,13 @@ def test_a_break_even_that_is_lost_in_the_noise_is_not_stated_as_the_answer(high
     ends = results.break_even.assign(break_even=8.0, break_even_low=1.0, break_even_high=high)
     text = said(replace(results, break_even=ends))
     assert f"a price that these runs leave open (95% interval: 1.00 {words}; estimate:" in text
+
+
+def test_one_swept_price_is_enough_for_the_break_even():
+    sweep = {"probe.cost": [1], "channels.offset_db": [0, 5]}
+    results = run(scenario(rayleigh([12, 14]), slots=3000, replications=4, sweep=sweep))
+    assert "probing pays up to" in said(results)
+    assert "break_even" in figures(results)
 
 
 def test_a_gain_from_rounding_is_no_finding():

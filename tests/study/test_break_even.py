@@ -158,6 +158,43 @@ def test_a_plug_in_that_takes_probing_has_a_twin():
     ]
 
 
+def test_a_plug_in_has_a_twin_only_if_its_probing_is_true():
+    class Passing(Coin):
+        def __init__(self, radio, **keys):
+            super().__init__(radio, **keys)
+
+    policies = [{"name": Passing, "probing": True}, {"name": Coin, "probing": "always"}]
+    results = run(scenario(*COINS, slots=9, policy=policies, sweep={"probe.cost": [0]}))
+    assert results.summary.policy.tolist() == ["Passing", "Coin", "Passing (no probes)"]
+
+
+def test_a_cost_that_a_process_overrides_has_no_break_even():
+    def reprices(sim):
+        sim.set_probe_cost(0.1)
+        yield sim.env.timeout(1)
+
+    tables = scenario(*COINS, replications=4, policy=[PROBER, BLIND], sweep={"probe.cost": [0]})
+    assert run(tables, process=reprices).break_even.status.tolist() == ["overridden"]
+
+
+def test_packets_that_are_still_queued_at_the_end_are_no_gain():
+    tables = scenario(
+        discrete([0, 60]),
+        discrete([25]),
+        replications=200,
+        policy=[PROBER, BLIND],
+        traffic={"load_mbps": 20},
+    )
+    results = run(tables | {"sweep": {"probe.cost": [0]}})
+    prober, blind = (
+        own.reward.to_numpy() for _, own in results.replications.groupby("policy", sort=False)
+    )
+    assert (prober - blind).mean() > 4 * (prober - blind).std() / np.sqrt(200)
+    assert results.gains.gain_ci[0] == pytest.approx(results.gains.gain[0])
+    assert results.comparisons.reward_difference_ci[0] == results.gains.gain_ci[0]
+    assert results.break_even.status[0] == "never pays"
+
+
 def test_a_lead_over_a_weak_rival_never_ends():
     policies = [{"name": "oracle", "versus": "fixed"}, {"name": "fixed", "channel": "ch1"}]
     results = run(scenario(*COINS, replications=4, policy=policies, sweep={"probe.cost": [0, 1]}))

@@ -17,10 +17,11 @@ def duration(seconds: float) -> str:
 
 
 def seems_dbm(recording: Recording, offset_db: float) -> bool:
-    """Whether every channel is far below the noise, or less far under a name such as RSSI."""
+    """Whether every channel is far below the noise, and one very far or named such as RSSI."""
     is_named = re.search("(?i)rss|rsrp|dbm", f"{recording.names} {recording.description}")
     means_db = [track.mean_db for track in recording.tracks if track.mean_db is not None]
-    return bool(means_db) and max(means_db) + offset_db < (-20 if is_named else -35)
+    is_low = bool(means_db) and max(means_db) + offset_db < -20
+    return is_low and bool(is_named or min(means_db) + offset_db < -35)
 
 
 def describe(

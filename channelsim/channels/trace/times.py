@@ -100,19 +100,29 @@ def time_order(table: Table, column: int, times_ns: Ints, codes: Ints, keys: Fil
     """The rows from first to last. A clock that wraps or restarts within a channel is refused."""
     rows = np.argsort(codes, kind="stable")
     direction = _direction(np.diff(times_ns[rows])[np.diff(codes[rows]) == 0], lead=2)
-    # Dates and seconds since 1970 never start again, and rows in no order have no direction.
-    is_counter = table.is_numeric(column) and table.cells[column].min() < 1e9
-    if direction and is_counter and not keys.sort_by_time:
-        own = pd.Series(times_ns[::direction]).groupby(codes[::direction])
-        # It falls halfway to its start and stays down, which a row that came late does not.
-        coming = np.fmax.reduce([own.shift(-ahead) for ahead in range(3)])
-        is_restart = (own.shift() + own.transform("min")).to_numpy() / 2 > coming
+    if direction and not keys.sort_by_time:
+        # Out of order without overlap, dates and seconds since 1970 are still right.
+        is_counter = table.is_numeric(column) and table.cells[column].min() < 1e9
+        is_restart = _restarts(times_ns[::direction], codes[::direction], is_counter)
         why = "where the clock falls as if it wraps or restarts; set time = false to play the rows"
         why += " in the file's order, or sort_by_time = true if the times are right"
         table.refuse(column, is_restart[::direction], "time", why)
     # In a file written newest first, the rows of one instant are newest first too.
     rows = np.arange(len(times_ns))[:: direction or 1]
     return rows[np.argsort(times_ns[rows], kind="stable")]
+
+
+def _restarts(times_ns: Ints, codes: Ints, is_counter: bool) -> Any:
+    """A mask of the rows at which a channel's clock falls and stays down, unlike a late row's."""
+    own = pd.Series(times_ns).groupby(codes)
+    steps, order = own.diff(), np.lexsort((times_ns, codes))
+    falls_so_far = (steps < 0).groupby(codes).cumsum().to_numpy()
+    # Sorted, the rows after a fall would take turns with those before it.
+    turns = (np.diff(falls_so_far[order]) < 0) & (np.diff(codes[order]) == 0)
+    if turns.sum() > (steps < 0).sum() + 2:
+        return (steps == steps.min()).to_numpy()
+    coming = np.fmax.reduce([own.shift(-ahead) for ahead in range(3)])
+    return is_counter & ((own.shift() + own.transform("min")).to_numpy() / 2 > coming)
 
 
 def _direction(steps: ArrayLike, lead: int) -> int:
