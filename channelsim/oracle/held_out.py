@@ -31,13 +31,8 @@ class HeldOut(NamedTuple):
 
 def _product(left: Floats, right: Floats) -> Floats:
     """left @ right without BLAS, whose threads fight the workers and change the rounding."""
-    product: Floats = np.einsum("ij,...jk->...ik", np.ascontiguousarray(left), right)
+    product: Floats = np.einsum("...ij,...jk->...ik", np.ascontiguousarray(left), right)
     return product
-
-
-def _total(folds: Floats, by_fold: Floats) -> Floats:
-    total: Floats = np.einsum("f,f...->...", folds, by_fold)
-    return total
 
 
 def cell_probabilities(mass: Floats) -> Floats:
@@ -68,22 +63,19 @@ def choose_and_score(sums: Floats, mass: Floats, basis: Floats) -> tuple[Floats,
 
     A belief is the least-squares fit of `basis` to the choosing folds.
     """
-    worths = np.empty((2, SPLITS, *sums.shape[1:3]))
     flat = np.ascontiguousarray(sums).reshape(*mass.shape, -1)
-    moments, totals = _product(basis.T, flat), flat.sum(axis=1)
-    for split in reversed(range(SPLITS)):
-        seen, weights = _CHOOSING[split], _CHOOSING[split] @ mass
-        mean = _total(seen, totals) / weights.sum()
-        # About the mean, so that a reading which the half never saw says nothing.
-        centred = _total(seen, moments) - np.outer(weights @ basis, mean)
-        inverse = np.linalg.pinv(basis.T * weights @ basis, 1e-9, hermitian=True)
-        believed = (mean + _product(basis @ inverse, centred)).reshape(sums.shape[1:])
-        named = believed.argmax(axis=2)
-        chosen = (*np.indices(named.shape, sparse=True), named)
-        scored = _total(_SCORING[split], sums[(slice(None), *chosen)])
-        worths[0, split] = np.maximum(believed[chosen], 0)
-        worths[1, split] = scored / np.maximum(_SCORING[split] @ mass, 1e-300)[:, None]
-    return worths, named
+    weights = _CHOOSING @ mass
+    means = _product(_CHOOSING, flat.sum(axis=1))[:, None] / weights.sum(axis=1)[:, None, None]
+    moments = np.einsum("sf,fdk->sdk", _CHOOSING, _product(basis.T, flat))
+    # About the mean, so that a reading which the half never saw says nothing.
+    centred = moments - (weights @ basis)[..., None] * means
+    inverses = np.linalg.pinv(basis.T * weights[:, None] @ basis, 1e-9, hermitian=True)
+    believed = (means + _product(basis @ inverses, centred)).reshape(SPLITS, *sums.shape[1:])
+    named = believed.argmax(axis=3)
+    _, cells, channels = np.indices(named.shape, sparse=True)
+    scored = np.einsum("sf,fsck->sck", _SCORING, sums[:, cells, channels, named])
+    scored /= np.maximum(_SCORING @ mass, 1e-300)[..., None]
+    return np.array([np.maximum(believed.max(axis=3), 0), scored]), named[0]
 
 
 def believed_best(worths: Floats) -> Floats:
