@@ -216,7 +216,8 @@ def command_rows(folder: Path) -> Iterator[list[Any]]:
         path = write_scenario(sized(moving(), slots), folder)
         for out in folder / "snr.csv", folder / "snr.parquet":
             title = f"`export`, {slots:,} slots x 16, {out.suffix}"
-            yield both(title, ["export", path, "--out", out], partial(channelsim.export, path, out))
+            write = partial(channelsim.export, path, out, overwrite=True)
+            yield both(title, ["export", path, "--out", out, "--overwrite"], write)
         out = folder / "results"
         arguments = [
             "run",
