@@ -243,9 +243,16 @@ REFUSED = [
     (
         "t_ms;a\n250;5\n500;7\n750;6\n1.000;9\n1.250;4\n",
         {},
-        "time",
-        "line 5 has '1.0' in column 't_ms', where the clock falls",
+        "decimal",
+        "line 5 has '1.0' in column 't_ms', which seems to group",
     ),
+    (
+        timed("500", "750", "1.250", header="t_ms").replace(".5", "").replace("4.25", "4"),
+        {},
+        "decimal",
+        "line 4 has '1.25' in column 't_ms', which seems to group",
+    ),
+    (CLEAN.replace("11", "-201"), {}, "missing", "holds -201, which seems to mark"),
     ("rssi,snr\n-70,5\n-71,6\n", {}, "columns", "measure different things"),
     ("a,a\n1,2\n", {}, "columns", "2 columns are named 'a'"),
     (CLEAN, {"columns": ["a", "bb"]}, "columns", "no column 'bb'; did you mean 'b'?"),

@@ -121,6 +121,18 @@ def test_further_prices_are_stored_and_stay_out_of_the_log(tmp_path, monkeypatch
     pd.testing.assert_frame_equal(run(tables, out=tmp_path).break_even, first.break_even)
 
 
+def test_a_price_sweep_measures_each_learner_against_its_twin():
+    tables = scenario(*COINS, slots=10_000, replications=8, policy=["thompson", "ucb1"])
+    results = run(tables | {"sweep": {"probe.cost": [0, 0.3, 0.6, 1.5, 3]}})
+    assert set(results.summary.policy) == {"thompson", "ucb1", "thompson (no probes)"}
+    rewards = results.summary.pivot_table("reward", "probe.cost", "policy")
+    gains = rewards["thompson"] - rewards["thompson (no probes)"]
+    assert results.gains.gain.tolist() == pytest.approx(gains.tolist())
+    (row,) = results.break_even.itertuples()
+    assert row.status == "ends"
+    assert row.break_even == pytest.approx(0.75, abs=0.02)
+
+
 def test_a_twin_that_the_scenario_lists_is_not_added_again():
     policies = ["ucbp", {"name": "ucbp", "probing": False, "label": "blind"}]
     results = run(scenario(rayleigh([9, 12]), policy=policies, sweep={"probe.airtime_us": [0, 9]}))

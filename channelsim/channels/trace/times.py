@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from channelsim.arrays import Ints
+from channelsim.arrays import Floats, Ints
 from channelsim.channels.trace.cells import DATE, MEASURES, NUMBER, TIME_OF_DAY, words
 from channelsim.channels.trace.keys import FileKeys
 from channelsim.channels.trace.table import Table
@@ -135,9 +135,21 @@ def _unit_ns(word: str) -> int | None:
     return next((ns for spelling, ns in _UNITS.items() if re.fullmatch(spelling, word)), None)
 
 
+def _starts_grouping(values: Floats) -> Any:
+    """A mask of the row at which whole times such as 750 go on as 1.000 and 1.250, if they do."""
+    falls = np.diff(values, prepend=-np.inf) < 0
+    if falls.sum() != 1:
+        return False
+    before, after = np.split(values, np.flatnonzero(falls))
+    is_grouped = 1 <= after[0] <= after[-1] < before[-1] < 1000 and not (before % 1).any()
+    return falls & (is_grouped and (after % 1).any())
+
+
 def _from_numbers(table: Table, column: int, unit: str | None) -> Ints:
     values, name = table.numbers(column, [], "time"), words(table.heading(column))
     table.refuse(column, ~np.isfinite(values), "time", "which is not a time")
+    grouped = "which seems to group thousands; save it ungrouped"
+    table.refuse(column, _starts_grouping(values), "decimal", grouped)
     if (unit_ns := _unit_ns(unit or "".join(name[-1:]))) is None:
         # Spreadsheets count days from 1900, and many loggers milliseconds from 1970.
         may_be_days = name != ["time"] and 30_000 < values.min() <= values.max() < 60_000
