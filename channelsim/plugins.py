@@ -105,13 +105,18 @@ class Plugin:
         """The constructor's parameters after the first, which the engine passes."""
         return dict(list(inspect.signature(self.load()).parameters.items())[1:])
 
+    @cached_property
+    def _float_parameters(self) -> set[str]:
+        return {
+            key
+            for key, each in self.parameters().items()
+            if _holds_floats(each.default) or each.annotation in (float, "float")
+        }
+
     def arguments(self, keys: dict[str, Any]) -> dict[str, Any]:
         """A copy for the constructor, with whole numbers as floats where the parameter is one."""
         arguments = deepcopy(keys)
-        for key, each in self.parameters().items():
-            if key in keys and (_holds_floats(each.default) or each.annotation in (float, "float")):
-                arguments[key] = _as_floats(arguments[key])
-        return arguments
+        return arguments | {k: _as_floats(arguments[k]) for k in self._float_parameters & {*keys}}
 
     def check_parameters(self, keys: dict[str, Any]) -> None:
         """Refuse keys that the constructor does not take, and the lack of any that it needs."""

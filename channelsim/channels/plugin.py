@@ -118,10 +118,10 @@ def _sample(entry: PluginChannel, timing: Timing, draw: Draw, channels: int, slo
     """The SNR in each run's `slots`, of shape (channels, runs, slots)."""
     rng = draw.stream(Purpose.ORACLE_FIT)
     sample, stretch = np.empty((channels, *slots.shape)), np.empty((channels, _STRETCH_SLOTS))
+    ends = np.arange(_STRETCH_SLOTS, timing.slots, _STRETCH_SLOTS)
     for run, wanted in enumerate(slots):
         source = _PluginSource(entry, timing, rng.spawn(channels))
         order = np.argsort(wanted)
-        ends = np.arange(_STRETCH_SLOTS, timing.slots, _STRETCH_SLOTS)
         for inside in np.split(order, np.searchsorted(wanted[order], ends)):
             source.fill(stretch, None)
             sample[:, run, inside] = stretch[:, wanted[inside] % _STRETCH_SLOTS]

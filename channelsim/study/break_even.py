@@ -101,13 +101,15 @@ def break_even_tables(study: Study, swept: list[Gathered], play: Play) -> dict[s
     ends, further = [], []
     for series in every:
         key, (point, _, rival) = series.key, study.units[series.units[0]]
-        if (point, key) not in of_oracle and series.scenario.has_oracle:
-            of_oracle[point, key] = oracle_break_even(series.scenario, key, study.replications)
-        # What a process would have done at another price is not known.
         flags = [swept[unit].flags for unit in series.units]
         sets_cost = any(each.process_set_cost for each in flags)
+        # What a process would have done at another price is not known.
         is_steered = sets_cost or any(each.process_set_channel for each in flags)
-        oracle = np.nan if is_steered else of_oracle.get((point, key), np.nan)
+        oracle = np.nan
+        if series.scenario.has_oracle and not is_steered:
+            if (point, key) not in of_oracle:
+                of_oracle[point, key] = oracle_break_even(series.scenario, key, study.replications)
+            oracle = of_oracle[point, key]
         row = points[series.units[0]] | {"versus": points[rival or 0]["policy"], "price": key}
         about = {"versus_twin": study.has_twin(series.units[0]), "oracle_break_even": oracle}
         ends.append(row | {key: np.nan} | about | series.found(sets_cost))

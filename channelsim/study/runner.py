@@ -137,8 +137,8 @@ class _Player:
 
     def _parts(self) -> Iterator[Part]:
         backlog, study = self._backlog, self._study
+        workers = min(self._workers, backlog.runs_left)
         if not self._pool and not self._client:
-            workers = min(self._workers, backlog.runs_left)
             backlog.share_among(1)
             while backlog.runs_left and (workers == 1 or time.monotonic() < self._here_until):
                 yield run_task(study, backlog.next_task(), self._progress.advance)

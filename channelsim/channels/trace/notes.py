@@ -6,6 +6,7 @@ import numpy as np
 
 from channelsim.channels.trace.recording import Recording
 from channelsim.channels.trace.replay import ByTime, Replay, Shuffled
+from channelsim.wording import counted
 
 _UNITS_S = {"days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-6}
 
@@ -31,7 +32,7 @@ def describe(
     recording = replay.recording
     counts = sorted({track.samples for track in recording.tracks})
     samples = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
-    channels = f"{len(recording.tracks)} channel" + "s" * (len(recording.tracks) > 1)
+    channels = counted(len(recording.tracks), "channel")
     span = "" if recording.times_ns is None else f" over {duration(recording.times_ns[-1] / 1e9)}"
     notes = [
         f"{file} was read as {recording.description}: {channels} of {samples} samples{span}, "
