@@ -60,12 +60,14 @@ class _Series:
     def add(self, column: str, price: float, policy: Gathered, rival: Gathered) -> None:
         gains = paired_gains(policy, rival)
         rounding = ROUNDING * abs(rival.own(_MEASURES[column][1]).mean())
-        rounding += backlog_mbps(policy, rival) if column == "gain" else 0
+        backlog = backlog_mbps(policy, rival)
+        rounding += backlog if column == "gain" else 0
         probes = any(each.samples("probe_rate").any() for each in (policy, rival))
         self._searches[column].add(price, gains[column], rounding, probes)
         self.played[price] = row = {}
         for name, samples in gains.items():
             row[name], row[f"{name}_ci"] = mean_and_interval(samples)
+        row["gain_ci"] = np.maximum(row["gain_ci"], backlog)
 
     def found(self, process_sets_cost: bool) -> dict[str, Any]:
         columns: dict[str, Any] = {}

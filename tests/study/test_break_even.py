@@ -204,6 +204,7 @@ def test_packets_that_are_still_queued_at_the_end_are_no_gain():
     assert (prober - blind).mean() > 4 * (prober - blind).std() / np.sqrt(200)
     assert results.gains.gain_ci[0] == pytest.approx(results.gains.gain[0])
     assert results.comparisons.reward_difference_ci[0] == results.gains.gain_ci[0]
+    assert results.break_even_search.gain_ci[0] == results.gains.gain_ci[0]
     assert results.break_even.status[0] == "never pays"
 
 
