@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.fft import fftfreq, ifft
 
-from channelsim.channels.base import Draw, Timing
+from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.rayleigh import Rayleigh
 
 CHANNELS = 16
@@ -34,7 +34,7 @@ def whole_trace(doppler_per_slot: float) -> None:
 def in_blocks(doppler_per_slot: float) -> None:
     """The same job by channelsim, opening included."""
     entry = Rayleigh(mean_snr_db=0, count=CHANNELS, doppler_hz=doppler_per_slot / SLOT_S)
-    source = entry.open(Timing(SLOT_S), Draw(seed=0))
+    source = entry.open(Timing(SLOT_S), Realisation(seed=0))
     snr = np.empty((CHANNELS, BLOCK_SLOTS))
     for _ in range(SLOTS // BLOCK_SLOTS):
         source.fill(snr, None)

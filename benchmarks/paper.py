@@ -6,7 +6,7 @@ import numpy as np
 
 import channelsim
 from benchmarks.timing import Tables, movielens, print_table, rayleigh, sized
-from channelsim.wording import with_interval
+from channelsim.core.wording import with_interval
 
 UNSCALED = 3 / 4**2
 """The α at which R sqrt(α ln t / N) is the paper's bonus as written, on ratings of 1 to 5."""

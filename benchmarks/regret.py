@@ -9,7 +9,7 @@ import numpy as np
 import channelsim
 from benchmarks.regret_scenarios import FIXED, WEAK_SPOTS, drawn, radio, rayleigh
 from benchmarks.timing import Tables, print_table
-from channelsim.arrays import Floats
+from channelsim.core.arrays import Floats
 
 SLOTS = 100_000
 HORIZONS = 10**4, 10**5, 10**6, 10**7

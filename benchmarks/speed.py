@@ -31,8 +31,8 @@ from benchmarks.timing import (
     slot_ns,
     write_scenario,
 )
-from channelsim.links import LINKS
 from channelsim.policies import POLICIES
+from channelsim.radio.catalogue import LINKS
 
 OWN = Path(__file__).with_name("own_code.py")
 CHANGES = {

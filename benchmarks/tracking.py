@@ -9,7 +9,7 @@ import numpy as np
 
 import channelsim
 from benchmarks.timing import Tables, print_table
-from channelsim.arrays import Floats
+from channelsim.core.arrays import Floats
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.decisions import decisions
 from channelsim.sim.transmitters import Transmitters

@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from channelsim.analysis import analyze
-    from channelsim.api import run
-    from channelsim.errors import InputError, RunError
-    from channelsim.exporting import export
+    from channelsim.api.analysis import analyze
+    from channelsim.api.export import export
+    from channelsim.api.run import run
+    from channelsim.core.errors import InputError, RunError
     from channelsim.policies.base import probe, send
-    from channelsim.radio import Radio
+    from channelsim.radio.base import Radio
     from channelsim.report import figures, write_report
+    from channelsim.results.stored import Results, load_results
     from channelsim.scenario.loading import load_scenario
     from channelsim.scenario.schema import Scenario
-    from channelsim.sim.simulation import Controls, Simulation
-    from channelsim.study.results import Results, load_results
+    from channelsim.sim.controls import Controls, Simulation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,17 +38,17 @@ __all__ = [
 
 # Imported on first use, so that `channelsim --help` does not wait for Numba and pandas.
 _MODULES = {
-    "analysis": ["analyze"],
-    "api": ["run"],
-    "errors": ["InputError", "RunError"],
-    "exporting": ["export"],
+    "api.analysis": ["analyze"],
+    "api.export": ["export"],
+    "api.run": ["run"],
+    "core.errors": ["InputError", "RunError"],
     "policies.base": ["probe", "send"],
-    "radio": ["Radio"],
+    "radio.base": ["Radio"],
     "report": ["figures", "write_report"],
+    "results.stored": ["Results", "load_results"],
     "scenario.loading": ["load_scenario"],
     "scenario.schema": ["Scenario"],
-    "sim.simulation": ["Controls", "Simulation"],
-    "study.results": ["Results", "load_results"],
+    "sim.controls": ["Controls", "Simulation"],
 }
 
 

@@ -8,8 +8,8 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 from channelsim.channels import CHANNELS
-from channelsim.links import LINKS
 from channelsim.policies import POLICIES
+from channelsim.radio.catalogue import LINKS
 from channelsim.scenario import sections
 
 INTRODUCTION = """# Scenario keys

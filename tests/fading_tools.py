@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from channelsim.channels.base import Draw, Timing
+from channelsim.channels.base import Realisation, Timing
 
 SLOT_S = 1e-3
 TIMING = Timing(SLOT_S)
@@ -12,7 +12,7 @@ STANDARD_ERRORS = 4.5
 
 def simulate(entry, blocks, age_s=0.0, draw=None):
     """The SNRs and the stale ones (None without an age), in blocks of the given lengths."""
-    source = entry.open(Timing(SLOT_S, age_s), draw or Draw(seed=1))
+    source = entry.open(Timing(SLOT_S, age_s), draw or Realisation(seed=1))
     fresh = [np.empty((entry.size, slots)) for slots in blocks]
     stale = [np.empty_like(block) if age_s else None for block in fresh]
     for block, stale_block in zip(fresh, stale, strict=True):
@@ -26,7 +26,7 @@ def trace(entry, slots, draw=None):
 
 
 def laws_of(entry, age_s=0.0):
-    return list(entry.laws(Timing(SLOT_S, age_s), Draw(seed=1)))
+    return list(entry.distributions(Timing(SLOT_S, age_s), Realisation(seed=1)))
 
 
 def batches(values, count=32):

@@ -11,7 +11,7 @@ import pytest
 from tools import rayleigh, run, scenario
 
 import channelsim
-from channelsim.study.results import TABLES
+from channelsim.results.stored import TABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 
 import channelsim
+from channelsim.results.outcome import outcome
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.decisions import Slot, decisions
-from channelsim.sim.figures import outcome
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 
@@ -68,8 +68,8 @@ def play(tables, replication=0, block_slots=0, burst_slots=0):
     def listen(start, stop):
         for n, log in enumerate(logs):
             log.append(decisions(transmitters, n, start, stop))
-        rates.append(world.band.rate[0, :, start:stop].copy())
-        readings.append(world.band.reading[0, :, start:stop].copy())
+        rates.append(world.propagation.rate[0, :, start:stop].copy())
+        readings.append(world.propagation.reading[0, :, start:stop].copy())
 
     def interrupt():
         while True:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from channelsim.channels.base import Draw, Timing
+from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.trace import Trace
 
 LONG = {"channel": "channel", "value": "snr"}
@@ -36,6 +36,6 @@ def refusal(content, **keys):
 
 def played_db(trace, slots=5, slot_s=1.0):
     snr = np.empty((trace.size, slots))
-    trace.open(Timing(slot_s), Draw(0)).fill(snr, None)
+    trace.open(Timing(slot_s), Realisation(0)).fill(snr, None)
     with np.errstate(divide="ignore"):
         return (10 * np.log10(snr)).round(9).tolist()

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 from pydantic import Field
 
-from channelsim import limits
-from channelsim.arrays import Floats
-from channelsim.channels.laws import Law
-from channelsim.errors import BadKeyError
-from channelsim.section import Section
-from channelsim.streams import Purpose, stream
+from channelsim.channels.distributions import Distribution
+from channelsim.core import limits
+from channelsim.core.arrays import Floats
+from channelsim.core.errors import BadKeyError
+from channelsim.core.section import Section
+from channelsim.core.streams import Purpose, stream
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Draw:
+class Realisation:
     """Whose fading is drawn. With the entry and the time, this decides every sample."""
 
     seed: int
@@ -78,11 +78,11 @@ class ChannelModel(Section):
         """Each channel's mean linear SNR, offset included. The entry must be deployed."""
 
     @abstractmethod
-    def open(self, timing: Timing, draw: Draw) -> Source:
+    def open(self, timing: Timing, draw: Realisation) -> Source:
         """Start at the first slot. The entry must be deployed."""
 
     @abstractmethod
-    def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
+    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
         """Laws that cover the channels in order; samples come from `Purpose.ORACLE_FIT`."""
 
     @property
@@ -110,14 +110,16 @@ class ChannelModel(Section):
         return False
 
     def is_played_in_part(self, timing: Timing) -> bool:
-        """Whether a run's law is not the long run's, so that `played_laws` must give it."""
+        """Whether a run's distribution is not the long run's; see `played_distributions`."""
         return False
 
-    def played_laws(self, timing: Timing, draw: Draw, run: Draw) -> Iterator[Law]:
+    def played_distributions(
+        self, timing: Timing, draw: Realisation, run: Realisation
+    ) -> Iterator[Distribution]:
         """`laws`, over what one run plays."""
-        return self.laws(timing, draw)
+        return self.distributions(timing, draw)
 
-    def deploy(self, draw: Draw) -> Self:
+    def deploy(self, draw: Realisation) -> Self:
         """The entry as one replication finds it, with its random mean SNRs drawn."""
         return self
 

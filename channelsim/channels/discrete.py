@@ -6,13 +6,13 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from channelsim import limits
-from channelsim.arrays import Floats, Ints
-from channelsim.channels.base import ChannelModel, Draw, Source, Timing
-from channelsim.channels.laws import AtomLaw, Law
-from channelsim.errors import BadKeyError
-from channelsim.jit import kernel
-from channelsim.streams import Purpose
+from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
+from channelsim.channels.distributions import DiscreteDistribution, Distribution
+from channelsim.core import limits
+from channelsim.core.arrays import Floats, Ints
+from channelsim.core.errors import BadKeyError
+from channelsim.core.jit import kernel
+from channelsim.core.streams import Purpose
 
 _TILE = 2048
 _FEW_VALUES = 64
@@ -47,25 +47,25 @@ class Discrete(ChannelModel):
     def direct_rates(self) -> list[float]:
         return self.values
 
-    def _law(self) -> AtomLaw:
+    def _law(self) -> DiscreteDistribution:
         weights = np.array(self.weights or [1.0] * len(self.values))
-        return AtomLaw(np.array(self.values), weights / weights.sum())
+        return DiscreteDistribution(np.array(self.values), weights / weights.sum())
 
     def mean_snr(self, timing: Timing) -> Floats:
         return np.full(self.size, np.nan)
 
-    def open(self, timing: Timing, draw: Draw) -> Source:
+    def open(self, timing: Timing, draw: Realisation) -> Source:
         streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
         return _DiscreteSource(self._law(), streams)
 
-    def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
+    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
         return iter([self._law()] * self.size)
 
 
 class _DiscreteSource:
     """Each slot takes 32 random bits, which resolve a probability to 2e-10."""
 
-    def __init__(self, law: AtomLaw, streams: list[np.random.Generator]) -> None:
+    def __init__(self, law: DiscreteDistribution, streams: list[np.random.Generator]) -> None:
         floors = np.rint(2**32 * np.r_[0, np.cumsum(law.probabilities)[:-1]])
         self._values = law.values[floors < 2**32]
         self._floors = floors[floors < 2**32].astype(np.uint32)

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from channelsim import limits
 from channelsim.channels.base import ChannelModel
-from channelsim.errors import BadKeyError
-from channelsim.section import Decibels
+from channelsim.core import limits
+from channelsim.core.errors import BadKeyError
+from channelsim.core.section import Decibels
 
 
 class ChannelGroup(ChannelModel):

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from channelsim.arrays import Floats, Ints, from_db
-from channelsim.channels.base import Draw, Source, Timing
+from channelsim.channels.base import Realisation, Source, Timing
+from channelsim.channels.distributions import DiscreteDistribution, Distribution
 from channelsim.channels.group import ChannelGroup
-from channelsim.channels.laws import AtomLaw, Law
-from channelsim.errors import BadKeyError
-from channelsim.jit import kernel
-from channelsim.section import Decibels
-from channelsim.streams import Purpose
+from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.errors import BadKeyError
+from channelsim.core.jit import kernel
+from channelsim.core.section import Decibels
+from channelsim.core.streams import Purpose
 
 MAX_STATES = 256
 ROW_SUM_TOLERANCE = 1e-6
@@ -69,14 +69,16 @@ class Markov(ChannelGroup):
     def mean_snr(self, timing: Timing) -> Floats:
         return np.full(self.size, _stationary_law(self._matrix) @ self._snrs)
 
-    def open(self, timing: Timing, draw: Draw) -> Source:
+    def open(self, timing: Timing, draw: Realisation) -> Source:
         streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
         return _Chains(streams, self._matrix, self._snrs)
 
-    def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
+    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
         stationary = _stationary_law(self._matrix)
         values, value_of_state = np.unique(self._snrs[stationary > 0], return_inverse=True)
-        law = AtomLaw(values, np.bincount(value_of_state, stationary[stationary > 0]).astype(float))
+        law = DiscreteDistribution(
+            values, np.bincount(value_of_state, stationary[stationary > 0]).astype(float)
+        )
         return iter([law] * self.size)
 
     @property

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from channelsim.arrays import Floats
-from channelsim.channels.base import Draw, Timing
-from channelsim.channels.chunks import Chunk
-from channelsim.channels.flat import FlatFading
-from channelsim.channels.gamma import GammaCdf, gamma_chunks
-from channelsim.channels.noise import Singles
-from channelsim.jit import kernel
+from channelsim.channels.base import Realisation, Timing
+from channelsim.channels.fading.chunks import Chunk
+from channelsim.channels.fading.flat import FlatFading
+from channelsim.channels.fading.gamma import GammaCdf, gamma_chunks
+from channelsim.channels.fading.noise import Singles
+from channelsim.core.arrays import Floats
+from channelsim.core.jit import kernel
 
 MAX_SQUARES = 8
 # A float's bits rise with its value, so their upper half indexes a table of 128 points an octave.
@@ -48,7 +48,7 @@ class Nakagami(FlatFading):
     def _fading_cdf(self) -> GammaCdf:
         return GammaCdf(self.m)
 
-    def _fading_chunks(self, timing: Timing, draw: Draw) -> Iterator[Chunk]:
+    def _fading_chunks(self, timing: Timing, draw: Realisation) -> Iterator[Chunk]:
         if self.max_doppler_hz is None:
             return gamma_chunks(self._path_streams(draw), self.m)
         return super()._fading_chunks(timing, draw)

@@ -8,14 +8,19 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from channelsim import limits
-from channelsim.arrays import Floats, Ints, from_db
-from channelsim.channels.base import ChannelModel, Draw, Source, Timing
-from channelsim.channels.laws import STRETCHES, Law, SampleLaw, spread_slots
-from channelsim.errors import RunError
-from channelsim.plugins import PluginField, describe
-from channelsim.section import Decibels
-from channelsim.streams import Purpose
+from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
+from channelsim.channels.distributions import (
+    STRETCHES,
+    Distribution,
+    SampledDistribution,
+    spread_slots,
+)
+from channelsim.core import limits
+from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.errors import RunError
+from channelsim.core.section import Decibels
+from channelsim.core.streams import Purpose
+from channelsim.plugins.plugin import PluginField, describe
 
 # The plug-in always gets stretches of this length, so its draws cannot depend on the block's.
 _STRETCH_SLOTS = 4096
@@ -64,11 +69,11 @@ class PluginChannel(ChannelModel):
     def follows_clock(self, timing: Timing) -> bool:
         return _correlation_of_runs(self, timing) > _INDEPENDENT_BELOW
 
-    def open(self, timing: Timing, draw: Draw) -> Source:
+    def open(self, timing: Timing, draw: Realisation) -> Source:
         streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
         return _PluginSource(self, timing, streams)
 
-    def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
+    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
         if self.follows_clock(timing):
             return iter([_joint_law(self, timing, draw)])
         return iter([_law(_own_sample(self, timing)[None])] * self.size)
@@ -80,11 +85,11 @@ def _runs(slots: int, channels: int) -> int:
     return 1 << min(max(allowed, _FEWEST_RUNS), _MOST_RUNS).bit_length() - 1
 
 
-def _law(sample: Floats) -> SampleLaw:
+def _law(sample: Floats) -> SampledDistribution:
     """From SNRs of shape (channels, runs, slots)."""
     channels, runs, slots = sample.shape
     stretches = np.arange(runs).repeat(slots) * min(STRETCHES, runs) // runs
-    return SampleLaw(sample.reshape(channels, -1), stretches=stretches)
+    return SampledDistribution(sample.reshape(channels, -1), stretches=stretches)
 
 
 @lru_cache(maxsize=8)
@@ -93,7 +98,7 @@ def _own_sample(entry: PluginChannel, timing: Timing) -> Floats:
     runs = _runs(timing.slots, 1)
     kept = _FIT_SAMPLES // runs
     slots = np.arange(timing.slots) if timing.slots <= kept else spread_slots(timing.slots, kept)
-    sample: Floats = _sample(entry, timing, Draw(seed=0), 1, np.tile(slots, (runs, 1)))[0]
+    sample: Floats = _sample(entry, timing, Realisation(seed=0), 1, np.tile(slots, (runs, 1)))[0]
     return sample
 
 
@@ -108,13 +113,15 @@ def _correlation_of_runs(entry: PluginChannel, timing: Timing) -> float:
 
 
 @lru_cache(maxsize=8)
-def _joint_law(entry: PluginChannel, timing: Timing, draw: Draw) -> SampleLaw:
+def _joint_law(entry: PluginChannel, timing: Timing, draw: Realisation) -> SampledDistribution:
     """All its channels, in the slots in which whatever else follows the clock is sampled."""
     slots = spread_slots(timing.slots).reshape(_runs(timing.slots, entry.size), -1)
     return replace(_law(_sample(entry, timing, draw, entry.size, slots)), clock="as played")
 
 
-def _sample(entry: PluginChannel, timing: Timing, draw: Draw, channels: int, slots: Ints) -> Floats:
+def _sample(
+    entry: PluginChannel, timing: Timing, draw: Realisation, channels: int, slots: Ints
+) -> Floats:
     """The SNR in each run's `slots`, of shape (channels, runs, slots)."""
     rng = draw.stream(Purpose.ORACLE_FIT)
     sample, stretch = np.empty((channels, *slots.shape)), np.empty((channels, _STRETCH_SLOTS))

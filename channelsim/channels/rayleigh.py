@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from channelsim.channels.base import Draw, Timing
-from channelsim.channels.chunks import Chunk
-from channelsim.channels.gamma import GammaCdf, gamma_chunks
-from channelsim.channels.scattering import Scattering
+from channelsim.channels.base import Realisation, Timing
+from channelsim.channels.fading.chunks import Chunk
+from channelsim.channels.fading.gamma import GammaCdf, gamma_chunks
+from channelsim.channels.fading.scattering import Scattering
 
 
 class Rayleigh(Scattering):
@@ -24,7 +24,7 @@ class Rayleigh(Scattering):
     def _fading_cdf(self) -> GammaCdf:
         return GammaCdf(1.0)
 
-    def _fading_chunks(self, timing: Timing, draw: Draw) -> Iterator[Chunk]:
+    def _fading_chunks(self, timing: Timing, draw: Realisation) -> Iterator[Chunk]:
         if self.max_doppler_hz is None and not self.is_joint:
             return gamma_chunks(self._path_streams(draw), 1.0)
         return super()._fading_chunks(timing, draw)

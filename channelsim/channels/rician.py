@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from channelsim.arrays import Floats, from_db
-from channelsim.channels.scattering import Scattering
+from channelsim.channels.fading.scattering import Scattering
+from channelsim.core.arrays import Floats, from_db
 
 GAUSSIAN_K_FACTOR = 2000
 """Above this the series for the exact CDF is slow, and a Gaussian envelope is within 1e-6."""

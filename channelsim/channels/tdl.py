@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from channelsim.arrays import Floats, from_db
-from channelsim.channels.base import Draw
-from channelsim.channels.multipath import Multipath
-from channelsim.channels.noise import Singles
-from channelsim.errors import BadKeyError
-from channelsim.jit import kernel
-from channelsim.streams import Purpose
+from channelsim.channels.base import Realisation
+from channelsim.channels.fading.multipath import Multipath
+from channelsim.channels.fading.noise import Singles
+from channelsim.core.arrays import Floats, from_db
+from channelsim.core.errors import BadKeyError
+from channelsim.core.jit import kernel
+from channelsim.core.streams import Purpose
 
 DEFAULT_SPACING_MHZ = 20.0
 LEAST_WIDTH_MHZ = 1e-3
@@ -115,7 +115,7 @@ class Tdl(Multipath):
     def _path_shape(self) -> tuple[int, int]:
         return 1, len(load_profile(self.profile).delays)
 
-    def _path_streams(self, draw: Draw) -> list[np.random.Generator]:
+    def _path_streams(self, draw: Realisation) -> list[np.random.Generator]:
         return [draw.stream(Purpose.SHARED_FADING)]
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:

@@ -16,8 +16,8 @@ from typing import Any
 import click
 
 import channelsim
-from channelsim.errors import InputError, RunError, suggest
-from channelsim.wording import printable
+from channelsim.core.errors import InputError, RunError, suggest
+from channelsim.core.wording import printable
 
 _RESUME = "Finished runs are stored, and the same command resumes."
 _IN_ASCII = str.maketrans({"±": "+-", "µ": "u", "ν": "nu", "ε": "epsilon", "×": "x", "−": "-"})
@@ -141,7 +141,7 @@ def export(scenario: Path, settings: dict[str, Any], **options: Any) -> None:
 @main.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def report(folder: Path) -> None:
-    """Draw the report and figures again from stored results."""
+    """Realisation the report and figures again from stored results."""
     results = channelsim.load_results(folder)
     click.echo(printable(channelsim.write_report(results)))
 

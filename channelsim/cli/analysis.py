@@ -3,7 +3,7 @@
 from typing import Any
 
 from channelsim.cli.terminal import print_table, say
-from channelsim.wording import number
+from channelsim.core.wording import number
 
 _CHANNEL_COLUMNS = {
     "mean_rate": "mean rate\n{unit}",

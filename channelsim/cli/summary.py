@@ -3,16 +3,10 @@
 from typing import Any
 
 from channelsim.cli.terminal import print_table, say
-from channelsim.study.results import Results
-from channelsim.titles import MAIN_FIGURES, NETWORK_FIGURES, column_title
-from channelsim.wording import (
-    break_even_findings,
-    counted,
-    number,
-    reward_unit,
-    swept_value,
-    with_interval,
-)
+from channelsim.core.wording import counted, number, swept_value, with_interval
+from channelsim.results.metrics import MAIN_FIGURES, NETWORK_FIGURES, column_title
+from channelsim.results.stored import Results
+from channelsim.results.wording import break_even_findings, reward_unit
 
 _MOST_ROWS = 100
 _MOST_FINDINGS = 12

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from channelsim.wording import printable
+from channelsim.core.wording import printable
 
 _UNBOUNDED = 10_000
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints
+from channelsim.core.arrays import Floats, Ints
 
 FOLDS = 8
 _HALVES = np.array([[(way & fold).bit_count() % 2 for fold in range(8)] for way in range(1, 8)])
@@ -21,11 +21,11 @@ SPLITS = len(_CHOOSING)
 class HeldOut(NamedTuple):
     """A channel's statistics. The first axis is (as believed, as scored), the second the splits."""
 
-    blind_worth: Floats
+    blind_throughput: Floats
     cell_probability: Floats
     """(2, splits, cells), like those below."""
-    keep_worth: Floats
-    peer_worth: Floats
+    kept_throughput: Floats
+    peer_throughput: Floats
     """Of the peer that is believed best; -1 with none."""
 
 

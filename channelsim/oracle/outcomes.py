@@ -7,10 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints, from_db
-from channelsim.channels.laws import AtomLaw, ContinuousLaw, Law, SampleLaw, sample_size
-from channelsim.links import Link
+from channelsim.channels.distributions import (
+    ContinuousDistribution,
+    DiscreteDistribution,
+    Distribution,
+    SampledDistribution,
+    sample_size,
+)
+from channelsim.core.arrays import Floats, Ints, from_db
 from channelsim.oracle.held_out import FOLDS
+from channelsim.radio.catalogue import Link
 
 # Gains in cells of 0.02 dB, whose midpoints give a Shannon mean to about 1e-6.
 _GAIN_EDGES = from_db(np.r_[np.arange(-160, -50, 0.5), np.arange(-50, 40, 0.02), 40:80:0.5])
@@ -31,12 +37,12 @@ class Outcomes:
     samples: float = np.inf
     """How many independent draws they rest on."""
     stretches: Ints | None = None
-    """As in `SampleLaw`; None for a closed form."""
+    """As in `SampledDistribution`; None for a closed form."""
     replayed: bool = False
     """Runs play these very samples."""
 
 
-class GainLaw(NamedTuple):
+class GainDistribution(NamedTuple):
     """The factors on a channel's SNR in a slot and at its reading, and each pair's probability."""
 
     now: Floats
@@ -45,10 +51,14 @@ class GainLaw(NamedTuple):
 
 
 def snr_outcomes(
-    law: Law, gains: Sequence[GainLaw], link: Link, noise_db: float, rng: np.random.Generator
+    law: Distribution,
+    gains: Sequence[GainDistribution],
+    link: Link,
+    noise_db: float,
+    rng: np.random.Generator,
 ) -> Outcomes:
     """The outcomes of channels whose SNR is multiplied by independent `gains`, one law each."""
-    if isinstance(law, SampleLaw):
+    if isinstance(law, SampledDistribution):
         if law.stretches is None:  # Long ones, since the halves of a stratified block are opposed.
             size = law.snr.shape[1]
             law = replace(law, stretches=np.arange(size) * FOLDS // size)
@@ -59,12 +69,12 @@ def snr_outcomes(
         sample = _add_noise(sample, noise_db, rng)
         samples = min(samples, sample.snr.shape[1])
     readings = None if sample.stale_snr is None else link.rates(sample.stale_snr)
-    smooth = isinstance(law, ContinuousLaw) and link.continuous
+    smooth = isinstance(law, ContinuousDistribution) and link.continuous
     rates, weights = link.rates(sample.snr), _weights(sample)
     return Outcomes(rates, readings, weights, smooth, samples, sample.stretches, sample.exhaustive)
 
 
-def _weights(law: SampleLaw) -> Floats:
+def _weights(law: SampledDistribution) -> Floats:
     size = law.snr.shape[1]
     return np.full(size, 1 / size) if law.weights is None else law.weights
 
@@ -78,7 +88,9 @@ def _tabulate(gain_cdf: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
     return _GAIN_EDGES[rising], cdf[rising]
 
 
-def _cells(law: ContinuousLaw, gain: float, link: Link, fine: bool) -> AtomLaw:
+def _cells(
+    law: ContinuousDistribution, gain: float, link: Link, fine: bool
+) -> DiscreteDistribution:
     """Cells that never straddle a breakpoint, so that a stepped link's law is exact."""
     mean_snr = law.mean_snr * gain
     edges = link.breakpoints / mean_snr
@@ -88,34 +100,41 @@ def _cells(law: ContinuousLaw, gain: float, link: Link, fine: bool) -> AtomLaw:
         edges, first = np.unique(np.r_[edges, fine_edges], return_index=True)
         cdf = np.r_[cdf, fine_cdf][first]
     middles = np.r_[edges[0] / 2, np.sqrt(edges[:-1] * edges[1:]), edges[-1] * 2]
-    return AtomLaw(mean_snr * middles, np.maximum(np.diff(np.r_[0, cdf, 1]), 0))
+    return DiscreteDistribution(mean_snr * middles, np.maximum(np.diff(np.r_[0, cdf, 1]), 0))
 
 
-def _atoms(law: ContinuousLaw | AtomLaw, gains: GainLaw, link: Link, fine: bool) -> SampleLaw:
+def _atoms(
+    law: ContinuousDistribution | DiscreteDistribution,
+    gains: GainDistribution,
+    link: Link,
+    fine: bool,
+) -> SampledDistribution:
     parts = [
         _cells(law, gain, link, fine)
-        if isinstance(law, ContinuousLaw)
-        else AtomLaw(law.values * gain, law.probabilities)
+        if isinstance(law, ContinuousDistribution)
+        else DiscreteDistribution(law.values * gain, law.probabilities)
         for gain in gains.now
     ]
     shares = zip(parts, gains.probabilities, strict=True)
     weights = np.concatenate([part.probabilities * share for part, share in shares])
-    return SampleLaw(np.concatenate([part.values for part in parts])[None], weights=weights)
+    return SampledDistribution(
+        np.concatenate([part.values for part in parts])[None], weights=weights
+    )
 
 
-def _repeat(law: SampleLaw, size: int) -> tuple[SampleLaw, int]:
+def _repeat(law: SampledDistribution, size: int) -> tuple[SampledDistribution, int]:
     """Each sample as many times as make about `size`, and that number of times."""
     copies = max(1, size // law.snr.shape[1])
     stale = None if law.stale_snr is None else law.stale_snr.repeat(copies, axis=1)
     weights = _weights(law).repeat(copies) / copies
     stretches = None if law.stretches is None else law.stretches.repeat(copies)
     snr = law.snr.repeat(copies, axis=1)
-    return SampleLaw(snr, stale, weights, law.exhaustive, stretches=stretches), copies
+    return SampledDistribution(snr, stale, weights, law.exhaustive, stretches=stretches), copies
 
 
 def _scale_sample(
-    law: SampleLaw, gains: Sequence[GainLaw], rng: np.random.Generator
-) -> tuple[SampleLaw, float]:
+    law: SampledDistribution, gains: Sequence[GainDistribution], rng: np.random.Generator
+) -> tuple[SampledDistribution, float]:
     samples = np.inf if law.exhaustive else law.snr.shape[1]
     size = 1
     if any(len(gain.now) > 1 for gain in gains):
@@ -131,7 +150,9 @@ def _scale_sample(
     return replace(law, snr=snr, stale_snr=stale), samples
 
 
-def _add_noise(law: SampleLaw, noise_db: float, rng: np.random.Generator) -> SampleLaw:
+def _add_noise(
+    law: SampledDistribution, noise_db: float, rng: np.random.Generator
+) -> SampledDistribution:
     """Spread each sample's copies evenly over the noise's quantiles."""
     from scipy.special import ndtri
 

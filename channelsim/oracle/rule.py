@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from channelsim.arrays import Floats, Ints
-from channelsim.jit import step
+from channelsim.core.arrays import Floats, Ints
+from channelsim.core.jit import step
 
 
 class Rule(NamedTuple):
@@ -24,12 +24,12 @@ class Rule(NamedTuple):
     exact_readings: bool
     joint: bool
     """Whether a reading can say something of another channel."""
-    reading_is_worth: NDArray[np.bool_]
+    reading_is_throughput: NDArray[np.bool_]
     edges: Floats
     """(channels, cells): each cell's lowest reading, padded with infinity to a power of two."""
-    keep_worth: Floats
+    kept_throughput: Floats
     keep_rate: Floats
-    other_worth: Floats
+    other_throughput: Floats
     """(probed, cell, other) if `joint`, else (1, 1, other)."""
     other_rate: Floats
     blind_rate: Floats
@@ -48,7 +48,7 @@ def reading_cell(rule: Rule, channel: int, reading: float) -> int:
 @step
 def if_kept(rule: Rule, channel: int, cell: int, reading: float) -> tuple[float, float]:
     """The worth of a probed channel, and the rate to name on it."""
-    worth = reading if rule.reading_is_worth[channel] else rule.keep_worth[channel, cell]
+    worth = reading if rule.reading_is_throughput[channel] else rule.kept_throughput[channel, cell]
     return worth, reading if rule.exact_readings else rule.keep_rate[channel, cell]
 
 
@@ -56,12 +56,12 @@ def if_kept(rule: Rule, channel: int, cell: int, reading: float) -> tuple[float,
 def respond(rule: Rule, probed: int, backup: int, reading: float) -> tuple[int, float]:
     """The better of `probed` and `backup` (-1 for none) after a reading, and the rate to name."""
     cell = reading_cell(rule, probed, reading)
-    keep_worth, keep_rate = if_kept(rule, probed, cell, reading)
+    kept_throughput, keep_rate = if_kept(rule, probed, cell, reading)
     if backup < 0:
         return probed, keep_rate
     given = (probed, cell, backup) if rule.joint else (0, 0, backup)
     backup_rate = rule.other_rate[given]
-    keeps = rule.keep_share * keep_worth > rule.backup_share * rule.other_worth[given]
+    keeps = rule.keep_share * kept_throughput > rule.backup_share * rule.other_throughput[given]
     return (probed if keeps else backup), (keep_rate if keeps else backup_rate)
 
 

@@ -8,14 +8,19 @@ from typing import cast
 
 import numpy as np
 
-from channelsim.arrays import Floats
-from channelsim.channels.base import ChannelModel, Draw, Timing
-from channelsim.channels.laws import AtomLaw, ContinuousLaw, Law, SampleLaw
-from channelsim.links import Link
+from channelsim.channels.base import ChannelModel, Realisation, Timing
+from channelsim.channels.distributions import (
+    ContinuousDistribution,
+    DiscreteDistribution,
+    Distribution,
+    SampledDistribution,
+)
+from channelsim.core.arrays import Floats
+from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.best import Oracle, Price
-from channelsim.oracle.outcomes import GainLaw, Outcomes, snr_outcomes
+from channelsim.oracle.outcomes import GainDistribution, Outcomes, snr_outcomes
 from channelsim.oracle.statistics import ChannelStatistics, fit
-from channelsim.streams import Purpose, stream
+from channelsim.radio.catalogue import Link
 
 Interference = tuple[tuple[float, float, float], ...]
 """A channel's interferers: each one's linear INR, the share of the time that it is on, and the
@@ -41,7 +46,7 @@ class Setting:
     timing: Timing = field(compare=False)
     link: Link = field(compare=False)
     noise_db: float = field(compare=False)
-    run: Draw | None = field(compare=False)
+    run: Realisation | None = field(compare=False)
     """The run whose own part of the traces counts; None for all of them."""
 
     def placed_entries(self) -> Iterator[tuple[ChannelModel, slice]]:
@@ -79,7 +84,7 @@ class _Group:
     link: Link
     noise_db: float
     drawn: bool
-    run: Draw | None
+    run: Realisation | None
     entries: list[ChannelModel] = field(compare=False)
 
 
@@ -112,10 +117,12 @@ def _oracle(setting: Setting, price: Price, effects: tuple[_Effect, ...]) -> Ora
 def _fit_group(group: _Group) -> list[ChannelStatistics]:
     fitted: list[ChannelStatistics] = []
     for law in _laws(group):
-        own = slice(len(fitted), len(fitted) + (len(law.snr) if isinstance(law, SampleLaw) else 1))
-        if isinstance(law, ContinuousLaw):
+        own = slice(
+            len(fitted), len(fitted) + (len(law.snr) if isinstance(law, SampledDistribution) else 1)
+        )
+        if isinstance(law, ContinuousDistribution):
             fitted += _fit_closed_form(law, group.effects[own], group.link, group.noise_db)
-        elif isinstance(law, AtomLaw) and group.entries[0].gives_rates:
+        elif isinstance(law, DiscreteDistribution) and group.entries[0].gives_rates:
             outcomes = Outcomes(law.values[None], None, law.probabilities)
             fitted += fit(outcomes, np.arange(1), group.link.measured)
         else:
@@ -124,30 +131,30 @@ def _fit_group(group: _Group) -> list[ChannelStatistics]:
     return fitted
 
 
-def _entry_laws(group: _Group) -> Iterator[Law]:
+def _entry_laws(group: _Group) -> Iterator[Distribution]:
     first = 0
     for entry in group.entries:
-        draw = Draw(seed=0, first_channel=group.channels[first])
+        draw = Realisation(seed=0, first_channel=group.channels[first])
         if group.run:
-            yield from entry.played_laws(group.timing, draw, group.run)
+            yield from entry.played_distributions(group.timing, draw, group.run)
         else:
-            yield from entry.laws(group.timing, draw)
+            yield from entry.distributions(group.timing, draw)
         first += entry.size
 
 
-def _laws(group: _Group) -> Iterator[Law]:
+def _laws(group: _Group) -> Iterator[Distribution]:
     laws = _entry_laws(group)
     if len(group.entries) > 1:
-        yield _joined(cast(list[SampleLaw], list(laws)))
+        yield _joined(cast(list[SampledDistribution], list(laws)))
         return
     for law in laws:
-        if group.drawn and isinstance(law, SampleLaw):
+        if group.drawn and isinstance(law, SampledDistribution):
             stale = None if law.stale_snr is None else law.stale_snr[:, :_DRAWN_SAMPLES]
-            law = SampleLaw(law.snr[:, :_DRAWN_SAMPLES], stale)
+            law = SampledDistribution(law.snr[:, :_DRAWN_SAMPLES], stale)
         yield law
 
 
-def _joined(laws: list[SampleLaw]) -> SampleLaw:
+def _joined(laws: list[SampledDistribution]) -> SampledDistribution:
     if len({law.clock for law in laws}) > 1:
         laws = [law.as_played() if law.as_played else law for law in laws]
     stale = [law.stale_snr for law in laws if law.stale_snr is not None]
@@ -156,7 +163,7 @@ def _joined(laws: list[SampleLaw]) -> SampleLaw:
 
 
 def _fit_snr(
-    law: Law,
+    law: Distribution,
     effects: tuple[_Effect, ...],
     link: Link,
     noise_db: float,
@@ -174,7 +181,7 @@ _recent_fit = lru_cache(maxsize=4)(_fit_group)
 _fit_closed_form = lru_cache(maxsize=256)(_fit_snr)
 
 
-def _gain_law(gain: float, gain_at_reading: float, interference: Interference) -> GainLaw:
+def _gain_law(gain: float, gain_at_reading: float, interference: Interference) -> GainDistribution:
     """The law of gain / (1 + the sum of the INRs that are on), in a slot and at its reading."""
     rise, rise_at_reading, probability = np.ones((3, 1))
     for inr, duty, forgets in interference:
@@ -186,4 +193,4 @@ def _gain_law(gain: float, gain_at_reading: float, interference: Interference) -
         rise, rise_at_reading, probability = np.array([rise, rise_at_reading, probability])[
             :, possible
         ]
-    return GainLaw(gain / rise, gain_at_reading / rise_at_reading, probability)
+    return GainDistribution(gain / rise, gain_at_reading / rise_at_reading, probability)

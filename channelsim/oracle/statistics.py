@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints
+from channelsim.core.arrays import Floats, Ints
 from channelsim.oracle import held_out
 from channelsim.oracle.held_out import FOLDS, HeldOut
 from channelsim.oracle.outcomes import Outcomes
@@ -24,10 +24,10 @@ class ChannelStatistics:
     """With `cdf`, the law of the true rate."""
     cdf: Floats
     smooth: bool
-    blind_worth: float
+    blind_throughput: float
     blind_rate: float
     cell_probability: Floats
-    keep_worth: Floats
+    kept_throughput: Floats
     """For each cell of readings."""
     keep_rate: Floats | None = None
     """None if readings are exact, when the reading is the rate to name."""
@@ -35,13 +35,13 @@ class ChannelStatistics:
     """The lowest reading of each cell but the first. None if a reading is its own worth."""
     peers: Ints | None = None
     """The channels that a reading says something of, this one among them."""
-    peer_worth: Floats | None = None
+    peer_throughput: Floats | None = None
     """Of shape (cells, peers)."""
     peer_rate: Floats | None = None
     held_out: HeldOut | None = None
     """None unless what to do after a reading is chosen on samples."""
     replayed: bool = False
-    """Runs play the very samples, so a send earns just its `blind_worth`."""
+    """Runs play the very samples, so a send earns just its `blind_throughput`."""
 
     def probability_at_most(self, rate: float) -> float:
         """P(r <= rate)."""
@@ -139,10 +139,10 @@ def _fit_blind(outcomes: Outcomes, own: int, deliveries: _Deliveries) -> Channel
         rates=rates,
         cdf=np.minimum(np.cumsum(probability), 1),
         smooth=outcomes.smooth,
-        blind_worth=float(blind_worths.max()),
+        blind_throughput=float(blind_worths.max()),
         blind_rate=float(deliveries.named[blind_worths.argmax()]),
         cell_probability=probability,
-        keep_worth=rates,
+        kept_throughput=rates,
         replayed=outcomes.replayed,
     )
 
@@ -185,11 +185,11 @@ def _fit_readings(
     return replace(
         blind,
         cell_probability=probability,
-        keep_worth=mean_reading if exact else worth[:, own],
+        kept_throughput=mean_reading if exact else worth[:, own],
         keep_rate=None if exact else named[own],
         edges=edges,
         peers=channels if len(channels) > 1 else None,
-        peer_worth=worth,
+        peer_throughput=worth,
         peer_rate=named.T,
         held_out=scores,
     )

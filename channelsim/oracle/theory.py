@@ -20,18 +20,18 @@ class Gap(NamedTuple):
 
 def best_actions(oracle: Oracle, most: int) -> list[Gap]:
     """The best few sends and probes with a fixed backup, best first; a send wins a tie."""
-    actions = [(i, False, -1, float(worth)) for i, worth in enumerate(oracle.send_worths)]
+    actions = [(i, False, -1, float(worth)) for i, worth in enumerate(oracle.send_rewards)]
     channels = len(actions)
-    for i in np.argsort(-oracle.probe_worths)[:most].tolist():
-        worths = oracle.pair_worths(i)
+    for i in np.argsort(-oracle.probe_rewards)[:most].tolist():
+        worths = oracle.pair_rewards(i)
         backups = [j for j in np.argsort(-worths)[:most].tolist() if j != i]
         actions += [(i, True, j, float(worths[j])) for j in backups]
     if channels == 1 and oracle.measured:
-        actions.append((0, True, -1, float(oracle.probe_worths[0])))
+        actions.append((0, True, -1, float(oracle.probe_rewards[0])))
     actions.sort(key=lambda action: -action[3])
 
     def gap(worth: float) -> float:
-        return oracle.worth - worth if oracle.worth - worth > TIE * oracle.worth else 0.0
+        return oracle.reward - worth if oracle.reward - worth > TIE * oracle.reward else 0.0
 
     return [Gap(*action, gap(action[3])) for action in actions[:most]]
 
@@ -39,7 +39,7 @@ def best_actions(oracle: Oracle, most: int) -> list[Gap]:
 def break_even_cost(oracle: Oracle) -> float:
     """The cost above which no probe beats sending, at the oracle's airtime."""
     free = Oracle(oracle.statistics, oracle.price._replace(cost=0.0), oracle.measured)
-    return free.worth - free.no_probe_worth
+    return free.reward - free.no_probe_reward
 
 
 def at_airtime(oracle: Oracle, share: float) -> Oracle:
@@ -55,8 +55,10 @@ def break_even_airtime(oracle: Oracle) -> float:
 
     if not at_airtime(oracle, 0).probes:
         return 0.0
-    no_probe_worth = oracle.no_probe_worth
-    return brentq(lambda share: at_airtime(oracle, share).probe_worths.max() - no_probe_worth, 0, 1)
+    no_probe_reward = oracle.no_probe_reward
+    return brentq(
+        lambda share: at_airtime(oracle, share).probe_rewards.max() - no_probe_reward, 0, 1
+    )
 
 
 def epsilon(oracle: Oracle) -> float | None:

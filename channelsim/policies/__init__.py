@@ -1,16 +1,16 @@
 """Policies, one a file. A new one is registered here."""
 
 from channelsim.policies.base import PolicyModel
-from channelsim.policies.imed import ImedProbe
-from channelsim.policies.informed import Fixed, OraclePolicy
-from channelsim.policies.naive import UcbNaiveProbe
-from channelsim.policies.random import Random
-from channelsim.policies.sequential import Sequential
-from channelsim.policies.sticky import Sticky
-from channelsim.policies.thompson import Thompson
-from channelsim.policies.tracker import Tracker
-from channelsim.policies.ucb1 import Ucb1
-from channelsim.policies.ucbp import Ucbp
+from channelsim.policies.baselines.informed import Fixed, OraclePolicy
+from channelsim.policies.baselines.naive import UcbNaiveProbe
+from channelsim.policies.baselines.random import Random
+from channelsim.policies.baselines.sequential import Sequential
+from channelsim.policies.baselines.sticky import Sticky
+from channelsim.policies.baselines.thompson import Thompson
+from channelsim.policies.baselines.ucb1 import Ucb1
+from channelsim.policies.imed.policy import ImedProbe
+from channelsim.policies.tracker.policy import Tracker
+from channelsim.policies.ucbp.policy import Ucbp
 
 _MODELS: list[type[PolicyModel]] = [
     Ucbp,

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from channelsim.jit import step
+from channelsim.core.jit import step
+from channelsim.core.section import Section
 from channelsim.oracle.best import Oracle
-from channelsim.radio import Radio
-from channelsim.section import Section
+from channelsim.radio.base import Radio
 
 NO_CHANNEL = -1
 NO_RATE = -1.0

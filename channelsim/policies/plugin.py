@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
-from channelsim.errors import RunError
-from channelsim.jit import user_step
-from channelsim.plugins import Plugin, PluginField, describe
+from channelsim.core.errors import RunError
+from channelsim.core.jit import user_step
+from channelsim.plugins.plugin import Plugin, PluginField, describe
 from channelsim.policies.base import Steps, UninformedPolicy
-from channelsim.policies.turn import NO_PROBE_YET, WithTurn, probe_then_keep, with_turn
-from channelsim.radio import Radio
+from channelsim.policies.probe_then_keep import NO_PROBE_YET, WithTurn, probe_then_keep, with_turn
+from channelsim.radio.base import Radio
 
 
 class PluginPolicy(UninformedPolicy):

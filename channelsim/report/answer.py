@@ -5,18 +5,16 @@ from typing import Any
 
 import pandas as pd
 
+from channelsim.core.wording import number, point_in_words, with_interval
 from channelsim.report import ranking
 from channelsim.report.ranking import Measure
 from channelsim.report.sweep import rows_at
 from channelsim.report.view import View, has, is_shared
-from channelsim.wording import (
+from channelsim.results.wording import (
     learner_break_even,
     named_rival,
-    number,
     oracle_break_even,
-    point_in_words,
     price_in_words,
-    with_interval,
 )
 
 _MOST_LEARNERS = 3

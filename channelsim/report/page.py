@@ -7,11 +7,11 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from channelsim.core.wording import printable
 from channelsim.report.answer import answer
-from channelsim.report.gallery import Gallery
+from channelsim.report.plots.gallery import Gallery
 from channelsim.report.tables import tables
 from channelsim.report.view import View
-from channelsim.wording import printable
 
 
 def page(view: View, gallery: Gallery, pngs: Mapping[str, bytes]) -> str:

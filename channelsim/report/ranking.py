@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from channelsim.core.wording import number, point_in_words, with_interval
 from channelsim.report.view import View, has
-from channelsim.wording import COMPARABLE_THROUGHPUT, number, point_in_words, with_interval
+from channelsim.results.metrics import COMPARABLE_THROUGHPUT
 
 _COMPARABLE_WITHIN_NOISE = 0.9
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from channelsim.study.results import Results
-from channelsim.wording import PRICES
+from channelsim.results.metrics import PRICE_KEYS
+from channelsim.results.stored import Results
 
 
 class Sweep:
@@ -22,14 +22,14 @@ class Sweep:
         self.keys = sorted(self.values, key=self._claim_to_axis, reverse=True)
         """The first is on the axis of every figure, the second on the heat maps' other axis."""
         self.axis = self.keys[0] if self.keys else None
-        prices = [key for key in (*self.keys, *values) if key.lower() in PRICES]
+        prices = [key for key in (*self.keys, *values) if key.lower() in PRICE_KEYS]
         self.price = prices[0] if prices else None
         """The swept price that the break-even is shown in, even if it has a single value."""
         self.point: dict[str, Any] = results.manifest["featured_point"]
         """What figures of one point show: of each key, the value nearest the scenario's own."""
 
     def _claim_to_axis(self, key: str) -> tuple[bool, bool, int]:
-        return key.lower() in PRICES, is_numeric(self.values[key]), len(self.values[key])
+        return key.lower() in PRICE_KEYS, is_numeric(self.values[key]), len(self.values[key])
 
     def held(self, *free: str | None) -> dict[str, Any]:
         """The point without the keys that a figure runs along."""

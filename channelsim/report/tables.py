@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from channelsim.core.wording import number, swept_value, with_interval
 from channelsim.report.view import View, has
-from channelsim.titles import MAIN_FIGURES, NETWORK_FIGURES
-from channelsim.wording import number, swept_value, with_interval
+from channelsim.results.metrics import MAIN_FIGURES, NETWORK_FIGURES
 
 MOST_ROWS = 60
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from channelsim.report.looks import policy_looks
+from channelsim.report.plots.styles import policy_looks
 from channelsim.report.sweep import Sweep, rows_at
-from channelsim.study.results import Results
-from channelsim.titles import column_title, key_title
-from channelsim.wording import ROUNDING, reward_unit
+from channelsim.results.metrics import ROUNDING, column_title, key_title
+from channelsim.results.stored import Results
+from channelsim.results.wording import reward_unit
 
 
 class View:

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from channelsim.errors import InputError, RunError
-from channelsim.files import atomic_write, user_path
-from channelsim.report.gallery import draw_gallery
+from channelsim.core.errors import InputError, RunError
+from channelsim.core.files import atomic_write, user_path
 from channelsim.report.page import page
+from channelsim.report.plots.gallery import draw_gallery
 from channelsim.report.view import View
-from channelsim.study.folder import Folder, require_complete
-from channelsim.study.results import Results
+from channelsim.results.folder import Folder, require_complete
+from channelsim.results.stored import Results
 
 
 def write_report(

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from channelsim import limits
-from channelsim.arrays import Floats, from_db, to_db
-from channelsim.errors import BadKeyError, suggest, within
-from channelsim.links import Shannon
-from channelsim.links.standards import Wifi6
+from channelsim.core import limits
+from channelsim.core.arrays import Floats, from_db, to_db
+from channelsim.core.errors import BadKeyError, suggest, within
+from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.setting import Setting
+from channelsim.radio.catalogue import Shannon
+from channelsim.radio.standards import Wifi6
 from channelsim.scenario.schema import Scenario
-from channelsim.streams import Purpose, stream
 
 # No law with a lower mean loses a noticeable share of its rate above 50 dB.
 _UNCLIPPED_MEAN_SNR = from_db(25)

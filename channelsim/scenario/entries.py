@@ -8,13 +8,13 @@ from pydantic import BeforeValidator, PlainSerializer, ValidationInfo
 from channelsim.channels import CHANNELS
 from channelsim.channels.base import ChannelModel
 from channelsim.channels.plugin import PluginChannel
-from channelsim.errors import BadKeyError, suggest
-from channelsim.links import LINKS, Link
-from channelsim.plugins import names_plugin
+from channelsim.core.errors import BadKeyError, suggest
+from channelsim.core.section import Section
+from channelsim.plugins.plugin import names_plugin
 from channelsim.policies import POLICIES
 from channelsim.policies.base import PolicyModel
 from channelsim.policies.plugin import PluginPolicy
-from channelsim.section import Section
+from channelsim.radio.catalogue import LINKS, Link
 
 
 class Family:

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from channelsim.errors import BadKeyError, InputError
-from channelsim.files import user_path
-from channelsim.plugins import Plugin
+from channelsim.core.errors import BadKeyError, InputError
+from channelsim.core.files import user_path
+from channelsim.plugins.plugin import Plugin
 from channelsim.scenario.checks import check
 from channelsim.scenario.overrides import Tables, covers, flatten, get, override, spelling
 from channelsim.scenario.schema import Scenario

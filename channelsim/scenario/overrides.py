@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from channelsim.channels.plugin import PluginChannel
-from channelsim.errors import BadKeyError, suggest, within
-from channelsim.plugins import as_plugin
+from channelsim.core.errors import BadKeyError, suggest, within
+from channelsim.plugins.plugin import as_plugin
 from channelsim.policies.plugin import PluginPolicy
 from channelsim.scenario.entries import CHANNEL_FAMILY, POLICY_FAMILY, Family
 

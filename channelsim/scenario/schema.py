@@ -11,15 +11,15 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationInfo, model_validator
 
-from channelsim.arrays import Floats, from_db
-from channelsim.channels.base import Draw, Timing
-from channelsim.links.standards import Wifi6
+from channelsim.channels.base import Realisation, Timing
+from channelsim.core.arrays import Floats, from_db
+from channelsim.core.section import Section, as_typed, scenario_folder
 from channelsim.oracle.best import Price
 from channelsim.oracle.setting import Interference, Setting
-from channelsim.radio import Radio, level_lookup, rate_grid
+from channelsim.radio.base import Radio, level_lookup, rate_grid
+from channelsim.radio.standards import Wifi6
 from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry
 from channelsim.scenario.sections import Energy, Event, Interferer, Network, Probe, Run, Traffic
-from channelsim.section import Section, as_typed, scenario_folder
 
 
 class Scenario(Section):
@@ -160,11 +160,15 @@ class Scenario(Section):
     def setting(self, replication: int | None = None) -> Setting:
         """The channels as one replication finds them; with none, the first, but on whole traces."""
         in_part = any(entry.is_played_in_part(self.timing) for entry in self.channels)
-        run = Draw(self.run.seed, replication) if in_part and replication is not None else None
+        run = (
+            Realisation(self.run.seed, replication) if in_part and replication is not None else None
+        )
         replication = replication or 0
         entries, first = [], 0
         for entry in self.channels:
-            entries.append(entry.deploy(Draw(self.run.seed, replication, first_channel=first)))
+            entries.append(
+                entry.deploy(Realisation(self.run.seed, replication, first_channel=first))
+            )
             first += entry.size
         interference: list[Interference] = [()] * first
         for each in self.interferers:

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from channelsim import limits
-from channelsim.arrays import from_db
-from channelsim.errors import BadKeyError
+from channelsim.core import limits
+from channelsim.core.arrays import from_db
+from channelsim.core.errors import BadKeyError
+from channelsim.core.section import Decibels, Section
 from channelsim.policies.base import PolicyModel
 from channelsim.scenario.entries import PolicyEntry
-from channelsim.section import Decibels, Section
 
 _DEFAULT_PERIOD_MS = 20.0
 Milliseconds = Annotated[float, Field(ge=1e-6, le=1e12)]

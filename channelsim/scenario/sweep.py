@@ -5,8 +5,8 @@ import json
 import math
 from typing import Any, NamedTuple
 
-from channelsim import limits
-from channelsim.errors import InputError
+from channelsim.core import limits
+from channelsim.core.errors import InputError
 from channelsim.scenario.loading import build
 from channelsim.scenario.overrides import spelling
 from channelsim.scenario.schema import Scenario

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints
-from channelsim.jit import kernel
+from channelsim.core.arrays import Floats, Ints
+from channelsim.core.jit import kernel
 from channelsim.oracle.rule import Rule
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.benchmark import probe_reward
-from channelsim.sim.slot import Record
+from channelsim.sim.slotted import Record
 
 SUMS = ("carried", "paid", "probes", "backups", "sends", "lost")
 CURVES = ("carried", "probes", "backups", "action_regret", "reference_regret")

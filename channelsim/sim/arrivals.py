@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from channelsim.arrays import Floats
+from channelsim.core.arrays import Floats
 from channelsim.scenario.sections import Traffic
 
 _PACKETS_A_BATCH = 4096

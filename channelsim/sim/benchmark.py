@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from channelsim.arrays import Floats
-from channelsim.jit import kernel, step
+from channelsim.core.arrays import Floats
+from channelsim.core.jit import kernel, step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
-from channelsim.radio import delivered
+from channelsim.radio.base import delivered
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.world import World
 
@@ -49,7 +49,7 @@ class Benchmark:
     def __init__(self, scenario: Scenario, world: World, scores: bool = True) -> None:
         self.scores = scores and scenario.has_oracle
         """Whether it plays, and regrets are counted. If not, only informed policies need a fit."""
-        self.scenario, self.price, self._band = scenario, scenario.price, world.band
+        self.scenario, self.price, self._band = scenario, scenario.price, world.propagation
         world.players.append(self.play)
         self.rewards = np.empty((2, world.block_slots))
         """The oracle's and the genie's, in each slot of the block."""
@@ -69,7 +69,7 @@ class Benchmark:
         if self.scores:
             oracle = self.oracle
             _play(oracle.rule, self._band.rate[0], self._band.reading[0], self.rewards, start, stop)
-            self._slots_at[oracle.worth, oracle.no_probe_worth] += stop - start
+            self._slots_at[oracle.reward, oracle.no_probe_reward] += stop - start
 
     def means(self) -> Floats:
         """ν* and the no-probe worth, as means over the slots played."""

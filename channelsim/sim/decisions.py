@@ -28,13 +28,13 @@ def decisions(run: Transmitters, n: int, start: int, stop: int) -> Slot:
     at = np.arange(start, stop)
     probes, used = record.probes[n, at], record.used[n, at]
     probed = np.where(probes > 0, record.probed[n, at], -1)
-    rate = np.where(record.lost[n, at], 0.0, world.band.rate[n, used, at])
+    rate = np.where(record.lost[n, at], 0.0, world.propagation.rate[n, used, at])
     return Slot(
         slot=world.slots_before_block + at + 1,
         probed=probed,
         backup=np.where(probes > 0, record.backup[n, at], -1),
         used=used,
-        reading=np.where(probes > 0, world.band.reading[n, probed, at], np.nan),
+        reading=np.where(probes > 0, world.propagation.reading[n, probed, at], np.nan),
         rate=np.where(used >= 0, rate, np.nan),
         reward=record.carried[n, at] - probes * run.radio.cost,
         probes=probes,

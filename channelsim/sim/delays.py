@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints
+from channelsim.core.arrays import Floats, Ints
 
 # A float's leading bits are such a bin's number.
 _SHIFT = 45

@@ -10,10 +10,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from channelsim.arrays import Floats
 from channelsim.channels.base import Timing
+from channelsim.core.arrays import Floats
+from channelsim.core.streams import Purpose
 from channelsim.scenario.sections import Interferer
-from channelsim.streams import Purpose
 
 States = NDArray[np.bool_]
 

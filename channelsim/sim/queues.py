@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints
-from channelsim.jit import step
+from channelsim.core.arrays import Floats, Ints
+from channelsim.core.jit import step
 from channelsim.scenario.sections import Traffic
 
 

@@ -5,19 +5,19 @@ from typing import Any
 
 from numba.core.errors import NumbaError
 
-from channelsim.errors import RunError
-from channelsim.narrowing import NarrowingError
-from channelsim.plugins import describe, user_frame
+from channelsim.core.errors import RunError
+from channelsim.core.narrowing import NarrowingError
+from channelsim.core.streams import Purpose, stream
+from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
+from channelsim.radio.adaptation import new_adaptation
 from channelsim.sim import delays
 from channelsim.sim.accounts import count_decisions, count_regret, new_accounts
-from channelsim.sim.adaptation import new_adaptation
 from channelsim.sim.benchmark import Benchmark
+from channelsim.sim.dispatch import bind, new_team
 from channelsim.sim.queues import new_queues, with_arrivals
-from channelsim.sim.slot import BadActionError, Features
-from channelsim.sim.teams import bind, new_team
+from channelsim.sim.slotted import BadActionError, Features
 from channelsim.sim.world import World
-from channelsim.streams import Purpose, stream
 
 
 class Transmitters:
@@ -55,7 +55,7 @@ class Transmitters:
         """Each is given every burst while the world's record still holds this run's decisions."""
 
     def play(self, start: int, stop: int) -> None:
-        world, band, benchmark = self.world, self.world.band, self.benchmark
+        world, band, benchmark = self.world, self.world.propagation, self.benchmark
         if self.radio.cost != benchmark.price.cost:
             self.radio = self.radio._replace(cost=benchmark.price.cost)
         if self._features.queued and start == 0:

@@ -10,12 +10,12 @@ from collections.abc import Callable, Generator
 
 import simpy
 
+from channelsim.core.streams import Purpose, stream
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sections import Event
 from channelsim.sim.arrivals import ArrivalSource, next_arrivals
-from channelsim.sim.band import Band
-from channelsim.sim.slot import new_record
-from channelsim.streams import Purpose, stream
+from channelsim.sim.propagation import Propagation
+from channelsim.sim.slotted import new_record
 
 Process = Generator[simpy.Event, None, None]
 
@@ -40,7 +40,7 @@ class World:
     def __init__(self, scenario: Scenario, replication: int, block_slots: int = 0) -> None:
         self.scenario, self.replication = scenario, replication
         self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.slots)
-        self.band = Band(scenario, replication)
+        self.propagation = Propagation(scenario, replication)
         transmitters, channels = scenario.network.transmitters, len(scenario.channel_names)
         self.record = new_record(transmitters, channels, self.block_slots)
         """The decisions of the run that played last."""
@@ -61,7 +61,7 @@ class World:
 
     def change(self, event: Event) -> None:
         """Change a channel from the next slot on, and its readings once they are that recent."""
-        band, channel = self.band, self.scenario.channel_names.index(event.channel)
+        band, channel = self.propagation, self.scenario.channel_names.index(event.channel)
         gain = event.gain(band.first_mean_snr[channel])
         band.set_gain(band.now, channel, gain)
         seen_after = self.slots_played + math.ceil(self.scenario.timing.age_slots)
@@ -78,7 +78,7 @@ class World:
 
     def _channels(self) -> Process:
         for self.slots_before_block, slots in self._blocks():  # noqa: B020
-            self.band.publish(slots)
+            self.propagation.publish(slots)
             yield self.env.timeout(slots)
 
     def _packets(self) -> Process:

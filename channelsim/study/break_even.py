@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from channelsim import limits
-from channelsim.study.gains import backlog_mbps, paired_gains
-from channelsim.study.gather import Gathered
+from channelsim.core import limits
+from channelsim.results.gains import backlog_mbps, paired_gains
+from channelsim.results.metrics import ROUNDING
+from channelsim.results.pooled import PooledRuns
+from channelsim.results.statistics import mean_and_interval
 from channelsim.study.keys import key_columns
 from channelsim.study.oracle_break_even import oracle_break_even
 from channelsim.study.plan import Job, Study
 from channelsim.study.search import Search
-from channelsim.study.statistics import mean_and_interval
-from channelsim.wording import ROUNDING
 
-Play = Callable[[list[Job]], dict[Job, Gathered]]
+Play = Callable[[list[Job]], dict[Job, PooledRuns]]
 _ESTIMATE = ["status", "break_even", "break_even_low", "break_even_high"]
 _MEASURES = {"gain": ("", "reward"), "delay_gain_ms": ("delay_", "delay_mean_ms")}
 """For each kind of gain, the prefix of its columns and the figure that it is a difference of."""
@@ -57,7 +57,7 @@ class _Series:
         is_same = alone and self._study.units[rival].policy.ignores_prices
         return Job(unit, self.key, price), Job(rival) if is_same else Job(rival, self.key, price)
 
-    def add(self, column: str, price: float, policy: Gathered, rival: Gathered) -> None:
+    def add(self, column: str, price: float, policy: PooledRuns, rival: PooledRuns) -> None:
         gains = paired_gains(policy, rival)
         rounding = ROUNDING * abs(rival.own(_MEASURES[column][1]).mean())
         backlog = backlog_mbps(policy, rival)
@@ -89,7 +89,7 @@ def _all_series(study: Study, keys: pd.DataFrame) -> list[_Series]:
     return [_Series(study, key, own) for (key, *_), own in units.items()]
 
 
-def break_even_tables(study: Study, swept: list[Gathered], play: Play) -> dict[str, pd.DataFrame]:
+def break_even_tables(study: Study, swept: list[PooledRuns], play: Play) -> dict[str, pd.DataFrame]:
     """Play the further prices that all searches need, in rounds. `swept` is indexed by unit."""
     keys = pd.DataFrame(key_columns(study))
     every = _all_series(study, keys)

@@ -23,6 +23,6 @@ class Excerpt:
         start = max(start, self._slots_before - world.slots_before_block)
         if start < stop:
             played = decisions(self._run, 0, start, stop)
-            rates = world.band.rate[0, :, start:stop]
+            rates = world.propagation.rate[0, :, start:stop]
             rows = np.vstack([played.slot, played.probed, played.used, rates]).T
             self.table[played.slot - 1 - self._slots_before] = rows

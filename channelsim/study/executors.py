@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from channelsim.errors import InputError, RunError
+from channelsim.core.errors import InputError, RunError
 from channelsim.sim.world import World
 from channelsim.study.backlog import Backlog
 from channelsim.study.plan import Job, Study
@@ -96,7 +96,7 @@ def _run_in_worker(task: Task) -> Part:
 
 
 def _payload(study: Study) -> bytes:
-    from channelsim.pickling import Packer
+    from channelsim.plugins.pickling import Packer
 
     return Packer().pack(study)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from channelsim.policies.ucbp import Ucbp
-from channelsim.study.gather import Gathered
+from channelsim.core.wording import counted
+from channelsim.policies.ucbp.policy import Ucbp
+from channelsim.results.metrics import ROUNDING
+from channelsim.results.pooled import PooledRuns
 from channelsim.study.plan import Study
-from channelsim.wording import ROUNDING, counted
 
 _ADAPTATION = {
     "ideal": "Link adaptation is ideal: every send gets the channel's rate.",
@@ -47,7 +48,7 @@ def assumptions(study: Study) -> list[str]:
     return said
 
 
-def notes(study: Study, units: list[Gathered]) -> list[str]:
+def notes(study: Study, units: list[PooledRuns]) -> list[str]:
     """What might surprise."""
     scenarios = [point.scenario for point in study.points]
     said = []
@@ -82,7 +83,7 @@ def notes(study: Study, units: list[Gathered]) -> list[str]:
     return said + of_channels
 
 
-def _beats_oracle(unit: Gathered) -> bool:
+def _beats_oracle(unit: PooledRuns) -> bool:
     """By a means that the oracle lacks."""
     scenario = unit.scenario
     has_memory = any(entry.has_memory for entry in scenario.channels)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from channelsim.arrays import Floats
+from channelsim.core.arrays import Floats
 from channelsim.oracle import theory
 from channelsim.oracle.best import Oracle
 from channelsim.scenario.schema import Scenario
@@ -19,7 +19,7 @@ def _gain_curve(oracle: Oracle, scenario: Scenario, key: str) -> tuple[Floats, F
         return np.array([0, cost]), np.array([cost, 0])
     shares = np.linspace(0, theory.break_even_airtime(oracle), _AIRTIME_KNOTS)
     oracles = (theory.at_airtime(oracle, share) for share in shares[:-1])
-    gains = [each.worth - each.no_probe_worth for each in oracles]
+    gains = [each.reward - each.no_probe_reward for each in oracles]
     return shares * scenario.run.slot_us, np.r_[gains, 0]
 
 

@@ -8,14 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from channelsim import __version__, limits
-from channelsim.errors import InputError
-from channelsim.jit import package_digest
-from channelsim.plugins import Plugin
+from channelsim import __version__
+from channelsim.core import limits
+from channelsim.core.digest import results_digest
+from channelsim.core.errors import InputError
+from channelsim.plugins.plugin import Plugin
 from channelsim.policies.base import PolicyModel
+from channelsim.results.metrics import PRICE_KEYS
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import featured_point, points
-from channelsim.wording import PRICES
 
 
 class Unit(NamedTuple):
@@ -44,8 +45,8 @@ class Study:
         self.replications = scenario.run.replications
         self.points = points(scenario)
         self.featured_point = featured_point(scenario)
-        self.price_keys = [key for key in scenario.sweep if key.lower() in PRICES]
-        self.source_digest = package_digest()
+        self.price_keys = [key for key in scenario.sweep if key.lower() in PRICE_KEYS]
+        self.source_digest = results_digest()
         self.units: list[Unit] = []
         for index, point in enumerate(self.points):
             self._add_units(index, list(point.scenario.policies))

@@ -6,19 +6,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Protocol
 
-from channelsim import __version__, limits
-from channelsim.errors import InputError, RunError
+from channelsim import __version__
+from channelsim.core import limits
+from channelsim.core.errors import InputError, RunError
+from channelsim.results.folder import FORMAT_VERSION, Folder
+from channelsim.results.pooled import PooledRuns
+from channelsim.results.stored import TABLES, Results, write_tables
+from channelsim.results.tables import make_tables
 from channelsim.study import executors
 from channelsim.study.backlog import Backlog
 from channelsim.study.break_even import break_even_tables
-from channelsim.study.folder import FORMAT_VERSION, Folder
-from channelsim.study.gather import Gathered
 from channelsim.study.keys import featured_values
 from channelsim.study.notes import assumptions, notes
 from channelsim.study.plan import Job, Study
-from channelsim.study.results import TABLES, Results, write_tables
 from channelsim.study.store import Store
-from channelsim.study.tables import make_tables
 from channelsim.study.tasks import Finished, Part, run_task
 from channelsim.study.versions import package_versions
 
@@ -104,7 +105,7 @@ class _Player:
         self._stack, self._client = stack, client
         self._backlog = Backlog(study, store.new_task)
         self._pool: executors.Pool | None = None
-        self._gathered: dict[Job, Gathered] = {}
+        self._gathered: dict[Job, PooledRuns] = {}
         self.seconds = 0.0
         """Spent simulating, on all workers together."""
         self._gather(store.load())
@@ -121,10 +122,10 @@ class _Player:
         for finished in batches:
             for row, job in enumerate(finished.batch.jobs):
                 if job not in self._gathered:
-                    self._gathered[job] = Gathered(self._study, job.unit)
+                    self._gathered[job] = PooledRuns(self._study, job.unit)
                 self._gathered[job].offer(finished, row)
 
-    def play(self, jobs: list[Job]) -> dict[Job, Gathered]:
+    def play(self, jobs: list[Job]) -> dict[Job, PooledRuns]:
         """Every replication of these jobs."""
         self._backlog.refill({job: self._store.done(job, self._study.replications) for job in jobs})
         self._progress.extend(self._backlog.runs_left, len(jobs) * self._study.replications)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from channelsim.arrays import Floats
-from channelsim.study.statistics import mean_and_interval
+from channelsim.core.arrays import Floats
+from channelsim.results.statistics import mean_and_interval
 
 END_SHARE = 0.01
 _PRECISION = np.array([0.02, 0.25])

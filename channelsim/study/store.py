@@ -14,8 +14,8 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from channelsim.files import atomic_write, unfinished_path
-from channelsim.study.folder import PARTS, SLOT_LOG, Folder
+from channelsim.core.files import atomic_write, unfinished_path
+from channelsim.results.folder import PARTS, SLOT_LOG, Folder
 from channelsim.study.plan import Job
 from channelsim.study.tasks import Batch, Finished, Part, Task
 

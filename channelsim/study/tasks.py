@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from channelsim.arrays import Floats
-from channelsim.errors import RunError
-from channelsim.jit import package_digest
-from channelsim.plugins import describe
+from channelsim.core.arrays import Floats
+from channelsim.core.digest import results_digest
+from channelsim.core.errors import RunError
+from channelsim.plugins.plugin import describe
+from channelsim.results.outcome import Outcome, outcome
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.figures import Outcome, outcome
-from channelsim.sim.simulation import Controls
+from channelsim.sim.controls import Controls
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 from channelsim.study.excerpt import Excerpt
@@ -88,7 +88,7 @@ def assemble(study: Study, jobs: tuple[Job, ...], world: World) -> list[Transmit
 
 
 def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) -> Part:
-    if study.source_digest != package_digest():
+    if study.source_digest != results_digest():
         raise RunError("a worker has another version of channelsim; install the same one on all")
     began, buffer, log = time.perf_counter(), BytesIO(), None
     with ExitStack() as stack:

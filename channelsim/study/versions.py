@@ -5,7 +5,7 @@ import sys
 from importlib.metadata import packages_distributions, version
 
 from channelsim import __version__
-from channelsim.plugins import Plugin
+from channelsim.plugins.plugin import Plugin
 from channelsim.study.plan import Study
 
 _PACKAGES = (

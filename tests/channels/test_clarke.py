@@ -13,16 +13,16 @@ from fading_tools import (
 )
 from scipy import fft, special
 
-from channelsim.channels.base import Draw
-from channelsim.channels.clarke import ClarkeProcess
+from channelsim.channels.base import Realisation
+from channelsim.channels.fading.clarke import ClarkeProcess
 from channelsim.channels.nakagami import Nakagami
 from channelsim.channels.rayleigh import Rayleigh
 from channelsim.channels.rician import Rician
-from channelsim.streams import Purpose
+from channelsim.core.streams import Purpose
 
 
 def complex_gains(doppler_per_slot, slots, first_slot=0):
-    streams = [Draw(seed=1).stream(Purpose.FADING, channel) for channel in range(16)]
+    streams = [Realisation(seed=1).stream(Purpose.FADING, channel) for channel in range(16)]
     process = ClarkeProcess(streams, 1, doppler_per_slot / SLOT_S, readers=1)
     parts = process.read((first_slot + np.arange(slots)) * SLOT_S)
     return ((real + 1j * imaginary) * 0.5**0.5 for real, imaginary in parts)
@@ -57,7 +57,7 @@ def test_level_crossing_rate(first_slot):
 
 
 def test_a_source_is_as_good_after_1e8_slots():
-    source = Rayleigh(mean_snr_db=0, doppler_hz=5).open(TIMING, Draw(seed=1))
+    source = Rayleigh(mean_snr_db=0, doppler_hz=5).open(TIMING, Realisation(seed=1))
     snr = np.empty((1, 2_000_000))
     for _ in range(51):
         source.fill(snr, None)

@@ -5,13 +5,13 @@ import pytest
 from fading_tools import trace
 from pydantic import ValidationError
 
-from channelsim.channels.base import Draw, Timing
+from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.markov import Markov
 from channelsim.channels.nakagami import Nakagami
 from channelsim.channels.rayleigh import Rayleigh
 from channelsim.channels.rician import Rician
 from channelsim.channels.tdl import Tdl
-from channelsim.errors import BadKeyError
+from channelsim.core.errors import BadKeyError
 
 COMMON = {"mean_snr_db": 10, "count": 2, "offset_db": 1, "speed_kmh": 10, "carrier_ghz": 5}
 FLAT = {**COMMON, "shadowing_db": 4, "shadowing_time_s": 1}
@@ -50,7 +50,7 @@ DEPLOYED = Rayleigh(mean_snr_db={"uniform": [3, 9]}, count=3)
 @pytest.mark.parametrize(
     "entry",
     [model(**keys[model]) for keys in (LEAST, FULL) for model in keys]
-    + [DEPLOYED, DEPLOYED.deploy(Draw(1))],
+    + [DEPLOYED, DEPLOYED.deploy(Realisation(1))],
 )
 def test_a_dump_validates_to_an_equal_entry(entry):
     assert entry.model_validate(entry.model_dump(mode="json", exclude_none=True)) == entry

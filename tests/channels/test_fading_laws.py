@@ -5,7 +5,7 @@ import pytest
 from fading_tools import TIMING, assert_estimates, batches, laws_of, trace
 from scipy import integrate, special, stats
 
-from channelsim.channels.base import Draw
+from channelsim.channels.base import Realisation
 from channelsim.channels.nakagami import Nakagami
 from channelsim.channels.rayleigh import Rayleigh
 from channelsim.channels.rician import Rician
@@ -93,7 +93,7 @@ def test_shadowed_samples_follow_their_law():
 
 def test_deployments_are_uniform_in_decibels_and_differ_by_replication():
     entry = Rayleigh(mean_snr_db={"uniform": [10, 20]}, count=1000, offset_db=-10)
-    first, again, second = (entry.deploy(Draw(1, replication)) for replication in (0, 0, 1))
+    first, again, second = (entry.deploy(Realisation(1, replication)) for replication in (0, 0, 1))
     assert entry.is_random_deployment
     assert not first.is_random_deployment
     assert first == again != second

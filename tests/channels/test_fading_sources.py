@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from fading_tools import SLOT_S, TIMING, laws_of, simulate, trace
 
-from channelsim.channels.base import Draw, Timing
+from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.markov import Markov
 from channelsim.channels.nakagami import Nakagami
 from channelsim.channels.rayleigh import Rayleigh
@@ -56,19 +56,25 @@ def test_a_reading_whole_slots_old_is_that_slots_truth(entry, age_slots):
 
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_every_part_of_the_draw_gives_other_fading(entry):
-    draws = [Draw(1), Draw(2), Draw(1, replication=1), Draw(1, transmitter=1), Draw(1, 0, 0, 5)]
+    draws = [
+        Realisation(1),
+        Realisation(2),
+        Realisation(1, replication=1),
+        Realisation(1, transmitter=1),
+        Realisation(1, 0, 0, 5),
+    ]
     assert len({trace(entry, 200, draw).tobytes() for draw in draws}) == len(draws)
 
 
 @pytest.mark.parametrize("doppler_hz", [None, 20])
 def test_a_channel_fades_alike_in_any_entry(doppler_hz):
     keys = {"mean_snr_db": 0, "k_factor_db": 3, "doppler_hz": doppler_hz, **SHADOWING}
-    alone = trace(Rician(**keys), 3000, Draw(1, first_channel=4))
+    alone = trace(Rician(**keys), 3000, Realisation(1, first_channel=4))
     assert np.allclose(alone[0], trace(Rician(count=9, **keys), 3000)[4], rtol=1e-4, atol=1e-5)
 
 
 def test_memory_is_flat():
-    source = MOVING[2].open(Timing(SLOT_S, 0.7), Draw(1))
+    source = MOVING[2].open(Timing(SLOT_S, 0.7), Realisation(1))
     snr, stale = np.empty((2, 1, 50_000))
     source.fill(snr, stale)
     tracemalloc.start()

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from trace_tools import LONG, read
 
-from channelsim.channels.base import Draw, Timing
-from channelsim.errors import BadKeyError
+from channelsim.channels.base import Realisation, Timing
+from channelsim.core.errors import BadKeyError
 
 UNEVEN = "time_ms,a,b\n0,1,5\n2,2,6\n4,3,\n10,4,8\n"
 IN_TURN = "time_ms,channel,snr\n0,a,1\n1,b,5\n2,a,2\n4,b,6\n7,a,3\n"
 MILLISECOND = Timing(1e-3)
-FIRST = Draw(0)
+FIRST = Realisation(0)
 
 
 def play(trace, blocks, timing=MILLISECOND, draw=FIRST):
@@ -30,7 +30,7 @@ def db(snr):
 
 
 def law_of(trace, timing=MILLISECOND):
-    (law,) = trace.laws(timing, FIRST)
+    (law,) = trace.distributions(timing, FIRST)
     return law
 
 
@@ -79,14 +79,20 @@ def test_epoch_seconds_keep_their_milliseconds():
 @pytest.mark.parametrize(("content", "keys"), [(UNEVEN, {}), (IN_TURN, LONG)])
 def test_blocks_change_no_bit(content, keys, replay):
     trace = read(content, replay=replay, offset_db=0.1, **keys)
-    case = Timing(7e-4, 3e-4 * (replay == "time")), Draw(5, 2, 1)
+    case = Timing(7e-4, 3e-4 * (replay == "time")), Realisation(5, 2, 1)
     assert np.array_equal(play(trace, [1, 7, 3, 189], *case), play(trace, [200], *case))
 
 
 @pytest.mark.parametrize("replay", ["time", "rows"])
 def test_only_the_first_run_starts_at_the_beginning(replay):
     trace = read(ramp(101, 1e-3), replay=replay)
-    draws = [Draw(7), Draw(7, 1), Draw(7, 2), Draw(7, 0, 1), Draw(8, 1)]
+    draws = [
+        Realisation(7),
+        Realisation(7, 1),
+        Realisation(7, 2),
+        Realisation(7, 0, 1),
+        Realisation(8, 1),
+    ]
     runs = [db(play(trace, [150], draw=draw))[0] for draw in draws]
     assert runs[0][0] == 0
     assert len({run[0] for run in runs}) == 5
@@ -96,8 +102,11 @@ def test_only_the_first_run_starts_at_the_beginning(replay):
 @pytest.mark.parametrize("replay", ["time", "rows", "shuffle"])
 def test_two_entries_of_one_file_stay_aligned(replay):
     both, a, b = (read(UNEVEN, replay=replay, columns=names) for names in (["a", "b"], "a", "b"))
-    apart = [play(a, [50], draw=Draw(1, 3)), play(b, [50], draw=Draw(1, 3, first_channel=1))]
-    assert np.array_equal(np.vstack(apart), play(both, [50], draw=Draw(1, 3)))
+    apart = [
+        play(a, [50], draw=Realisation(1, 3)),
+        play(b, [50], draw=Realisation(1, 3, first_channel=1)),
+    ]
+    assert np.array_equal(np.vstack(apart), play(both, [50], draw=Realisation(1, 3)))
     assert law_of(a).clock == law_of(b).clock != law_of(read(ramp(5, 1), replay=replay)).clock
 
 
@@ -116,7 +125,7 @@ def test_law_by_time_weighs_each_row_by_how_long_it_is_held():
 def test_stale_law_is_what_a_lap_plays(content, keys, lap, age_s):
     trace, timing = read(content, **keys), Timing(1e-3, age_s)
     law = law_of(trace, timing)
-    played = shares(play(trace, [lap], timing, Draw(0, 4)))
+    played = shares(play(trace, [lap], timing, Realisation(0, 4)))
     assert shares(np.vstack([law.snr, law.stale_snr]), law.weights) == pytest.approx(played)
 
 

@@ -236,7 +236,7 @@ def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
 
 def test_the_version_ignores_line_ends_but_not_the_models_tables(cli):
     copy_package()
-    digest = "from channelsim.jit import package_digest; print(package_digest())"
+    digest = "from channelsim.core.digest import results_digest; print(results_digest())"
     first = python(digest).stdout
     profiles = Path("channelsim/channels/tdl_profiles.csv")
     for path in profiles, *Path("channelsim").rglob("*.py"):

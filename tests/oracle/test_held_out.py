@@ -65,7 +65,7 @@ def test_the_gain_is_continuous_in_the_airtime(tmp_path):
         load_scenario(trace(tmp_path, gains, link={})).setting().oracle(Price(0, 1, 1)).statistics
     )
     oracles = [Oracle(statistics, Price(3, 1, g), False) for g in np.linspace(0.5, 1, 1001)]
-    gain = np.array([oracle.worth - oracle.no_probe_worth for oracle in oracles])
+    gain = np.array([oracle.reward - oracle.no_probe_reward for oracle in oracles])
     assert gain.min() == 0 < gain.max()
     assert abs(np.diff(gain)).max() < 0.1
 
@@ -80,5 +80,5 @@ def test_the_gain_is_continuous_in_the_airtime(tmp_path):
 def test_a_gain_from_rounding_is_no_advice_to_probe(channels):
     oracle = load_scenario(scenario(*channels)).setting().oracle(Price(0, 1, 1))
     assert not oracle.probes
-    assert oracle.worth == oracle.no_probe_worth
+    assert oracle.reward == oracle.no_probe_reward
     assert theory.break_even_cost(oracle) == theory.break_even_airtime(oracle) == 0

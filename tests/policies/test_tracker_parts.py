@@ -5,8 +5,8 @@ import pytest
 from tools import WIFI_RATES, discrete, rayleigh, scenario
 
 import channelsim
-from channelsim.policies.tracker_laws import best_named_rate, count_in, excess, locate, new_knots
-from channelsim.policies.tracker_slopes import add_pair, new_slopes
+from channelsim.policies.tracker.laws import best_named_rate, count_in, excess, locate, new_knots
+from channelsim.policies.tracker.slopes import add_pair, new_slopes
 
 
 def learnt_law(channel, rates):

@@ -17,9 +17,9 @@ from report_tools import (
 )
 
 import channelsim
-from channelsim.report import lettering
-from channelsim.report.paper import paper_style
-from channelsim.report.regret import regret
+from channelsim.report.plots import lettering
+from channelsim.report.plots.paper import paper_style
+from channelsim.report.plots.regret import regret
 from channelsim.report.view import View
 
 PROBING = {"reward", "probe_rate", "channel_use", "excerpt"}

@@ -14,7 +14,7 @@ import channelsim
 from channelsim.report import write_report
 from channelsim.report.page import page
 from channelsim.report.view import View
-from channelsim.study.folder import Folder, read_manifest
+from channelsim.results.folder import Folder, read_manifest
 
 
 class Page(HTMLParser):

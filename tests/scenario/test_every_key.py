@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from tools import rayleigh, run, scenario
 
-from channelsim.links import LINKS
+from channelsim.radio.catalogue import LINKS
 from channelsim.scenario import sections
 
 BUSY = scenario(

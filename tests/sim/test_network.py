@@ -17,9 +17,9 @@ from tools import (
     steady,
 )
 
+from channelsim.core.streams import Purpose, stream
 from channelsim.scenario.sections import Traffic
 from channelsim.sim.arrivals import ArrivalSource
-from channelsim.streams import Purpose, stream
 
 ONE_PACKET_A_SLOT = discrete([12])
 

@@ -17,8 +17,8 @@ from tools import rayleigh, run, scenario
 
 import channelsim
 from channelsim import InputError, RunError, load_results, send
+from channelsim.results.stored import TABLES
 from channelsim.study import runner
-from channelsim.study.results import TABLES
 
 POLICY = """
 from channelsim import send

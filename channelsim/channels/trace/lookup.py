@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints
-from channelsim.jit import kernel, step
+from channelsim.core.arrays import Floats, Ints
+from channelsim.core.jit import kernel, step
 
 
 @step

@@ -7,16 +7,16 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
-from channelsim.arrays import Floats, from_db
-from channelsim.channels.base import ChannelModel, Draw, Source, Timing
-from channelsim.channels.laws import Law
-from channelsim.channels.trace.keys import FileKeys
+from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
+from channelsim.channels.distributions import Distribution
 from channelsim.channels.trace.notes import describe, duration, seems_dbm
-from channelsim.channels.trace.recording import Recording
 from channelsim.channels.trace.replay import ByRows, ByTime, Player, Replay, Shuffled
-from channelsim.errors import BadKeyError
-from channelsim.files import user_path
-from channelsim.section import Decibels, scenario_folder
+from channelsim.core.arrays import Floats, from_db
+from channelsim.core.errors import BadKeyError
+from channelsim.core.files import user_path
+from channelsim.core.section import Decibels, scenario_folder
+from channelsim.tracefile.keys import FileKeys
+from channelsim.tracefile.recording import Recording
 
 _FEWEST_SAMPLES = 10
 # From here on, an unfinished lap shifts at most 2.5% of a law.
@@ -87,10 +87,10 @@ class Trace(FileKeys, ChannelModel):
     def mean_snr(self, timing: Timing) -> Floats:
         return self._replay(Timing(timing.slot_s)).mean_snr * from_db(self.offset_db)
 
-    def open(self, timing: Timing, draw: Draw) -> Source:
+    def open(self, timing: Timing, draw: Realisation) -> Source:
         return Player(self._replay(timing), self.offset_db, draw)
 
-    def laws(self, timing: Timing, draw: Draw) -> Iterator[Law]:
+    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
         yield self._replay(timing).law(self.offset_db)
 
     def follows_clock(self, timing: Timing) -> bool:
@@ -100,7 +100,9 @@ class Trace(FileKeys, ChannelModel):
         laps = timing.slots / self._replay(timing).lap_slots
         return self.has_memory and laps < _MANY_LAPS and laps % 1 > 0
 
-    def played_laws(self, timing: Timing, draw: Draw, run: Draw) -> Iterator[Law]:
+    def played_distributions(
+        self, timing: Timing, draw: Realisation, run: Realisation
+    ) -> Iterator[Distribution]:
         player = Player(self._replay(timing), self.offset_db, run)
         yield player.replay.law(self.offset_db, player.start_share if self.has_memory else None)
 
@@ -133,7 +135,7 @@ class Trace(FileKeys, ChannelModel):
 @lru_cache(maxsize=64)
 def _read(path: Path, mtime_ns: int, size_bytes: int, keys_json: str) -> Recording:
     """One reading, and one object, for all the points of a sweep."""
-    from channelsim.channels.trace.reading import read_recording  # pandas is slow to import.
+    from channelsim.tracefile.reading import read_recording  # pandas is slow to import.
 
     return read_recording(path, FileKeys.model_validate_json(keys_json))
 

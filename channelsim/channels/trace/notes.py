@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from channelsim.channels.trace.recording import Recording
 from channelsim.channels.trace.replay import ByTime, Replay, Shuffled
-from channelsim.wording import counted
+from channelsim.core.wording import counted
+from channelsim.tracefile.recording import Recording
 
 _UNITS_S = {"days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-6}
 

@@ -8,12 +8,18 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from channelsim.arrays import Floats, Ints, from_db
-from channelsim.channels.base import Draw, Timing
-from channelsim.channels.laws import PLAYED_SAMPLES, STRETCHES, SampleLaw, sample_size, spread_slots
+from channelsim.channels.base import Realisation, Timing
+from channelsim.channels.distributions import (
+    PLAYED_SAMPLES,
+    STRETCHES,
+    SampledDistribution,
+    sample_size,
+    spread_slots,
+)
 from channelsim.channels.trace.lookup import hold, rows_on_clock
-from channelsim.channels.trace.recording import Recording
-from channelsim.streams import Purpose, stream
+from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.streams import Purpose, stream
+from channelsim.tracefile.recording import Recording
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _PRIME = 2**31 - 1
@@ -80,7 +86,7 @@ class Replay(ABC):
             held_db += offset_db
             channel_snr[:] = from_db(held_db)
 
-    def law(self, offset_db: float, start_share: float | None = None) -> SampleLaw:
+    def law(self, offset_db: float, start_share: float | None = None) -> SampledDistribution:
         """The joint law of the channels in one slot: of the run with this start, or of all runs."""
         as_played = partial(self._law_as_played, offset_db, start_share)
         outcomes = self.outcomes() if start_share is None else self._of_one_run(start_share)
@@ -98,7 +104,7 @@ class Replay(ABC):
         stale = None if stale is None else stale[first]
         return Outcomes(rows[first], object(), stale, counts / len(slots))
 
-    def _law_as_played(self, offset_db: float, start_share: float | None) -> SampleLaw:
+    def _law_as_played(self, offset_db: float, start_share: float | None) -> SampledDistribution:
         """Sampled evenly over a run's slots, a shuffle's draws and, if not given, the start."""
         starts, draws = np.arange(PLAYED_SAMPLES) * _EVEN_STRIDES[:, None] % 1
         if start_share is not None:
@@ -108,7 +114,7 @@ class Replay(ABC):
 
     def _law_of(
         self, outcomes: Outcomes, offset_db: float, clock: Hashable, exhaustive: bool
-    ) -> SampleLaw:
+    ) -> SampledDistribution:
         def snr_at(rows: Ints) -> Floats:
             snr = np.empty((len(self.lengths), len(rows)))
             self.write(rows, offset_db, snr)
@@ -120,7 +126,9 @@ class Replay(ABC):
         distinct, rank = np.unique(outcomes.rows % lap_rows, return_inverse=True)
         stretches = rank * min(STRETCHES, len(distinct)) // len(distinct)
         snr = snr_at(outcomes.rows)
-        return SampleLaw(snr, stale_snr, outcomes.weights, exhaustive, clock, stretches=stretches)
+        return SampledDistribution(
+            snr, stale_snr, outcomes.weights, exhaustive, clock, stretches=stretches
+        )
 
     @cached_property
     def mean_snr(self) -> Floats:
@@ -143,7 +151,7 @@ class Replay(ABC):
 class Player:
     """One transmitter's place in a replay: the entry's `Source`."""
 
-    def __init__(self, replay: Replay, offset_db: float, draw: Draw) -> None:
+    def __init__(self, replay: Replay, offset_db: float, draw: Realisation) -> None:
         self.replay = replay
         self.offset_db = offset_db
         # No entry index in the stream, so that two entries from one file stay aligned.

@@ -1,0 +1,62 @@
+"""`channelsim.run`, which the command line calls too."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from channelsim.api.progress import Narrator
+from channelsim.core.errors import InputError
+from channelsim.core.files import user_path
+from channelsim.plugins.plugin import Plugin
+from channelsim.results.stored import Results
+from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
+from channelsim.study.plan import Study
+from channelsim.study.runner import run_study
+
+
+def run(
+    scenario: ScenarioSource,
+    *,
+    set: Mapping[str, Any] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    process: Callable[..., Any] | None = None,
+    log_slots: bool = False,
+    report: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> Results:
+    """Run every sweep point, policy and replication.
+
+    `scenario` is a TOML file, its tables as a dictionary, or a `Scenario`. Results are kept on
+    disk only in `out`, where "{name}" and "{hash}" stand for the scenario's. `scheduler` is a Dask
+    client or address. `process` is a SimPy generator function, which is given each run's
+    `Controls`. The other arguments are the options of `channelsim run`.
+    """
+    if out is None and (log_slots or report):
+        raise InputError("log_slots and report need a folder: give out=...")
+    narrator = Narrator(quiet)
+    with narrator.listening(), ExitStack() as stack:
+        with explained("process"):
+            plugin = Plugin.from_object(process) if process else None
+        study = Study(load_scenario(scenario, set), plugin)
+        path = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
+        results = run_study(
+            study,
+            Path(path.replace("{hash}", study.digest[:8]).replace("{name}", study.name)),
+            narrator,
+            workers=workers,
+            scheduler=scheduler,
+            log_slots=log_slots,
+            overwrite=overwrite,
+        )
+    if report:
+        from channelsim.report import write_report
+
+        write_report(results)
+    return replace(results, folder=None) if out is None else results

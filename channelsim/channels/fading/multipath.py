@@ -1,0 +1,242 @@
+"""What all multipath models share: mean SNRs, motion, and the Gaussian gains behind the SNR."""
+
+import itertools
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from channelsim.channels.base import Realisation, Source, Timing
+from channelsim.channels.distributions import Distribution, SampledDistribution, sample_size
+from channelsim.channels.fading.chunks import CHUNK_SLOTS, Chunk, ChunkedSource
+from channelsim.channels.fading.clarke import ClarkeProcess, autocorrelation
+from channelsim.channels.fading.noise import Noise, Singles, stratified_blocks
+from channelsim.channels.group import ChannelGroup
+from channelsim.core import limits
+from channelsim.core.arrays import Floats, from_db
+from channelsim.core.errors import BadKeyError
+from channelsim.core.section import Decibels, Section
+from channelsim.core.streams import Purpose
+
+LIGHT_KMH = 299_792_458 * 3.6
+MAX_PERIODS_PER_SLOT = 100
+"""The work grows with Doppler x slot, and here the powers of two slots correlate by 0.001."""
+
+
+class UniformDb(Section):
+    """A mean SNR that each replication draws anew for each channel."""
+
+    uniform: list[Decibels] = Field(
+        min_length=2, max_length=2, description="The least and the greatest mean SNR, in dB"
+    )
+
+
+class Multipath(ChannelGroup):
+    """Channels whose power is a function of complex Gaussian gains, the paths.
+
+    A model names the streams of its paths and turns their values into power gains. Runs and the
+    oracle's snapshots go through that one function.
+    """
+
+    mean_snr_db: (
+        Decibels
+        | Annotated[list[Decibels], Field(min_length=1, max_length=limits.CHANNELS)]
+        | UniformDb
+    ) = Field(
+        description="10 log10 of the mean linear SNR, in dB: a number, a list with one for each "
+        "channel, or { uniform = [low, high] } to draw them for each replication"
+    )
+    doppler_hz: float | None = Field(
+        None,
+        ge=0,
+        le=1e7,
+        description="The greatest Doppler shift, in Hz; 0 freezes the fading, and without it "
+        "slots are independent",
+    )
+    speed_kmh: float | None = Field(
+        None, ge=0, le=1e5, description="Speed in km/h, which with carrier_ghz gives the Doppler"
+    )
+    carrier_ghz: float | None = Field(
+        None, gt=0, description="Carrier frequency in GHz, from 0.001 to 330, for speed_kmh"
+    )
+
+    @field_validator("mean_snr_db", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(
+                f"must be a number of dB within ±{limits.DECIBELS:g}, a list of 1 to "
+                f"{limits.CHANNELS} of them, or {{ uniform = [low, high] }}"
+            ) from None
+
+    @model_validator(mode="after")
+    def _check_channels(self) -> Self:
+        means = self.mean_snr_db
+        if isinstance(means, UniformDb):
+            if means.uniform[0] > means.uniform[1]:
+                raise BadKeyError("mean_snr_db", "uniform takes [low, high]; swap the two")
+            means = means.uniform
+        elif isinstance(means, list) and self.count not in (None, len(means)):
+            raise BadKeyError(
+                "count", f"is {self.count}, but mean_snr_db lists {len(means)}; remove count"
+            )
+        self._check_offset(means if isinstance(means, list) else [means])
+        if self.is_joint and self.size > limits.JOINT_CHANNELS:
+            raise BadKeyError(
+                "count" if self.count else "mean_snr_db",
+                f"at most {limits.JOINT_CHANNELS} channels can depend on each other; use fewer",
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_motion(self) -> Self:
+        if self.speed_kmh is not None and self.doppler_hz is not None:
+            raise BadKeyError("speed_kmh", "says the same as doppler_hz; remove one of them")
+        if self.speed_kmh is not None and self.carrier_ghz is None:
+            raise BadKeyError("speed_kmh", "needs carrier_ghz; add it, or give doppler_hz instead")
+        if self.speed_kmh is None and self.carrier_ghz is not None:
+            raise BadKeyError(
+                "carrier_ghz", "does nothing without speed_kmh; add that or remove it"
+            )
+        # Radios end at 330 GHz, so 433, 868 and 915 are MHz.
+        if self.carrier_ghz is not None and not 1e-3 <= self.carrier_ghz <= 330:
+            raise BadKeyError(
+                "carrier_ghz",
+                f"{self.carrier_ghz:g} looks like another unit; give it in GHz, from 0.001 to 330",
+            )
+        return self
+
+    @property
+    def max_doppler_hz(self) -> float | None:
+        """`doppler_hz`, or speed x carrier / c; None if slots are independent."""
+        if self.speed_kmh is None or self.carrier_ghz is None:
+            return self.doppler_hz
+        return self.speed_kmh / LIGHT_KMH * self.carrier_ghz * 1e9
+
+    @property
+    def size(self) -> int:
+        return len(self.mean_snr_db) if isinstance(self.mean_snr_db, list) else super().size
+
+    @property
+    def has_memory(self) -> bool:
+        return self.max_doppler_hz is not None
+
+    @property
+    def is_defined_between_slots(self) -> bool:
+        return self.max_doppler_hz is not None
+
+    @property
+    def is_random_deployment(self) -> bool:
+        return isinstance(self.mean_snr_db, UniformDb)
+
+    def deploy(self, draw: Realisation) -> Self:
+        if not isinstance(self.mean_snr_db, UniformDb):
+            return self
+        low, high = self.mean_snr_db.uniform
+        means = [each.uniform(low, high) for each in self._streams(draw, Purpose.DEPLOYMENT)]
+        return self.model_copy(update={"mean_snr_db": means})
+
+    def check(self, timing: Timing, slots: int) -> None:
+        super().check(timing, slots)
+        periods = (self.max_doppler_hz or 0) * timing.slot_s
+        if periods > MAX_PERIODS_PER_SLOT:
+            key = "speed_kmh" if self.doppler_hz is None else "doppler_hz"
+            raise BadKeyError(
+                key,
+                f"Doppler x slot is {periods:.4g}, above the limit of {MAX_PERIODS_PER_SLOT}; "
+                f"such slots are as good as independent, so remove {key} or shorten run.slot_us",
+            )
+
+    def notes(self, timing: Timing, slots: int, replications: int) -> list[str]:
+        if self.max_doppler_hz != 0:
+            return []
+        return [
+            "With no Doppler shift the fading is frozen: each replication keeps one draw, "
+            "while the oracle knows only the law of all draws."
+        ]
+
+    def mean_snr(self, timing: Timing) -> Floats:
+        return self._mean_snr
+
+    def open(self, timing: Timing, draw: Realisation) -> Source:
+        return ChunkedSource(self._chunks(timing, draw), self._mean_snr)
+
+    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
+        # Independent channels differ only in their means, so one channel's sample serves all.
+        entry = self
+        if self.size > 1 and not self.is_joint:
+            entry = self.model_copy(update={"count": 1, "mean_snr_db": 0.0})
+        chunks = math.ceil(sample_size(entry.size) / CHUNK_SLOTS)
+        gains = np.empty((1 + (timing.age_s > 0), entry.size, chunks * CHUNK_SLOTS), np.float32)
+        snapshots = entry._snapshots(draw.stream(Purpose.ORACLE_FIT), timing.age_s)
+        for part in np.split(gains, chunks, axis=-1):
+            part[:] = next(snapshots)[: len(gains)]
+        for means in self._mean_snr.reshape(-1, entry.size, 1):
+            yield SampledDistribution(gains[0] * means, gains[1] * means if timing.age_s else None)
+
+    @property
+    @abstractmethod
+    def _path_shape(self) -> tuple[int, int]:
+        """How many streams of paths there are, and how many paths each has."""
+
+    @abstractmethod
+    def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
+        """Each channel's SNR over its mean, of shape (channels, times).
+
+        `parts` are the paths' real and imaginary parts in turn, each standard normal, of shape
+        (streams, 2 x paths, times).
+        """
+
+    def _path_streams(self, draw: Realisation) -> list[np.random.Generator]:
+        return self._streams(draw, Purpose.FADING)
+
+    def _streams(self, draw: Realisation, purpose: Purpose) -> list[np.random.Generator]:
+        return [draw.stream(purpose, channel) for channel in range(self.size)]
+
+    @property
+    def _mean_snr(self) -> Floats:
+        if isinstance(self.mean_snr_db, UniformDb):
+            raise RuntimeError("the entry has no mean SNR until it is deployed")
+        return from_db(np.full(self.size, self.offset_db) + self.mean_snr_db)
+
+    def _chunks(self, timing: Timing, draw: Realisation) -> Iterator[Chunk]:
+        """The power gains of a run."""
+        streams, (_, paths) = self._path_streams(draw), self._path_shape
+        slots = np.arange(CHUNK_SLOTS, dtype=np.float64)
+        if self.max_doppler_hz is None:
+            noise = Noise(streams, paths, CHUNK_SLOTS)
+            for index in itertools.count():
+                yield Chunk(self._power_gain(noise.block(index), np.zeros(1)), None)
+        else:
+            process = ClarkeProcess(streams, paths, self.max_doppler_hz, 1 + (timing.age_s > 0))
+
+            def gain_at(times_s: Floats) -> Singles:
+                return self._power_gain(process.read(times_s), times_s)
+
+            for first_slot in itertools.count(0, CHUNK_SLOTS):
+                times_s = (first_slot + slots) * timing.slot_s
+                stale = gain_at(times_s - timing.age_s) if timing.age_s else None
+                yield Chunk(gain_at(times_s), stale)
+
+    def _snapshots(self, generator: np.random.Generator, age_s: float) -> Iterator[Chunk]:
+        """The power gains at unrelated instants."""
+        blocks = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
+        renewals = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
+        for parts in blocks:
+            stale = None
+            if age_s:
+                kept = float(autocorrelation((self.max_doppler_hz or 0) * age_s))
+                earlier = kept * parts + math.sqrt(max(1 - kept**2, 0)) * next(renewals)
+                stale = self._power_gain(earlier, np.array([-age_s]))
+            yield Chunk(self._power_gain(parts, np.zeros(1)), stale)

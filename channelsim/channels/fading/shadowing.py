@@ -1,0 +1,122 @@
+"""Log-normal shadowing with Gudmundson's exponential correlation."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from channelsim.channels.base import Timing
+from channelsim.channels.fading.chunks import CHUNK_SLOTS, Chunk
+from channelsim.channels.fading.noise import Noise, Singles, stratified_blocks
+from channelsim.core.arrays import Floats, from_db, to_db
+from channelsim.core.jit import kernel
+
+NEPERS_PER_DB = math.log(10) / 10
+MAX_AGE_SLOTS = 10_000
+"""The shadowing of the slots since a reading is held in memory."""
+CDF_POINTS = 2**15
+CDF_TAIL = 1e-13
+CDF_SPREADS = 8
+
+
+@dataclass(frozen=True)
+class Shadowing:
+    """The power gain exp(s x - s² / 2), of mean 1, where s is `spread_db` x ln(10) / 10.
+
+    The level x is standard normal, with the correlation exp(-τ / `time_s`) at a lag τ.
+    """
+
+    spread_db: float
+    time_s: float
+
+    def chunks(self, streams: Iterable[np.random.Generator], timing: Timing) -> Iterator[Chunk]:
+        """Each stream's gains, slot after slot."""
+        noise = Noise(streams, 1, CHUNK_SLOTS)
+        lag = -int(-timing.age_s // timing.slot_s)  # Rounded up, to agree with % in `_between`.
+        # The level is reversible in time, so the past is walked backwards from one common start.
+        past = [noise.block(-1 - index)[:, 0] for index in range(lag // CHUNK_SLOTS + 1)]
+        level = past[0][:, 0].astype(np.float64)
+        earlier = self._walk(level.copy(), np.hstack(past)[:, 1 : lag + 1], timing.slot_s)
+        history = np.hstack([earlier[:, ::-1], past[0][:, :1]])[:, 1:]
+        del past, earlier
+        for index in itertools.count():
+            normals = noise.block(index)
+            levels, stale = self._walk(level, normals[:, 0], timing.slot_s), None
+            if lag:
+                history = np.hstack([history[:, -lag:], levels])
+                stale = self._gain(self._between(history, normals[:, 1], timing))
+            yield Chunk(self._gain(levels), stale)
+
+    def snapshots(
+        self, generator: np.random.Generator, channels: int, age_s: float
+    ) -> Iterator[Chunk]:
+        """Gains at unrelated instants."""
+        kept, renewed = self._step(age_s)
+        for normals in stratified_blocks(generator, channels, 1, CHUNK_SLOTS):
+            stale = self._gain(kept * normals[:, 0] + renewed * normals[:, 1]) if age_s else None
+            yield Chunk(self._gain(normals[:, 0]), stale)
+
+    def _gain(self, levels: Singles) -> Singles:
+        spread = self.spread_db * NEPERS_PER_DB
+        return np.exp(spread * levels - spread**2 / 2, dtype=np.float32)
+
+    def _step(self, lag_s: float) -> tuple[float, float]:
+        """The weights of the old level and of new noise in the level `lag_s` later."""
+        return math.exp(-lag_s / self.time_s), math.sqrt(-math.expm1(-2 * lag_s / self.time_s))
+
+    def _walk(self, level: Floats, normals: Singles, slot_s: float) -> Singles:
+        """The levels of the next slots; `level` becomes the last."""
+        levels = normals.copy()
+        _autoregress(level, *self._step(slot_s), levels)
+        return levels
+
+    def _between(self, history: Singles, normals: Singles, timing: Timing) -> Singles:
+        """The level at each reading, given those of the slots around it: a Gauss-Markov bridge."""
+        since_s = -timing.age_s % timing.slot_s
+        kept_since, renewed_since = self._step(since_s)
+        kept_until, renewed_until = self._step(timing.slot_s - since_s)
+        _, renewed = self._step(timing.slot_s)
+        return np.asarray(
+            kept_since * (renewed_until / renewed) ** 2 * history[:, :CHUNK_SLOTS]
+            + kept_until * (renewed_since / renewed) ** 2 * history[:, 1 : CHUNK_SLOTS + 1]
+            + renewed_since * renewed_until / renewed * normals
+        )
+
+
+@kernel
+def _autoregress(level: Floats, kept: float, renewed: float, levels: Singles) -> None:
+    for slot in range(levels.shape[1]):
+        for channel in range(len(level)):
+            level[channel] = kept * level[channel] + renewed * levels[channel, slot]
+            levels[channel, slot] = level[channel]
+
+
+@dataclass(frozen=True)
+class ShadowedCdf:
+    """The CDF of a fading gain times a shadowing gain: in dB, a convolution with a Gaussian."""
+
+    fading_cdf: Callable[[Floats], Floats]
+    spread_db: float
+
+    def __call__(self, gain: Floats) -> Floats:
+        return np.interp(to_db(gain), *_tabulate(self), left=0.0, right=1.0)
+
+
+@lru_cache(maxsize=64)
+def _tabulate(law: ShadowedCdf) -> tuple[Floats, Floats]:
+    """Gains in dB, on a grid that just spans the law however narrow it is, and their CDF."""
+    from scipy.fft import irfft, rfft, rfftfreq
+
+    trial_db = np.sinh(np.linspace(-13.5, 11.5, 500)) / 1000
+    low, high = law.fading_cdf(from_db(trial_db)).searchsorted([CDF_TAIL, 1 - CDF_TAIL])
+    margin_db = CDF_SPREADS * law.spread_db
+    grid_db, step_db = np.linspace(
+        trial_db[low - 1] - margin_db, trial_db[high] + margin_db, CDF_POINTS, retstep=True
+    )
+    masses = np.diff(law.fading_cdf(from_db(grid_db)), prepend=0.0)
+    gaussian = np.exp(-2 * (np.pi * law.spread_db * rfftfreq(CDF_POINTS, float(step_db))) ** 2)
+    cdf = np.cumsum(irfft(rfft(masses) * gaussian).clip(min=0))
+    return grid_db - law.spread_db**2 * NEPERS_PER_DB / 2, cdf / cdf[-1]

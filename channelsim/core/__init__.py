@@ -1,0 +1,1 @@
+"""What every layer shares: compiling, random streams, errors, limits and validated tables."""

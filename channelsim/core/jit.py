@@ -1,0 +1,127 @@
+"""The one place that compiles: Numba's options, and a disk cache that is never stale."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from types import FunctionType
+from typing import Any, TypeVar, cast
+from uuid import uuid4
+
+import numba
+from llvmlite.binding import get_host_cpu_name
+from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
+from numba.extending import register_jitable
+
+from channelsim.core.digest import kernel_digest
+from channelsim.core.narrowing import CheckedCompiler
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _identity(value: Any) -> str:
+    """Equal in two processes only if `value` compiles to the same code in both."""
+    if isinstance(value, int | float | str):
+        return repr(value)
+    if isinstance(value, FunctionType) and str(value.__module__).startswith("channelsim."):
+        captured = [_identity(cell.cell_contents) for cell in value.__closure__ or ()]
+        return f"{value.__module__}.{value.__qualname__}:{value.__code__.co_firstlineno}{captured}"
+    return uuid4().hex
+
+
+def _rename(function: Callable[..., Any], context: str) -> None:
+    """Give a function a name that no other code has, in any process.
+
+    Numba names machine code by `__qualname__` and a counter that starts anew in each process. Two
+    closures of one function could so be cached under one symbol, and be linked for each other.
+    """
+    digest = hashlib.sha256(f"{context} {_identity(function)}".encode())
+    function.__qualname__ += "_" + digest.hexdigest()[:16]
+
+
+def _jitable(function: Function, **options: bool) -> Function:
+    if function.__closure__:
+        _rename(function, str(options))
+    return cast(Function, register_jitable(error_model="numpy", **options)(function))
+
+
+def step(function: Function) -> Function:
+    """Mark a plain function as callable from kernels, which inline it. Numba trips over `:=`."""
+    return _jitable(function, forceinline=True)
+
+
+def rare_step(function: Function) -> Function:
+    """Like `step`, but not inlined: for long functions off the hot path, to compile sooner."""
+    return _jitable(function, forceinline=False)
+
+
+def uncounted(function: Function) -> Function:
+    """A step that counts no references, nor do its own steps, inside a kernel that does."""
+    return _jitable(function, _nrt=False)
+
+
+def user_step(function: Function) -> Function:
+    """Mark a plug-in's function: its indices are checked, and it may create arrays."""
+    checked = register_jitable(boundscheck=True, _nrt=True, pipeline_class=CheckedCompiler)
+    return cast(Function, checked(function))
+
+
+class _DiskCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, in which a file that cannot be read or written costs only a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
+def kernel(function: Function, counts: bool = False, cached: bool = True) -> Function:
+    """Compile `function` when it is first called.
+
+    A kernel checks no bounds. Unless it `counts` references, which is slow, it can create no array
+    and must take no generator, which it would never release. Call it with one set of argument
+    types (C-contiguous, writable arrays), since processes that cache several signatures at once
+    can overwrite each other's code. Code from outside the package must not be `cached`, for no
+    digest can cover all that it imports or reads.
+    """
+    # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
+    _rename(function, f"{kernel_digest()} {numba.__version__} {get_host_cpu_name()}")
+    compiled = numba.njit(_nrt=counts, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if cached:
+        with suppress(RuntimeError):  # Nowhere is writable.
+            compiled._cache = _DiskCache(function)
+    return cast(Function, compiled)
+
+
+@cache
+def never_cache(module_prefix: str) -> None:
+    """Ignore `cache=True` in these modules: Numba would see no edit to what they import."""
+    enable_caching = Dispatcher.enable_caching
+
+    def enable_elsewhere(compiled: Any) -> None:
+        if not str(compiled.py_func.__module__).startswith(module_prefix):
+            enable_caching(compiled)
+
+    cast(Any, Dispatcher).enable_caching = enable_elsewhere
+
+
+def entry_point(compiled: Function, *arguments: Any) -> Function:
+    """A kernel's code for the types of `arguments`, which spares each call the look-up."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` whenever something has to be compiled, not found in the cache."""
+    handlers = {"on_start": lambda *_: notify(), "on_end": lambda *_: None}
+    with event.install_listener("numba:compile", type("Notifier", (event.Listener,), handlers)()):
+        yield

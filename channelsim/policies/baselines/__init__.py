@@ -1,0 +1,1 @@
+"""The policies that a study compares with, a file each."""

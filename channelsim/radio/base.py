@@ -1,0 +1,74 @@
+"""What a transmitter knows of its own radio. Policies see this, and no channel's statistics."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from channelsim.core.arrays import Floats, Ints
+from channelsim.core.jit import step
+
+GRID_LEVELS = 128
+_LOOKUP_CELLS = 1024
+
+
+class Radio(NamedTuple):
+    """Rates and the cost are in Mbit/s; shares are fractions of a slot."""
+
+    channels: int
+    transmitters: int
+    cost: float
+    keep_share: float
+    """f: what is left for data after a probe."""
+    backup_share: float
+    """g: what is left after a probe and a retuning."""
+    airtime_share: float
+    switch_share: float
+    max_probes: int
+    measured: bool
+    """A send names a rate, and gets it or nothing."""
+    exact_readings: bool
+    continuous: bool
+    min_rate: float
+    max_rate: float
+    levels: Floats
+    """The possible rates, ascending; a grid over them if they are `continuous`."""
+    level_lookup: Ints
+    lookup_scale: float
+    rng: np.random.Generator
+
+
+def rate_grid(max_rate: float) -> Floats:
+    """Levels for continuous rates, closer together at low rates, where a step counts for more."""
+    return max_rate * np.linspace(0, 1, GRID_LEVELS) ** 2
+
+
+def level_lookup(levels: Floats) -> tuple[Ints, float]:
+    """The table and the scale with which `level_of` finds a level in constant time."""
+    scale = _LOOKUP_CELLS / float(levels[-1]) if levels[-1] > 0 else 0.0
+    cells = (levels * scale).astype(np.int64)
+    highest = np.searchsorted(cells, np.arange(_LOOKUP_CELLS + 1), side="right") - 1
+    return np.maximum(highest, 0).astype(np.uint16), scale
+
+
+@step
+def level_of(radio: Radio, rate: float) -> int:
+    """The index of the highest level that `rate` reaches, or 0."""
+    cell = min(int(rate * radio.lookup_scale), _LOOKUP_CELLS)
+    level: int = np.intp(radio.level_lookup[cell])  # type: ignore[assignment]
+    while radio.levels[level] > rate and level > 0:
+        level -= 1
+    return level
+
+
+@step
+def data_share(radio: Radio, probes: int, retunings: int) -> float:
+    """The share of a slot that is left for data."""
+    return max(0.0, 1.0 - probes * radio.airtime_share - retunings * radio.switch_share)
+
+
+@step
+def delivered(measured: bool, rate: float, named_rate: float) -> float:
+    """What a send gets of a channel that carries `rate`."""
+    if not measured:
+        return rate
+    return named_rate if named_rate <= rate else 0.0
