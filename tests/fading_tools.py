@@ -10,9 +10,9 @@ STANDARD_ERRORS = 4.5
 """With 16 estimates, a right value is this far off once in 2,000 tries; with more, less often."""
 
 
-def simulate(entry, blocks, age_s=0.0, draw=None):
+def simulate(entry, blocks, age_s=0.0, realisation=None):
     """The SNRs and the stale ones (None without an age), in blocks of the given lengths."""
-    source = entry.open(Timing(SLOT_S, age_s), draw or Realisation(seed=1))
+    source = entry.open(Timing(SLOT_S, age_s), realisation or Realisation(seed=1))
     fresh = [np.empty((entry.size, slots)) for slots in blocks]
     stale = [np.empty_like(block) if age_s else None for block in fresh]
     for block, stale_block in zip(fresh, stale, strict=True):
@@ -20,12 +20,12 @@ def simulate(entry, blocks, age_s=0.0, draw=None):
     return np.hstack(fresh), np.hstack(stale) if age_s else None
 
 
-def trace(entry, slots, draw=None):
+def trace(entry, slots, realisation=None):
     """The SNRs of one run, of shape (channels, slots)."""
-    return simulate(entry, [slots], draw=draw)[0]
+    return simulate(entry, [slots], realisation=realisation)[0]
 
 
-def laws_of(entry, age_s=0.0):
+def distributions_of(entry, age_s=0.0):
     return list(entry.distributions(Timing(SLOT_S, age_s), Realisation(seed=1)))
 
 

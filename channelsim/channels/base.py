@@ -1,4 +1,4 @@
-"""What every channel model provides."""
+"""The interface of a channel model: a scenario's entry, and the source of SNRs it opens."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -12,13 +12,13 @@ from channelsim.channels.distributions import Distribution
 from channelsim.core import limits
 from channelsim.core.arrays import Floats
 from channelsim.core.errors import BadKeyError
-from channelsim.core.section import Section
+from channelsim.core.section import Decibels, Section
 from channelsim.core.streams import Purpose, stream
 
 
 @dataclass(frozen=True)
 class Timing:
-    """When channels are read: slot t, from 1, at (t - 1) x `slot_s`; a probe `age_s` earlier."""
+    """A run's clock: slot t, from 1, is at (t - 1) x `slot_s`, and its probe `age_s` earlier."""
 
     slot_s: float
     age_s: float = 0.0
@@ -26,28 +26,28 @@ class Timing:
 
     @property
     def age_slots(self) -> float:
-        """Without the rounding that would take it past a whole number."""
+        """A reading's age in slots, rounded so that a whole number stays whole."""
         return round(self.age_s / self.slot_s, 9)
 
 
 @dataclass(frozen=True)
 class Realisation:
-    """Whose fading is drawn. With the entry and the time, this decides every sample."""
+    """The indices of one draw of the fading. With the entry and the time they fix each sample."""
 
     seed: int
     replication: int = 0
     transmitter: int = 0
     first_channel: int = 0
-    """Where the entry starts among the scenario's channels."""
+    """The index of the entry's first channel among the scenario's channels."""
 
     def stream(self, purpose: Purpose, channel: int = 0) -> np.random.Generator:
-        """The stream of the entry's `channel`-th channel."""
+        """The random stream of the entry's `channel`-th channel."""
         index = self.first_channel + channel
         return stream(self.seed, purpose, self.replication, self.transmitter, index)
 
 
 class Source(Protocol):
-    """One transmitter's view of an entry's channels, in consecutive blocks of slots."""
+    """The SNRs of an entry's channels at one transmitter, in consecutive blocks of slots."""
 
     def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
         """Write the next slots' linear SNR into `snr`, C-contiguous (channels, slots).
@@ -58,10 +58,14 @@ class Source(Protocol):
 
 
 class ChannelModel(Section):
-    """One `[[channels]]` entry, which makes one channel or several."""
+    """One `[[channels]]` entry, which makes one channel or several.
+
+    A model implements `size`, `mean_snr`, `open` and `distributions`. The last three are called on
+    the entry that `deploy` returns. The other defaults suit independent, memoryless channels.
+    """
 
     gives_rates: ClassVar[bool] = False
-    """Its values are rates in Mbit/s that bypass the link, not SNRs."""
+    """Whether the values are rates in Mbit/s, which bypass the link, in place of SNRs."""
 
     model: str
     name: str | None = Field(
@@ -75,56 +79,56 @@ class ChannelModel(Section):
 
     @abstractmethod
     def mean_snr(self, timing: Timing) -> Floats:
-        """Each channel's mean linear SNR, offset included. The entry must be deployed."""
+        """Each channel's mean linear SNR, offset included, of shape (channels,)."""
 
     @abstractmethod
-    def open(self, timing: Timing, draw: Realisation) -> Source:
-        """Start at the first slot. The entry must be deployed."""
+    def open(self, timing: Timing, realisation: Realisation) -> Source:
+        """A source of the realisation's SNRs, starting at the first slot."""
 
     @abstractmethod
-    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
-        """Laws that cover the channels in order; samples come from `Purpose.ORACLE_FIT`."""
+    def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
+        """The channels' distributions in one slot, in order. Samples use `Purpose.ORACLE_FIT`."""
 
     @property
     def is_joint(self) -> bool:
-        """Whether its channels depend on each other."""
+        """Whether the entry's channels depend on each other."""
         return False
 
     @property
     def has_memory(self) -> bool:
-        """Whether a slot's value says something of the next one's."""
+        """Whether the values of successive slots depend on each other."""
         return False
 
     @property
     def is_defined_between_slots(self) -> bool:
-        """Whether a reading can have an age."""
+        """Whether the SNR exists at any instant, so that a reading can have an age."""
         return False
 
     @property
     def is_random_deployment(self) -> bool:
-        """Whether `deploy` draws anything."""
+        """Whether `deploy` draws the mean SNRs at random."""
         return False
 
     def follows_clock(self, timing: Timing) -> bool:
-        """Whether its law changes with the time, which ties it to all entries whose laws do."""
+        """Whether the distribution varies with time. All such entries are fitted jointly."""
         return False
 
     def is_played_in_part(self, timing: Timing) -> bool:
-        """Whether a run's distribution is not the long run's; see `played_distributions`."""
+        """Whether one run sees another distribution than the long run, as on part of a trace."""
         return False
 
     def played_distributions(
-        self, timing: Timing, draw: Realisation, run: Realisation
+        self, timing: Timing, realisation: Realisation, run: Realisation
     ) -> Iterator[Distribution]:
-        """`laws`, over what one run plays."""
-        return self.distributions(timing, draw)
+        """The channels' distributions over the slots that the realisation `run` plays."""
+        return self.distributions(timing, realisation)
 
-    def deploy(self, draw: Realisation) -> Self:
+    def deploy(self, realisation: Realisation) -> Self:
         """The entry as one replication finds it, with its random mean SNRs drawn."""
         return self
 
     def names(self, first_channel: int) -> list[str]:
-        """Its channels' names."""
+        """The channels' names: `name`, numbered if there are several, or else ch0, ch1, ..."""
         if self.name is None:
             return [f"ch{first_channel + index}" for index in range(self.size)]
         return [self.name] if self.size == 1 else [f"{self.name}{i}" for i in range(self.size)]
@@ -139,12 +143,8 @@ class ChannelModel(Section):
             )
 
     def direct_rates(self) -> list[float]:
-        """The rates that it gives without the link."""
+        """The rates in Mbit/s that the entry can give, if it `gives_rates`."""
         return []
-
-    def content_digest(self) -> str:
-        """A digest of what the entry reads from outside the scenario."""
-        return ""
 
     def facts(self) -> list[dict[str, Any]]:
         """For each channel, what `analyze` shows besides its statistics."""
@@ -153,3 +153,27 @@ class ChannelModel(Section):
     def notes(self, timing: Timing, slots: int, replications: int) -> list[str]:
         """Sentences that a reader of the results must know."""
         return []
+
+    def _streams(
+        self, realisation: Realisation, purpose: Purpose = Purpose.FADING
+    ) -> list[np.random.Generator]:
+        return [realisation.stream(purpose, channel) for channel in range(self.size)]
+
+
+class ChannelGroup(ChannelModel):
+    """An entry that makes `count` channels, whose SNRs `offset_db` shifts together."""
+
+    count: int | None = Field(
+        None, ge=1, le=limits.CHANNELS, description="How many channels the entry makes (default 1)"
+    )
+    offset_db: Decibels = Field(0.0, description="Added to the SNR of every channel, in dB")
+
+    @property
+    def size(self) -> int:
+        return self.count or 1
+
+    def _check_offset(self, levels_db: list[float]) -> None:
+        if max(abs(level + self.offset_db) for level in levels_db) > limits.DECIBELS:
+            raise BadKeyError(
+                "offset_db", f"takes an SNR beyond ±{limits.DECIBELS:g} dB; use a smaller offset"
+            )

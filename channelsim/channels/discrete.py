@@ -1,4 +1,4 @@
-"""Rates drawn directly from a list: the bandit literature's arms."""
+"""Channels whose rates are drawn directly from a list, like the arms of a bandit."""
 
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal, Self
@@ -12,14 +12,16 @@ from channelsim.core import limits
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
-from channelsim.core.streams import Purpose
 
 _TILE = 2048
 _FEW_VALUES = 64
 
 
 class Discrete(ChannelModel):
-    """Each slot's rate is one of `values`, independently, with no link table."""
+    """Each slot's rate is one of `values`, independently, with no link table.
+
+    P(rate = values[i]) = weights[i] / sum(weights). There is no SNR, so `mean_snr` is NaN.
+    """
 
     gives_rates: ClassVar[bool] = True
 
@@ -47,32 +49,34 @@ class Discrete(ChannelModel):
     def direct_rates(self) -> list[float]:
         return self.values
 
-    def _law(self) -> DiscreteDistribution:
+    def _distribution(self) -> DiscreteDistribution:
         weights = np.array(self.weights or [1.0] * len(self.values))
         return DiscreteDistribution(np.array(self.values), weights / weights.sum())
 
     def mean_snr(self, timing: Timing) -> Floats:
         return np.full(self.size, np.nan)
 
-    def open(self, timing: Timing, draw: Realisation) -> Source:
-        streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
-        return _DiscreteSource(self._law(), streams)
+    def open(self, timing: Timing, realisation: Realisation) -> Source:
+        return _DiscreteSource(self._distribution(), self._streams(realisation))
 
-    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
-        return iter([self._law()] * self.size)
+    def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
+        return iter([self._distribution()] * self.size)
 
 
 class _DiscreteSource:
-    """Each slot takes 32 random bits, which resolve a probability to 2e-10."""
+    """Inverts the CDF at 32 random bits a slot, which resolve a probability to 2e-10."""
 
-    def __init__(self, law: DiscreteDistribution, streams: list[np.random.Generator]) -> None:
-        floors = np.rint(2**32 * np.r_[0, np.cumsum(law.probabilities)[:-1]])
-        self._values = law.values[floors < 2**32]
-        self._floors = floors[floors < 2**32].astype(np.uint32)
+    def __init__(
+        self, distribution: DiscreteDistribution, streams: list[np.random.Generator]
+    ) -> None:
+        thresholds = np.rint(2**32 * np.r_[0, np.cumsum(distribution.probabilities)[:-1]])
+        self._values = distribution.values[thresholds < 2**32]
+        self._thresholds = thresholds[thresholds < 2**32].astype(np.uint32)
         self._bits = [stream.bit_generator for stream in streams]
         self._spare = np.empty((len(streams), 0), np.uint32)
 
     def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
+        # A 64-bit word serves two slots, so an odd block leaves a draw for the next.
         slots, spare = snr.shape[1], self._spare
         words = (slots - spare.shape[1] + 1) // 2
         self._spare = np.empty((len(spare), spare.shape[1] + 2 * words - slots), np.uint32)
@@ -82,19 +86,21 @@ class _DiscreteSource:
                 draws = np.concatenate([spare[channel], draws])
             self._spare[channel] = draws[slots:]
             if len(self._values) <= _FEW_VALUES:
-                _invert_cdf(self._floors, self._values, draws, snr[channel])
+                _invert_cdf(self._thresholds, self._values, draws, snr[channel])
             else:
-                snr[channel] = self._values[self._floors.searchsorted(draws[:slots], "right") - 1]
+                levels = self._thresholds.searchsorted(draws[:slots], "right") - 1
+                snr[channel] = self._values[levels]
 
 
 @kernel
-def _invert_cdf(floors: Ints, values: Floats, draws: Ints, rates: Floats) -> None:
-    """One pass for each value, since those run on vector instructions and a search does not."""
+def _invert_cdf(thresholds: Ints, values: Floats, draws: Ints, rates: Floats) -> None:
+    """Write the value of the last threshold that each draw reaches."""
+    # A pass for each value runs on vector instructions, and a search does not.
     for start in range(0, len(rates), _TILE):
         tile, tile_draws, lowest = rates[start : start + _TILE], draws[start:], values[0]
         for index in range(len(tile)):
             tile[index] = lowest
         for level in range(1, len(values)):
-            floor, value = floors[level], values[level]
+            threshold, value = thresholds[level], values[level]
             for index in range(len(tile)):
-                tile[index] = value if tile_draws[index] >= floor else tile[index]
+                tile[index] = value if tile_draws[index] >= threshold else tile[index]

@@ -1,4 +1,4 @@
-"""What a channel model tells the oracle: the law of its SNR in one slot."""
+"""What a channel model tells the oracle: the distribution of its SNR in one slot."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
 
-STRETCHES = 32
+SEGMENTS = 32
 PLAYED_SAMPLES = 2**17
 
 
@@ -16,7 +16,7 @@ class ContinuousDistribution:
     """One independent channel, whose linear SNR is `mean_snr` times a gain of mean 1."""
 
     gain_cdf: Callable[[Floats], Floats]
-    """Hashable, and equal for equal laws, so that it is tabulated once."""
+    """The gain's CDF. It is hashable and compares by value, so that it is tabulated once."""
     mean_snr: float
 
 
@@ -30,24 +30,24 @@ class DiscreteDistribution:
 
 @dataclass(frozen=True)
 class SampledDistribution:
-    """One channel or several that depend on each other, where no closed form exists."""
+    """Samples of one channel, or of several dependent ones, where no closed form exists."""
 
     snr: Floats
-    """Linear, of shape (channels, samples)."""
+    """The linear SNR, of shape (channels, samples)."""
     stale_snr: Floats | None = None
-    """The same, `age_s` earlier; None if readings have no age."""
+    """The SNR `age_s` earlier; None if readings have no age."""
     weights: Floats | None = None
     """Each sample's probability; None if all are equal."""
     exhaustive: bool = False
-    """The samples are the whole law, as a trace's are, so there is no sampling error."""
+    """Whether the samples are the whole distribution, as a trace's are, with no sampling error."""
     clock: Hashable | None = None
-    """Laws of one clock, other than None, belong together sample by sample."""
+    """Distributions with equal clocks, other than None, are aligned sample by sample."""
     as_played: "Callable[[], SampledDistribution] | None" = None
-    """For a law with a clock: its samples in `spread_slots`; None if they are already."""
+    """Resamples at `spread_slots`, to align unequal clocks; None if the samples are from there."""
     stretches: Ints | None = None
-    """Which of up to `STRETCHES` parts each sample is in; None for eight equal parts in order.
+    """Which of up to `SEGMENTS` segments each sample is in; None for eight equal ones in order.
 
-    Samples that depend on each other, such as a trace's neighbouring rows, share a part.
+    Samples that depend on each other, such as a trace's neighbouring rows, share a segment.
     """
 
 
@@ -60,6 +60,6 @@ def sample_size(channels: int) -> int:
 
 
 def spread_slots(slots: int, samples: int = PLAYED_SAMPLES) -> Ints:
-    """Slots of a run, from 0, in step with no pattern. Any few in a row cover the run evenly."""
+    """Slots of a run, from 0, at an irrational stride: any few in a row cover the run evenly."""
     shares: Floats = np.arange(samples) * (np.sqrt(3) % 1) % 1
     return (shares * slots).astype(np.int64)

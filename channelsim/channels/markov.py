@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from channelsim.channels.base import Realisation, Source, Timing
+from channelsim.channels.base import ChannelGroup, Realisation, Source, Timing
 from channelsim.channels.distributions import DiscreteDistribution, Distribution
-from channelsim.channels.group import ChannelGroup
 from channelsim.core.arrays import Floats, Ints, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
 from channelsim.core.section import Decibels
-from channelsim.core.streams import Purpose
 
 MAX_STATES = 256
 ROW_SUM_TOLERANCE = 1e-6
@@ -25,7 +23,12 @@ Row = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(max_length=MAX_
 
 
 class Markov(ChannelGroup):
-    """Each channel follows the chain on its own, from a state drawn from the stationary law."""
+    """Each channel follows the chain independently, from its stationary distribution.
+
+    P(state j in the next slot | state i) = transitions[i][j], and state i has the SNR `snr_db[i]`.
+    The stationary distribution π = π P must be unique. The time in state i is geometric, with a
+    mean of 1 / (1 - p_ii) slots.
+    """
 
     model: Literal["markov"] = Field("markov", description="A Markov chain of SNRs")
     snr_db: list[Decibels] = Field(
@@ -58,7 +61,7 @@ class Markov(ChannelGroup):
             raise BadKeyError(
                 "transitions",
                 "has groups of states that never reach each other, and so no unique stationary "
-                "law; add a transition between them",
+                "distribution; add a transition between them",
             )
         return self
 
@@ -67,19 +70,16 @@ class Markov(ChannelGroup):
         return any(row != self.transitions[0] for row in self.transitions)
 
     def mean_snr(self, timing: Timing) -> Floats:
-        return np.full(self.size, _stationary_law(self._matrix) @ self._snrs)
+        return np.full(self.size, _stationary_distribution(self._matrix) @ self._snrs)
 
-    def open(self, timing: Timing, draw: Realisation) -> Source:
-        streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
-        return _Chains(streams, self._matrix, self._snrs)
+    def open(self, timing: Timing, realisation: Realisation) -> Source:
+        return _MarkovSource(self._streams(realisation), self._matrix, self._snrs)
 
-    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
-        stationary = _stationary_law(self._matrix)
+    def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
+        stationary = _stationary_distribution(self._matrix)
         values, value_of_state = np.unique(self._snrs[stationary > 0], return_inverse=True)
-        law = DiscreteDistribution(
-            values, np.bincount(value_of_state, stationary[stationary > 0]).astype(float)
-        )
-        return iter([law] * self.size)
+        probabilities = np.bincount(value_of_state, stationary[stationary > 0]).astype(float)
+        return iter([DiscreteDistribution(values, probabilities)] * self.size)
 
     @property
     def _snrs(self) -> Floats:
@@ -93,15 +93,15 @@ class Markov(ChannelGroup):
 
 
 def _reached_from_all(matrix: Floats) -> NDArray[np.bool_]:
-    """The states that every state leads to. The stationary law is unique if there are any."""
+    """A mask of the states that every state leads to. If there are any, π is unique."""
     reaches = (matrix > 0) | np.eye(len(matrix), dtype=bool)
     for via in range(len(matrix)):
         reaches |= np.outer(reaches[:, via], reaches[via])
     return np.asarray(reaches.all(axis=0))
 
 
-def _stationary_law(matrix: Floats) -> Floats:
-    """By Grassmann, Taksar and Heyman's elimination, which stays exact for very rare steps."""
+def _stationary_distribution(matrix: Floats) -> Floats:
+    """Solve π = π P by Grassmann, Taksar and Heyman's elimination, exact for very rare steps."""
     recurrent = _reached_from_all(matrix)
     chain = matrix[np.ix_(recurrent, recurrent)]
     for last in range(len(chain) - 1, 0, -1):
@@ -111,19 +111,19 @@ def _stationary_law(matrix: Floats) -> Floats:
     for state in range(1, len(chain)):
         weights = np.append(weights, weights @ chain[:state, state])
         weights /= weights.sum()
-    law = np.zeros(len(matrix))
-    law[recurrent] = weights
-    return law
+    distribution = np.zeros(len(matrix))
+    distribution[recurrent] = weights
+    return distribution
 
 
-class _Chains:
-    """The source: one uniform draw a slot picks each channel's next state."""
+class _MarkovSource:
+    """Walks each channel's chain, with one uniform draw a slot."""
 
     def __init__(self, streams: list[np.random.Generator], matrix: Floats, snrs: Floats) -> None:
         self._streams = streams
         self._snrs = snrs
-        # Every chain starts in an extra state, whose row is the stationary law.
-        cumulative = np.vstack([matrix, _stationary_law(matrix)]).cumsum(axis=1)
+        # Every chain starts in an extra state, whose row is the stationary distribution.
+        cumulative = np.vstack([matrix, _stationary_distribution(matrix)]).cumsum(axis=1)
         self._cumulative = cumulative / cumulative[:, -1:]
         self._states = np.full(len(streams), len(matrix))
 

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from channelsim.channels.base import Realisation, Timing
-from channelsim.channels.fading.chunks import Chunk
-from channelsim.channels.fading.flat import FlatFading
-from channelsim.channels.fading.gamma import GammaCdf, gamma_chunks
-from channelsim.channels.fading.noise import Singles
+from channelsim.channels.fading.flat import FlatFading, GammaCdf, gamma_chunks
+from channelsim.channels.fading.sampling import Chunk, Singles
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import kernel
 
@@ -26,18 +24,22 @@ LEAST_BITS, GREATEST_BITS = np.array([2.0**-60, 2.0**7], np.float32).view(np.int
 class Nakagami(FlatFading):
     """The SNR is gamma distributed with shape m.
 
-    With Doppler the gain is the mean square of 2m real Clarke processes, as in the classical
-    model. If 2m is not a whole number up to 8, the nearest such number is taken, and each gain
-    is moved to the same quantile of the wanted law.
+    The power gain g has the density m^m g^(m - 1) exp(-m g) / Γ(m), of mean 1 and variance 1 / m.
+    With Doppler, g is the mean square of 2m real Clarke processes, as in the classical model. If
+    2m is not a whole number up to 8, the nearest such number is taken, and each gain is moved to
+    the same quantile of the gamma distribution; deep fades then come at another rate.
     """
 
-    model: Literal["nakagami"] = Field("nakagami", description="Fading with a gamma law of power")
+    model: Literal["nakagami"] = Field(
+        "nakagami", description="Fading with gamma-distributed power"
+    )
     m: float = Field(
         ge=0.5, le=1e5, description="Shape, with no unit: 1 is Rayleigh, and more is steadier"
     )
 
     @property
     def _squares(self) -> int:
+        """How many squared Gaussian processes add up to the power."""
         return min(round(2 * self.m), MAX_SQUARES)
 
     @property
@@ -48,10 +50,10 @@ class Nakagami(FlatFading):
     def _fading_cdf(self) -> GammaCdf:
         return GammaCdf(self.m)
 
-    def _fading_chunks(self, timing: Timing, draw: Realisation) -> Iterator[Chunk]:
+    def _fading_chunks(self, timing: Timing, realisation: Realisation) -> Iterator[Chunk]:
         if self.max_doppler_hz is None:
-            return gamma_chunks(self._path_streams(draw), self.m)
-        return super()._fading_chunks(timing, draw)
+            return gamma_chunks(self._path_streams(realisation), self.m)
+        return super()._fading_chunks(timing, realisation)
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
         power: Singles = np.square(parts[:, 0], order="C")
@@ -81,6 +83,7 @@ def _quantile_map(squares: int, m: float) -> Singles:
 
 @kernel
 def _look_up(table: Singles, bits: NDArray[np.int32], gains: Singles) -> None:
+    """Interpolate `table` linearly at the single-precision floats that have these `bits`."""
     for index in range(len(bits)):
         place = min(max(bits[index], LEAST_BITS), GREATEST_BITS - 1) - LEAST_BITS
         row = place >> FRACTION_BITS

@@ -1,4 +1,4 @@
-"""A user's own channel model."""
+"""A channel model from a user's class, whose distribution is estimated by playing it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
 from channelsim.channels.distributions import (
-    STRETCHES,
+    SEGMENTS,
     Distribution,
     SampledDistribution,
     spread_slots,
@@ -20,10 +20,10 @@ from channelsim.core.arrays import Floats, Ints, from_db
 from channelsim.core.errors import RunError
 from channelsim.core.section import Decibels
 from channelsim.core.streams import Purpose
-from channelsim.plugins.plugin import PluginField, describe
+from channelsim.plugins.plugin import PluginField, PluginSection, describe
 
-# The plug-in always gets stretches of this length, so its draws cannot depend on the block's.
-_STRETCH_SLOTS = 4096
+# The plug-in always gets chunks of this length, so its draws cannot depend on the block's.
+_CHUNK_SLOTS = 4096
 # The fit plays whole runs, since a model may drift, and many, for what it draws once and keeps.
 _FEWEST_RUNS, _MOST_RUNS = 8, 256
 _FIT_SLOTS = 2**25
@@ -32,10 +32,8 @@ _FIT_SAMPLES = 2**20
 _INDEPENDENT_BELOW = 0.005
 
 
-class PluginChannel(ChannelModel):
-    """A class with `__init__(self, rng, **keys)` and `snr_db(self, times_s)`."""
-
-    model_config = ConfigDict(extra="allow")
+class PluginChannel(ChannelModel, PluginSection):
+    """Channels of a user's class with `__init__(self, rng, **keys)` and `snr_db(self, times_s)`."""
 
     model: PluginField  # type: ignore[assignment]
     count: int = Field(1, ge=1, le=limits.CHANNELS, description="How many such channels.")
@@ -45,7 +43,7 @@ class PluginChannel(ChannelModel):
     def _check_class(self) -> Self:
         if not hasattr(self.model.load(), "snr_db"):
             raise ValueError(f"{self.model.name} needs a method snr_db(self, times_s)")
-        self.model.check_parameters(self.model_extra or {})
+        self.check_keys()
         return self
 
     def __hash__(self) -> int:
@@ -59,53 +57,49 @@ class PluginChannel(ChannelModel):
     def has_memory(self) -> bool:
         return bool(getattr(self.model.load(), "has_memory", True))
 
-    def content_digest(self) -> str:
-        return self.model.digest
-
     def mean_snr(self, timing: Timing) -> Floats:
-        """At the start, however long the run."""
-        return np.full(self.size, _own_sample(self, replace(timing, slots=_STRETCH_SLOTS)).mean())
+        """The mean linear SNR over the first chunk of slots, however long the run is."""
+        first_chunk = _marginal_sample(self, replace(timing, slots=_CHUNK_SLOTS))
+        return np.full(self.size, first_chunk.mean())
 
     def follows_clock(self, timing: Timing) -> bool:
         return _correlation_of_runs(self, timing) > _INDEPENDENT_BELOW
 
-    def open(self, timing: Timing, draw: Realisation) -> Source:
-        streams = [draw.stream(Purpose.FADING, channel) for channel in range(self.size)]
-        return _PluginSource(self, timing, streams)
+    def open(self, timing: Timing, realisation: Realisation) -> Source:
+        return _PluginSource(self, timing, self._streams(realisation))
 
-    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
+    def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
         if self.follows_clock(timing):
-            return iter([_joint_law(self, timing, draw)])
-        return iter([_law(_own_sample(self, timing)[None])] * self.size)
+            return iter([_joint_distribution(self, timing, realisation)])
+        return iter([_distribution(_marginal_sample(self, timing)[None])] * self.size)
 
 
 def _runs(slots: int, channels: int) -> int:
-    """As many as `_FIT_SLOTS` allow, and a power of two."""
-    allowed = _FIT_SLOTS // (max(slots, _STRETCH_SLOTS) * channels)
+    """How many runs the fit plays: a power of two, as many as `_FIT_SLOTS` allows."""
+    allowed = _FIT_SLOTS // (max(slots, _CHUNK_SLOTS) * channels)
     return 1 << min(max(allowed, _FEWEST_RUNS), _MOST_RUNS).bit_length() - 1
 
 
-def _law(sample: Floats) -> SampledDistribution:
-    """From SNRs of shape (channels, runs, slots)."""
+def _distribution(sample: Floats) -> SampledDistribution:
+    """The distribution of SNRs of shape (channels, runs, slots), with each run in one segment."""
     channels, runs, slots = sample.shape
-    stretches = np.arange(runs).repeat(slots) * min(STRETCHES, runs) // runs
-    return SampledDistribution(sample.reshape(channels, -1), stretches=stretches)
+    segments = np.arange(runs).repeat(slots) * min(SEGMENTS, runs) // runs
+    return SampledDistribution(sample.reshape(channels, -1), stretches=segments)
 
 
 @lru_cache(maxsize=8)
-def _own_sample(entry: PluginChannel, timing: Timing) -> Floats:
+def _marginal_sample(entry: PluginChannel, timing: Timing) -> Floats:
     """One channel's SNR, of shape (runs, slots), in the same slots of each run."""
     runs = _runs(timing.slots, 1)
     kept = _FIT_SAMPLES // runs
     slots = np.arange(timing.slots) if timing.slots <= kept else spread_slots(timing.slots, kept)
-    sample: Floats = _sample(entry, timing, Realisation(seed=0), 1, np.tile(slots, (runs, 1)))[0]
-    return sample
+    return np.asarray(_sample(entry, timing, Realisation(seed=0), 1, np.tile(slots, (runs, 1)))[0])
 
 
 @lru_cache(maxsize=64)
 def _correlation_of_runs(entry: PluginChannel, timing: Timing) -> float:
-    """How far independent instances rise and fall together, as they do if the model drifts."""
-    level = np.log1p(_own_sample(entry, timing))
+    """The correlation between independent instances, which is above 0 if the model drifts."""
+    level = np.log1p(_marginal_sample(entry, timing))
     level -= level.mean(axis=1, keepdims=True)
     if (variance := level.var()) < 1e-18:
         return 0.0
@@ -113,40 +107,39 @@ def _correlation_of_runs(entry: PluginChannel, timing: Timing) -> float:
 
 
 @lru_cache(maxsize=8)
-def _joint_law(entry: PluginChannel, timing: Timing, draw: Realisation) -> SampledDistribution:
-    """All its channels, in the slots in which whatever else follows the clock is sampled."""
+def _joint_distribution(
+    entry: PluginChannel, timing: Timing, realisation: Realisation
+) -> SampledDistribution:
+    """The joint distribution at `spread_slots`, aligned with all else that follows the clock."""
     slots = spread_slots(timing.slots).reshape(_runs(timing.slots, entry.size), -1)
-    return replace(_law(_sample(entry, timing, draw, entry.size, slots)), clock="as played")
+    sample = _sample(entry, timing, realisation, entry.size, slots)
+    return replace(_distribution(sample), clock="as played")
 
 
 def _sample(
-    entry: PluginChannel, timing: Timing, draw: Realisation, channels: int, slots: Ints
+    entry: PluginChannel, timing: Timing, realisation: Realisation, channels: int, slots: Ints
 ) -> Floats:
     """The SNR in each run's `slots`, of shape (channels, runs, slots)."""
-    rng = draw.stream(Purpose.ORACLE_FIT)
-    sample, stretch = np.empty((channels, *slots.shape)), np.empty((channels, _STRETCH_SLOTS))
-    ends = np.arange(_STRETCH_SLOTS, timing.slots, _STRETCH_SLOTS)
+    rng = realisation.stream(Purpose.ORACLE_FIT)
+    sample, chunk = np.empty((channels, *slots.shape)), np.empty((channels, _CHUNK_SLOTS))
+    ends = np.arange(_CHUNK_SLOTS, timing.slots, _CHUNK_SLOTS)
     for run, wanted in enumerate(slots):
         source = _PluginSource(entry, timing, rng.spawn(channels))
         order = np.argsort(wanted)
         for inside in np.split(order, np.searchsorted(wanted[order], ends)):
-            source.fill(stretch, None)
-            sample[:, run, inside] = stretch[:, wanted[inside] % _STRETCH_SLOTS]
+            source.fill(chunk, None)
+            sample[:, run, inside] = chunk[:, wanted[inside] % _CHUNK_SLOTS]
     return sample
 
 
 class _PluginSource:
+    """Calls an instance of the user's class for each channel, and checks what it returns."""
+
     def __init__(
         self, entry: PluginChannel, timing: Timing, streams: list[np.random.Generator]
     ) -> None:
         self._entry, self._slot_s = entry, timing.slot_s
-        try:
-            self._channels = [
-                entry.model.load()(rng, **entry.model.arguments(entry.model_extra or {}))
-                for rng in streams
-            ]
-        except Exception as error:
-            raise RunError(f"{entry.model.name} failed to start: {describe(error)}") from error
+        self._channels = [entry.new_instance(stream) for stream in streams]
         self._drawn_slots = 0
         self._spare = np.empty((len(streams), 0))
 
@@ -154,16 +147,16 @@ class _PluginSource:
         filled = 0
         while filled < snr.shape[1]:
             if not self._spare.size:
-                self._spare = np.array([self._stretch(channel) for channel in self._channels])
-                self._drawn_slots += _STRETCH_SLOTS
+                self._spare = np.array([self._next_chunk(channel) for channel in self._channels])
+                self._drawn_slots += _CHUNK_SLOTS
             taken, self._spare = np.hsplit(self._spare, [snr.shape[1] - filled])
             snr[:, filled : filled + taken.shape[1]] = taken
             filled += taken.shape[1]
 
-    def _stretch(self, channel: Any) -> Floats:
+    def _next_chunk(self, channel: Any) -> Floats:
         name, first = self._entry.model.name, self._drawn_slots + 1
-        slots = f"slots {first} to {first + _STRETCH_SLOTS - 1}"
-        times_s = (self._drawn_slots + np.arange(_STRETCH_SLOTS)) * self._slot_s
+        slots = f"slots {first} to {first + _CHUNK_SLOTS - 1}"
+        times_s = (self._drawn_slots + np.arange(_CHUNK_SLOTS)) * self._slot_s
         try:
             snr_db = np.asarray(channel.snr_db(times_s), dtype=np.float64)
         except Exception as error:

@@ -6,13 +6,16 @@ from typing import Literal
 from pydantic import Field
 
 from channelsim.channels.base import Realisation, Timing
-from channelsim.channels.fading.chunks import Chunk
-from channelsim.channels.fading.gamma import GammaCdf, gamma_chunks
-from channelsim.channels.fading.scattering import Scattering
+from channelsim.channels.fading.flat import GammaCdf, Scattering, gamma_chunks
+from channelsim.channels.fading.sampling import Chunk
 
 
 class Rayleigh(Scattering):
-    """The SNR is exponential: P(SNR ≤ g x mean) = 1 - exp(-g)."""
+    """The SNR is exponential: P(SNR ≤ g x mean) = 1 - exp(-g).
+
+    The power gain is |h|², with h complex Gaussian of mean power 1. With a Doppler shift f, h has
+    Clarke's autocorrelation J0(2π f τ), and the power has the correlation J0(2π f τ)².
+    """
 
     model: Literal["rayleigh"] = Field("rayleigh", description="Fading with no line of sight")
 
@@ -24,7 +27,7 @@ class Rayleigh(Scattering):
     def _fading_cdf(self) -> GammaCdf:
         return GammaCdf(1.0)
 
-    def _fading_chunks(self, timing: Timing, draw: Realisation) -> Iterator[Chunk]:
+    def _fading_chunks(self, timing: Timing, realisation: Realisation) -> Iterator[Chunk]:
         if self.max_doppler_hz is None and not self.is_joint:
-            return gamma_chunks(self._path_streams(draw), 1.0)
-        return super()._fading_chunks(timing, draw)
+            return gamma_chunks(self._path_streams(realisation), 1.0)
+        return super()._fading_chunks(timing, realisation)

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from channelsim.channels.base import Realisation
 from channelsim.channels.fading.multipath import Multipath
-from channelsim.channels.fading.noise import Singles
+from channelsim.channels.fading.sampling import Singles
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
@@ -27,17 +27,17 @@ MIN_TONES, MAX_TONES = 8, 256
 
 
 class Profile(NamedTuple):
-    """The scattered taps, and the line of sight at delay 0. All powers add up to 1."""
+    """A power delay profile: scattered taps and a line of sight at delay 0, of total power 1."""
 
     delays: Floats
-    """In RMS delay spreads."""
+    """The taps' delays, in units of the RMS delay spread."""
     powers: Floats
     line_of_sight_power: float
 
 
 @cache
 def load_profile(letter: str) -> Profile:
-    """TDL-A to TDL-E (tables 7.7.2-1 to 7.7.2-5)."""
+    """Read one of the profiles TDL-A to TDL-E (TR 38.901, tables 7.7.2-1 to 7.7.2-5)."""
     lines = files("channelsim.channels").joinpath("tdl_profiles.csv").read_text().splitlines()
     table = csv.DictReader(line for line in lines if not line.startswith("#"))
     rows = [row for row in table if row["profile"] == f"TDL-{letter}"]
@@ -50,11 +50,13 @@ def load_profile(letter: str) -> Profile:
 
 
 class Tdl(Multipath):
-    """H(f) is the sum over taps of sqrt(p) h exp(-2πj f τ), each h fading on its own.
+    """Sub-bands of one link, whose response H(f) is the sum over taps of sqrt(p) h exp(-2πj f τ).
 
-    A sub-band's SNR is that of a flat channel of equal capacity: exp(mean of ln(1 + s |H(f)|²))
-    - 1, over evenly spaced tones. `mean_snr_db` sets s, the mean SNR of a tone; the mean of the
-    sub-band's SNR is less, the more so the more H varies within it.
+    A tap has the power p and the delay τ of the profile, and an independent complex Gaussian h.
+    A sub-band's SNR is that of a flat channel of equal capacity, exp(mean of ln(1 + s |H(f)|²)) - 1
+    over evenly spaced tones. `mean_snr_db` sets s, the mean SNR of a tone; the sub-band's mean is
+    lower, the more so the more H varies within it. Where width x delay spread is over 21, the tones
+    are too few, and the SNR's variance is overstated.
     """
 
     model: Literal["tdl"] = Field("tdl", description="Sub-bands of one 3GPP TR 38.901 link")
@@ -115,8 +117,8 @@ class Tdl(Multipath):
     def _path_shape(self) -> tuple[int, int]:
         return 1, len(load_profile(self.profile).delays)
 
-    def _path_streams(self, draw: Realisation) -> list[np.random.Generator]:
-        return [draw.stream(Purpose.SHARED_FADING)]
+    def _path_streams(self, realisation: Realisation) -> list[np.random.Generator]:
+        return [realisation.stream(Purpose.SHARED_FADING)]
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
         spacing_mhz = self.spacing_mhz or DEFAULT_SPACING_MHZ
@@ -134,7 +136,8 @@ class Tdl(Multipath):
         return gains
 
     def _line_of_sight(self, times_s: Floats) -> Singles:
-        """Its real and imaginary parts. Its first phase is immaterial beside circular gains."""
+        """The specular gain's real and imaginary parts, of shape (2, times)."""
+        # Beside circular Gaussian gains, its first phase makes no difference.
         turns = LINE_OF_SIGHT_DOPPLER * (self.max_doppler_hz or 0) * times_s
         angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
         amplitude = math.sqrt(load_profile(self.profile).line_of_sight_power)
@@ -145,7 +148,7 @@ class Tdl(Multipath):
 def _responses(
     letter: str, delay_spread_ns: float, subbands: int, spacing_mhz: float, width_mhz: float
 ) -> Singles:
-    """sqrt(p / 2) exp(-2πj f τ), of shape (sub-bands, tones, the taps' two parts in turn)."""
+    """The taps' responses sqrt(p / 2) exp(-2πj f τ), of shape (sub-bands, tones, 2 x taps)."""
     delays, powers, _ = load_profile(letter)
     spread_us = delay_spread_ns / 1000
     wanted = math.ceil(TONES_PER_CYCLE * width_mhz * spread_us)
@@ -167,6 +170,7 @@ def _tone_snrs(
     scratch: Singles,
     snrs: Singles,
 ) -> None:
+    """Write s |H(f)|² for one sub-band into `snrs`, of shape (tones, times)."""
     # Not a BLAS product: its threads would compete with the workers, and could change the rounding.
     real, imaginary = scratch[0], scratch[1]
     for tone in range(len(responses)):
@@ -180,4 +184,5 @@ def _tone_snrs(
                 real[slot] += cosine * x - sine * y
                 imaginary[slot] += sine * x + cosine * y
         for slot in range(len(real)):
-            snrs[tone, slot] = np.float32(mean_snr) * (real[slot] ** 2 + imaginary[slot] ** 2)
+            x, y = real[slot], imaginary[slot]
+            snrs[tone, slot] = np.float32(mean_snr) * (x * x + y * y)

@@ -1,12 +1,10 @@
 """The base of every table in a scenario: strict about keys, lenient about how they are typed."""
 
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
-from pydantic_core import to_jsonable_python
 
 from channelsim.core import limits
 from channelsim.core.errors import BadKeyError, suggest
@@ -29,6 +27,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _read_as_typed(cls, table: Any) -> Any:
+        """Take keys and fixed words in any case; refuse unknown keys and misplaced booleans."""
         if not isinstance(table, dict):
             return table
         tidy = {}
@@ -42,19 +41,21 @@ class Section(BaseModel):
                 continue
             if key in tidy:
                 raise BadKeyError(key, "is given twice")
-            words, is_flag = fields[key]
+            words, takes_boolean = fields[key]
             if isinstance(value, str):
                 value = words.get(value.strip().lower(), value)
-            elif not is_flag and _holds_flag(value):
+            elif not takes_boolean and _holds_boolean(value):
                 raise BadKeyError(key, "cannot be true or false")
             tidy[key] = value
         return tidy
 
     def resolved(self) -> dict[str, Any]:
         """Every key that has a value, defaults included, as JSON holds them."""
-        keys = self.model_dump(mode="json", exclude_none=True, fallback=repr)
-        extra = {key: value for key, value in (self.model_extra or {}).items() if key in keys}
-        return keys | {key: _settled(value) for key, value in extra.items()}
+        return self.model_dump(mode="json", exclude_none=True, fallback=repr)
+
+    def content_digest(self) -> str:
+        """A digest of what the table reads from outside the scenario, such as a file."""
+        return ""
 
     @classmethod
     def unknown_key(cls, key: str) -> str:
@@ -65,14 +66,14 @@ class Section(BaseModel):
 
 
 def as_typed(value: Any) -> Any:
-    """A copy in which each section is the table that would give it."""
+    """A copy of `value` in which each section is the table that a user would type for it."""
     if isinstance(value, Section):
         held = vars(value) | (value.model_extra or {})
         lists = {key for key in type(value).model_fields if isinstance(held[key], list | dict)}
         given = value.model_fields_set | {key for key in (*lists, "name", "model") if held.get(key)}
-        value = {key: each for key, each in held.items() if key in given}
+        value = {key: held[key] for key in held if key in given}
     if isinstance(value, dict):
-        return {key: as_typed(each) for key, each in value.items()}
+        return {key: as_typed(item) for key, item in value.items()}
     return list(map(as_typed, value)) if isinstance(value, list) else value
 
 
@@ -81,28 +82,8 @@ def scenario_folder(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."))
 
 
-def _settled(value: Any) -> Any:
-    """A plug-in's key as JSON holds it, the same in every process, since the hash covers it."""
-    if isinstance(value, set | frozenset):
-        return sorted(map(_settled, value), key=repr)
-    if isinstance(value, list):
-        return list(map(_settled, value))
-    if isinstance(value, dict):
-        return {key: _settled(each) for key, each in value.items()}
-    return to_jsonable_python(value, fallback=_name_by_content)
-
-
-def _name_by_content(value: Any) -> str:
-    """A `repr` may hold an address, or leave out most of a table."""
-    from channelsim.plugins.pickling import UNPICKLABLE, fingerprint
-
-    with suppress(*UNPICKLABLE):
-        return f"{getattr(value, '__name__', type(value).__name__)} {fingerprint(value)[:16]}"
-    return repr(value)
-
-
-def _holds_flag(value: Any) -> bool:
-    return any(map(_holds_flag, value)) if isinstance(value, list) else isinstance(value, bool)
+def _holds_boolean(value: Any) -> bool:
+    return any(map(_holds_boolean, value)) if isinstance(value, list) else isinstance(value, bool)
 
 
 @cache
@@ -113,5 +94,5 @@ def _spellings(section: type[Section]) -> dict[str, tuple[dict[str, str], bool]]
         kinds = (field.annotation, *get_args(field.annotation))
         fixed = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
         words = {word.lower(): word for word in fixed if isinstance(word, str)}
-        spellings[key] = words, bool in kinds or _holds_flag(fixed)
+        spellings[key] = words, bool in kinds or _holds_boolean(fixed)
     return spellings

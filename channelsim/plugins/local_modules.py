@@ -1,20 +1,28 @@
-"""The modules that a plug-in takes from the user's own folders, as against those installed."""
+"""Local modules, which a plug-in imports from the user's folders: finding and running them.
 
+Unlike installed libraries, they enter the results' hash and travel to the workers as source.
+"""
+
+import builtins
 import dis
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import CodeType
-from typing import NamedTuple
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
 
 from channelsim.core.files import read_source
+from channelsim.core.jit import never_cache
+
+_PREFIX = "channelsim_plugin_"
 
 
 class Import(NamedTuple):
-    """One statement, as `__import__` gets it."""
+    """One import statement, as the arguments that `__import__` gets."""
 
     name: str
     members: tuple[str, ...]
@@ -22,18 +30,20 @@ class Import(NamedTuple):
 
 
 class LocalModule(NamedTuple):
+    """A local module's dotted name, path and source."""
+
     name: str
     file: str
     source: bytes
 
     @property
     def folder(self) -> Path | None:
-        """A package's."""
+        """The package's folder; None if the module is no package."""
         return Path(self.file).parent if self.file.endswith("__init__.py") else None
 
 
 def imports_in(code: CodeType) -> Iterator[Import]:
-    """Those inside its functions too."""
+    """The import statements in `code`, also those inside its functions and classes."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
@@ -43,12 +53,12 @@ def imports_in(code: CodeType) -> Iterator[Import]:
             yield from imports_in(constant)
 
 
-def is_own(name: str) -> bool:
-    """Whether the module that this process imports by `name` is the user's."""
+def is_local(name: str) -> bool:
+    """Whether the module that this process imports by `name` is local, and not installed."""
     top = name.partition(".")[0]
     file = getattr(sys.modules.get(top), "__file__", None)
     if not file:
-        return _find_own(top, []) is not None
+        return _find_local(top, []) is not None
     path = Path(file)
     return path.suffix == ".py" and not _is_installed(top, path)
 
@@ -56,9 +66,9 @@ def is_own(name: str) -> bool:
 def read_local_modules(
     source: bytes, stem: str, folders: Sequence[Path]
 ) -> tuple[tuple[LocalModule, ...], frozenset[str]]:
-    """What the file `stem`.py imports, directly or not: own modules, and the others' names."""
+    """The local modules, and the libraries' names, that `stem`.py imports, directly or not."""
     found: dict[str, LocalModule] = {}
-    others = set()
+    libraries = set()
     # A file that is named after the library that it wraps does not mean itself.
     wanted = [name for name in _names_imported(source, "") if name != stem]
     while wanted:
@@ -67,19 +77,19 @@ def read_local_modules(
         if name in found or (parent and not package):
             continue
         if package and last == "*":  # Its __all__ may name any of them.
-            wanted += [f"{parent}.{each.stem}" for each in package.glob("[!_.]*")]
-        elif path := _find(last, [package]) if package else _find_own(name, folders):
-            own = LocalModule(name, str(path), read_source(path) if path.exists() else b"")
-            found[name] = own
-            wanted += _names_imported(own.source, name if own.folder else parent)
+            wanted += [f"{parent}.{path.stem}" for path in package.glob("[!_.]*")]
+        elif path := _find(last, [package]) if package else _find_local(name, folders):
+            module = LocalModule(name, str(path), read_source(path) if path.exists() else b"")
+            found[name] = module
+            wanted += _names_imported(module.source, name if module.folder else parent)
         elif not parent:
-            others.add(name)
-    return tuple(sorted(found.values())), frozenset(others)
+            libraries.add(name)
+    return tuple(sorted(found.values())), frozenset(libraries)
 
 
 @lru_cache(maxsize=256)  # Every point of a sweep asks again.
 def _names_imported(source: bytes, package: str) -> tuple[str, ...]:
-    """Every absolute name that may be a module, each after its parents."""
+    """The absolute names that `source` imports and that may be modules, parents first."""
     names = []
     with suppress(SyntaxError, ValueError):  # Importing it will say so.
         for name, members, level in imports_in(compile(source, "", "exec")):
@@ -90,22 +100,23 @@ def _names_imported(source: bytes, package: str) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _find_own(name: str, folders: Sequence[Path]) -> Path | None:
+def _find_local(name: str, folders: Sequence[Path]) -> Path | None:
     path = _find(name, [folder.absolute() for folder in (*folders, *map(Path, sys.path))])
     return None if path is None or _is_installed(name, path) else path
 
 
 def _find(name: str, folders: Sequence[Path]) -> Path | None:
-    """As Python would, but past its caches. A bare folder is a package with an empty file."""
+    """Find a module as Python would, but uncached. A bare folder counts as an empty package."""
     for folder in folders:
         for path in folder / name / "__init__.py", folder / f"{name}.py":
             if path.is_file():
                 return path
-    return next((each / name / "__init__.py" for each in folders if (each / name).is_dir()), None)
+    bare = (folder / name for folder in folders if (folder / name).is_dir())
+    return next((folder / "__init__.py" for folder in bare), None)
 
 
 def _is_installed(name: str, path: Path) -> bool:
-    """A package that holds machine code cannot travel, wherever it lies."""
+    """Whether a module is a library. So is any package with machine code, which cannot travel."""
     package = path.parent if path.name == "__init__.py" else None
     folder = (package or path).parent
     return (
@@ -115,3 +126,50 @@ def _is_installed(name: str, path: Path) -> bool:
         or any(folder.glob("*.dist-info"))
         or bool(package and any(package.rglob(f"*{EXTENSION_SUFFIXES[-1]}")))
     )
+
+
+class PrivatePackage:
+    """A package that holds one plug-in's file and local modules, and is their import finder.
+
+    Inside it `import helper` means the package's copy, so two versions of a module never meet.
+    """
+
+    def __init__(self, tag: str, modules: Iterable[LocalModule]) -> None:
+        never_cache(_PREFIX)
+        name = _PREFIX + tag
+        self._name, self._modules = name, {f"{name}.{local.name}": local for local in modules}
+        self._builtins = vars(builtins) | {"__import__": self._import}
+        sys.modules[name] = ModuleType(name)
+        sys.modules[name].__path__ = []
+        if self._modules:
+            sys.meta_path.insert(0, self)
+
+    def run_file(self, source: bytes, file: str) -> ModuleType:
+        """Run the plug-in's file as a module of this package."""
+        module = ModuleType(f"{self._name}.__plugin__")
+        module.__package__ = self._name
+        sys.modules[module.__name__] = module  # Dataclasses and Numba look their module up.
+        self._run(source, file, module)
+        return module
+
+    def _run(self, source: bytes, file: str, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = self._builtins
+        exec(compile(source, file, "exec"), vars(module))
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if (local := self._modules.get(name)) is None:
+            return None
+        loader = SourceFileLoader(name, local.file)
+        vars(loader)["exec_module"] = lambda module: self._run(local.source, local.file, module)
+        folders = [str(local.folder)] if local.folder else None
+        return spec_from_file_location(
+            name, local.file, loader=loader, submodule_search_locations=folders
+        )
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        # C code, such as pickle's, passes a list, and then looks for the plain name.
+        if not level and fromlist != [] and f"{self._name}.{name.split('.')[0]}" in self._modules:
+            globals, level = {"__package__": self._name}, 1
+        return builtins.__import__(name, globals, locals, fromlist, level)

@@ -1,4 +1,4 @@
-"""Objects from the user's Python, with what they take from own modules: as bytes, and hashed."""
+"""Pickling and hashing a user's classes and functions, with the local modules that they use."""
 
 import builtins
 import hashlib
@@ -16,7 +16,7 @@ import cloudpickle
 import numba
 from numba.extending import is_jitted
 
-from channelsim.plugins.local_modules import imports_in, is_own
+from channelsim.plugins.local_modules import imports_in, is_local
 
 UNPICKLABLE = PicklingError, TypeError, ValueError, RuntimeError
 _CACHED_FUNCTION = type(cache(len))
@@ -27,15 +27,15 @@ _MODULE_PLUMBING = {
 
 
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    """Pickles own modules, and `home`, by value: a worker may lack them, or hold older ones."""
+    """Pickles local modules, and `home`, by value: a worker may lack them, or hold old ones."""
 
     def __init__(self, home: str = "") -> None:
         super().__init__(file := BytesIO())
         self._file, self._home, self._stack = file, home, ExitStack()
-        self._is_own = cache(is_own)
+        self._is_local = cache(is_local)
         self._namespaces: dict[int, _Namespace] = {}
-        self.other_modules: set[str] = set()
-        """The top-level names of those that it left to be imported."""
+        self.libraries: set[str] = set()
+        """The top-level names of the modules that the worker must import itself."""
 
     def pack(self, value: Any) -> bytes:
         with self._stack:
@@ -46,12 +46,13 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, _Namespace):
             return ModuleType, (value["__name__"],), dict(value)
         if isinstance(value, ModuleType) and self._travels(value.__name__):
-            content = {k: each for k, each in vars(value).items() if k not in _MODULE_PLUMBING}
-            return _same, (self._namespace(vars(value)),), content
+            content = {k: v for k, v in vars(value).items() if k not in _MODULE_PLUMBING}
+            return _identity, (self._namespace(vars(value)),), content
         if isinstance(value, _CACHED_FUNCTION) and self._travels(value.__module__):
-            return _cached, (value.__wrapped__, value.cache_parameters())
+            return _rebuild_cached, (value.__wrapped__, value.cache_parameters())
         if is_jitted(value):  # Numba's own pickle would leave the modules behind.
-            return _jitted, (value.py_func, _signatures(value), value.locals, value.targetoptions)
+            options = _signatures(value), value.locals, value.targetoptions
+            return _rebuild_jitted, (value.py_func, *options)
         if isinstance(value, type | FunctionType):
             self._travels(str(value.__module__))
         reduced = super().reducer_override(value)
@@ -59,12 +60,20 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             _, (code, *_, closure), (attributes, slots), *_, fill = reduced
             slots["__globals__"] |= self._imported_inside(value)
             arguments = code, self._namespace(value.__globals__), closure
-            return _function, arguments, (fill, attributes, slots), None, None, _fill_function
+            return (
+                _rebuild_function,
+                arguments,
+                (fill, attributes, slots),
+                None,
+                None,
+                _fill_function,
+            )
         return reduced
 
     def _travels(self, name: str) -> bool:
-        if name != self._home and not self._is_own(top := name.partition(".")[0]):
-            self.other_modules.add(top)
+        """Whether a module is pickled by value. If it is, cloudpickle is told so."""
+        if name != self._home and not self._is_local(top := name.partition(".")[0]):
+            self.libraries.add(top)
             return False
         if name in sys.modules and name not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])
@@ -72,7 +81,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return True
 
     def _namespace(self, names: dict[str, Any]) -> "_Namespace":
-        """One for a module and its functions, so that each sees what the other assigns."""
+        """The namespace that a module and its functions share, so each sees what one assigns."""
         known: dict[str, Any] = {
             key: names[key] for key in ("__package__", "__file__") if key in names
         }
@@ -80,6 +89,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return self._namespaces.setdefault(id(names), new)
 
     def _imported_inside(self, function: FunctionType) -> dict[str, ModuleType]:
+        """The local modules that a function's body imports, keyed for `_import`."""
         modules = {}
         for name, members, level in imports_in(function.__code__):
             if self._travels(function.__module__ if level else name):
@@ -90,23 +100,23 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Namespace(dict[str, Any]):
-    """Arrives as a module that is not in `sys.modules`."""
+    """A module's globals, which are unpickled as a module that is not in `sys.modules`."""
 
 
-def _same(module: ModuleType) -> ModuleType:
+def _identity(module: ModuleType) -> ModuleType:
     return module
 
 
-def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+def _rebuild_cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return lru_cache(**parameters)(function)
 
 
 def _signatures(jitted: Any) -> list[Any] | None:
-    """Those that it was declared with."""
+    """The signatures that a Numba function was declared with; None if it compiles lazily."""
     return None if jitted._can_compile else list(jitted.nopython_signatures)
 
 
-def _jitted(function: Any, signatures: Any, types: Any, options: dict[str, Any]) -> Any:
+def _rebuild_jitted(function: Any, signatures: Any, types: Any, options: dict[str, Any]) -> Any:
     return numba.jit(signatures, locals=types, **options)(function)
 
 
@@ -117,14 +127,15 @@ def _import_key(name: str, members: Any, level: int) -> str:
 def _import(
     name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
 ) -> Any:
-    carried = (globals or {}).get(_import_key(name, fromlist, level))
-    return carried or builtins.__import__(name, globals, locals, fromlist, level)
+    """The `__import__` of unpickled functions, which prefers the modules that came along."""
+    module = (globals or {}).get(_import_key(name, fromlist, level))
+    return module or builtins.__import__(name, globals, locals, fromlist, level)
 
 
 _BUILTINS = vars(builtins) | {"__import__": _import}
 
 
-def _function(code: CodeType, module: ModuleType, closure: Any) -> FunctionType:
+def _rebuild_function(code: CodeType, module: ModuleType, closure: Any) -> FunctionType:
     vars(module)["__builtins__"] = _BUILTINS
     return FunctionType(code, vars(module), closure=closure)
 
@@ -136,7 +147,7 @@ def _fill_function(function: FunctionType, state: Any) -> None:
 
 
 class _Hasher(Packer):
-    """Leaves out what differs between two runs of one script. Its bytes cannot be loaded."""
+    """A packer that omits what differs between runs of one script. Its bytes cannot be loaded."""
 
     def __init__(self, home: str, being_sorted: tuple[int, ...] = ()) -> None:
         super().__init__(home)
@@ -176,5 +187,5 @@ class _Hasher(Packer):
 
 
 def fingerprint(value: Any, home: str = "") -> str:
-    """Equal in two processes if `value` and all that it refers to are."""
+    """A digest of `value` and of all that it refers to, the same in every process."""
     return hashlib.sha256(_Hasher(home).pack(value)).hexdigest()

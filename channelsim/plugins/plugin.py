@@ -1,4 +1,4 @@
-"""Users' own code, held as bytes so that it travels to workers that have no copy of it."""
+"""Plug-ins: users' classes and functions, held as bytes so that any worker can load them."""
 
 import hashlib
 import inspect
@@ -7,6 +7,7 @@ import re
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property, partial
@@ -14,18 +15,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+from pydantic import ConfigDict, PlainSerializer, PlainValidator, ValidationInfo
+from pydantic_core import to_jsonable_python
 
-from channelsim.core.errors import BadKeyError, suggest
+from channelsim.core.errors import BadKeyError, RunError, suggest
 from channelsim.core.files import read_source, user_path
-from channelsim.core.section import scenario_folder
-from channelsim.plugins.local_modules import LocalModule, read_local_modules
-from channelsim.plugins.private_imports import PrivatePackage
+from channelsim.core.section import Section, scenario_folder
+from channelsim.plugins.local_modules import LocalModule, PrivatePackage, read_local_modules
 
 _PACKAGE = Path(__file__).parents[1]
 _loading = threading.RLock()  # A Dask worker may have several threads.
-_given: dict[str, Any] = {}
-"""The caller's own objects by their digests, which this process runs in place of copies."""
+_originals: dict[str, Any] = {}
+"""The caller's objects by their digests. This process runs them, and not unpickled copies."""
 
 
 @dataclass(frozen=True)
@@ -34,31 +35,34 @@ class Plugin:
 
     name: str
     payload: bytes = field(repr=False)
+    """The file's source, or the pickled object."""
     is_file: bool
     digest: str
     libraries: frozenset[str] = field(repr=False)
-    """The top-level names of what it imports that does not travel with it."""
-    own_modules: tuple[LocalModule, ...] = field(default=(), repr=False)
+    """The top-level names of the installed modules that it imports."""
+    local_modules: tuple[LocalModule, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return self.name
 
     def __reduce__(self) -> Any:
-        return _arrive, tuple(getattr(self, each.name) for each in fields(self))
+        return _unpickle, tuple(getattr(self, attribute.name) for attribute in fields(self))
 
     @classmethod
     def from_file(cls, name: str, folder: Path) -> "Plugin":
+        """Read "file.py:Class", relative to `folder`, and the local modules that it imports."""
         path = folder / user_path(name.rpartition(":")[0])
         try:
             source = read_source(path)
             modules, libraries = read_local_modules(source, path.stem, [path.parent, folder])
         except OSError as error:
             raise ValueError(f"cannot read {error.filename}: {error.strerror}") from None
-        digest = _digest(source, [(own.name, own.source) for own in modules])
+        digest = _digest(source, [(module.name, module.source) for module in modules])
         return cls(name, source, True, digest, libraries, modules)
 
     @classmethod
     def from_object(cls, code: Any) -> "Plugin":
+        """Pickle a class, function or partial from the caller's Python."""
         from channelsim.plugins.pickling import UNPICKLABLE, Packer, fingerprint
 
         named = code
@@ -73,12 +77,12 @@ class Plugin:
                 f"{name} cannot be sent to a worker: {error}; create that object where it is "
                 "used, not at the top of a module or in an argument"
             ) from None
-        _given[digest] = code
-        return cls(name, payload, False, digest, frozenset(packer.other_modules))
+        _originals[digest] = code
+        return cls(name, payload, False, digest, frozenset(packer.libraries))
 
     @cached_property
     def _copy(self) -> Any:
-        # For each study anew: a later one may have changed the class in this worker.
+        # Unpickled for each study anew: a later one may have changed the class in this worker.
         try:
             return pickle.loads(self.payload)
         except Exception as error:
@@ -87,11 +91,11 @@ class Plugin:
     def load(self) -> Any:
         """The class or function. A file's code runs once in a process."""
         if not self.is_file:
-            return _given.get(self.digest) or self._copy
+            return _originals.get(self.digest) or self._copy
         file_name, _, class_name = self.name.rpartition(":")
         try:
             with _loading:
-                module = _run_file(self.payload, Path(file_name).name, self.own_modules)
+                module = _run_file(self.payload, Path(file_name).name, self.local_modules)
         except Exception as error:
             raise ValueError(f"{file_name} does not load: {describe(error)}") from error
         classes = dict(inspect.getmembers(module, inspect.isclass))
@@ -109,26 +113,28 @@ class Plugin:
     def _float_parameters(self) -> set[str]:
         return {
             key
-            for key, each in self.parameters().items()
-            if _holds_floats(each.default) or each.annotation in (float, "float")
+            for key, parameter in self.parameters().items()
+            if _holds_floats(parameter.default) or parameter.annotation in (float, "float")
         }
 
     def arguments(self, keys: dict[str, Any]) -> dict[str, Any]:
-        """A copy for the constructor, with whole numbers as floats where the parameter is one."""
+        """A copy of `keys` for the constructor, with integers as floats where it takes floats."""
         arguments = deepcopy(keys)
         return arguments | {k: _as_floats(arguments[k]) for k in self._float_parameters & {*keys}}
 
     def check_parameters(self, keys: dict[str, Any]) -> None:
         """Refuse keys that the constructor does not take, and the lack of any that it needs."""
         parameters = self.parameters()
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        takes_any = any(
+            parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()
+        )
         for key in keys:
             if key not in parameters and not takes_any:
-                mend = suggest(key, parameters) if parameters else "remove it"
-                raise BadKeyError(key, f"{self.name} takes no such key; {mend}")
-        for key, each in parameters.items():
-            named = each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
-            if named and each.default is each.empty and key not in keys:
+                remedy = suggest(key, parameters) if parameters else "remove it"
+                raise BadKeyError(key, f"{self.name} takes no such key; {remedy}")
+        for key, parameter in parameters.items():
+            named = parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            if named and parameter.default is parameter.empty and key not in keys:
                 raise BadKeyError(key, f"is missing; {self.name} needs it")
 
 
@@ -150,25 +156,24 @@ def _digest(*contents: Any) -> str:
 
 @cache
 def _run_file(source: bytes, file_name: str, modules: tuple[LocalModule, ...]) -> ModuleType:
-    return PrivatePackage(_digest(source, file_name, modules)[:16], modules).run_file(
-        source, file_name
-    )
+    package = PrivatePackage(_digest(source, file_name, modules)[:16], modules)
+    return package.run_file(source, file_name)
 
 
-def _arrive(*values: Any) -> Plugin:
-    """Loads at once, so that a worker that cannot says so before it plays."""
+def _unpickle(*values: Any) -> Plugin:
+    """Rebuild a plug-in and load it at once, so that a worker that cannot fails before a run."""
     plugin = Plugin(*values)
     plugin.load()
     return plugin
 
 
 def names_plugin(value: Any) -> bool:
-    """Whether a `name` or `model` is a user's own."""
+    """Whether a scenario's `name` or `model` refers to a plug-in, and not to a built-in kind."""
     return isinstance(value, Plugin | type) or (isinstance(value, str) and ".py" in value)
 
 
 def as_plugin(value: Any, folder: Path) -> Plugin:
-    """Load what a scenario's `name` or `model` holds."""
+    """The loaded plug-in for a scenario's `name` or `model`: a file's class, or an object."""
     if isinstance(value, str):
         if not re.fullmatch(r".+\.py:\w+", value):
             raise ValueError(f'{value!r} must name a class too, as in "file.py:Class"')
@@ -185,13 +190,65 @@ def _validate(value: Any, info: ValidationInfo) -> Plugin:
     return as_plugin(value, scenario_folder(info))
 
 
-PluginField = Annotated[Plugin, PlainValidator(_validate), PlainSerializer(lambda own: own.name)]
+PluginField = Annotated[Plugin, PlainValidator(_validate), PlainSerializer(lambda p: p.name)]
+
+
+class PluginSection(Section):
+    """A table with one `PluginField`, whose unknown keys go to the plug-in's constructor.
+
+    List it last among a class's bases: pydantic takes the last base's `model_config`.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def plugin(self) -> Plugin:
+        return next(value for value in vars(self).values() if isinstance(value, Plugin))
+
+    def check_keys(self) -> None:
+        """Raise `BadKeyError` unless the table's extra keys suit the constructor."""
+        self.plugin.check_parameters(self.model_extra or {})
+
+    def new_instance(self, first_argument: Any) -> Any:
+        """Call the constructor with the engine's argument and the table's extra keys."""
+        plugin = self.plugin
+        try:
+            return plugin.load()(first_argument, **plugin.arguments(self.model_extra or {}))
+        except Exception as error:
+            raise RunError(f"{plugin} failed to start: {describe(error)}") from error
+
+    def content_digest(self) -> str:
+        return self.plugin.digest
+
+    def resolved(self) -> dict[str, Any]:
+        keys, extra = super().resolved(), self.model_extra or {}
+        return keys | {key: _stable_json(extra[key]) for key in extra if key in keys}
+
+
+def _stable_json(value: Any) -> Any:
+    """A key's value as JSON holds it, the same in every process, since the hash covers it."""
+    if isinstance(value, set | frozenset):
+        return sorted(map(_stable_json, value), key=repr)
+    if isinstance(value, list):
+        return list(map(_stable_json, value))
+    if isinstance(value, dict):
+        return {key: _stable_json(item) for key, item in value.items()}
+    return to_jsonable_python(value, fallback=_name_by_content)
+
+
+def _name_by_content(value: Any) -> str:
+    """An object's name and fingerprint. Its `repr` may hold an address, or omit most data."""
+    from channelsim.plugins.pickling import UNPICKLABLE, fingerprint
+
+    with suppress(*UNPICKLABLE):
+        return f"{getattr(value, '__name__', type(value).__name__)} {fingerprint(value)[:16]}"
+    return repr(value)
 
 
 def user_frame(error: BaseException) -> traceback.FrameSummary | None:
-    """The first place outside this package that `error` passed through."""
+    """The first frame of the error's traceback that lies outside this package."""
     frames = traceback.extract_tb(error.__traceback__)
-    return next((each for each in frames if _PACKAGE not in Path(each.filename).parents), None)
+    return next((frame for frame in frames if _PACKAGE not in Path(frame.filename).parents), None)
 
 
 def describe(error: BaseException) -> str:

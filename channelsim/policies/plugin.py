@@ -9,13 +9,13 @@ from pydantic import ConfigDict, model_validator
 
 from channelsim.core.errors import RunError
 from channelsim.core.jit import user_step
-from channelsim.plugins.plugin import Plugin, PluginField, describe
+from channelsim.plugins.plugin import Plugin, PluginField, PluginSection, describe
 from channelsim.policies.base import Steps, UninformedPolicy
 from channelsim.policies.probe_then_keep import NO_PROBE_YET, WithTurn, probe_then_keep, with_turn
 from channelsim.radio.base import Radio
 
 
-class PluginPolicy(UninformedPolicy):
+class PluginPolicy(UninformedPolicy, PluginSection):
     """A class with `__init__(self, radio, **keys)`, and either protocol's methods."""
 
     model_config = ConfigDict(extra="allow")

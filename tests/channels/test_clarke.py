@@ -104,7 +104,7 @@ def test_slots_without_doppler_are_independent():
             assert_estimates(row_correlations(snr[:, lag:], snr[:, :-lag]), 0)
 
 
-def test_no_doppler_shift_freezes_a_draw_from_the_law():
+def test_no_doppler_shift_freezes_a_draw_from_the_distribution():
     snr = trace(Rayleigh(mean_snr_db=0, count=1024, doppler_hz=0), 2500)
     assert (snr == snr[:, :1]).all()
     assert_estimates(snr[:, 0], 1)

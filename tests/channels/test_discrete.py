@@ -1,4 +1,4 @@
-"""Discrete channels: their law, and that no block shows in it."""
+"""Discrete channels: their distribution, and that no block shows in it."""
 
 import numpy as np
 import pytest

@@ -125,5 +125,5 @@ def test_a_delay_spread_in_another_unit_is_refused(spread, unit):
         Tdl(**LEAST[Tdl] | {"delay_spread_ns": spread})
 
 
-def test_a_very_wide_band_may_have_a_spread_of_under_a_nanosecond():
+def test_a_very_wide_subband_may_have_a_spread_of_under_a_nanosecond():
     assert Tdl(**LEAST[Tdl] | {"delay_spread_ns": 0.5, "spacing_mhz": 2160}).delay_spread_ns == 0.5

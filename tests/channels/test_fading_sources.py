@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from fading_tools import SLOT_S, TIMING, laws_of, simulate, trace
+from fading_tools import SLOT_S, TIMING, distributions_of, simulate, trace
 
 from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.markov import Markov
@@ -55,15 +55,17 @@ def test_a_reading_whole_slots_old_is_that_slots_truth(entry, age_slots):
 
 
 @pytest.mark.parametrize("entry", ENTRIES)
-def test_every_part_of_the_draw_gives_other_fading(entry):
-    draws = [
+def test_every_index_of_a_realisation_gives_other_fading(entry):
+    realisations = [
         Realisation(1),
         Realisation(2),
         Realisation(1, replication=1),
         Realisation(1, transmitter=1),
         Realisation(1, 0, 0, 5),
     ]
-    assert len({trace(entry, 200, draw).tobytes() for draw in draws}) == len(draws)
+    assert len({trace(entry, 200, realisation).tobytes() for realisation in realisations}) == len(
+        realisations
+    )
 
 
 @pytest.mark.parametrize("doppler_hz", [None, 20])
@@ -104,5 +106,7 @@ def test_extreme_values_give_finite_positive_snrs(entry):
     for snr in simulate(entry, [3000], 0.3 * SLOT_S):
         assert np.isfinite(snr).all()
         assert (snr > 0).all()
-    for law in laws_of(entry):
-        assert np.isfinite(law.snr if entry.is_joint else law.gain_cdf(np.logspace(-9, 9))).all()
+    for distribution in distributions_of(entry):
+        assert np.isfinite(
+            distribution.snr if entry.is_joint else distribution.gain_cdf(np.logspace(-9, 9))
+        ).all()

@@ -1,8 +1,8 @@
-"""Markov channels, against stationary laws and dwell times worked out by hand."""
+"""Markov channels, against stationary distributions and dwell times worked out by hand."""
 
 import numpy as np
 import pytest
-from fading_tools import TIMING, assert_estimates, laws_of, trace
+from fading_tools import TIMING, assert_estimates, distributions_of, trace
 
 from channelsim.channels.markov import Markov
 
@@ -28,7 +28,7 @@ def test_occupancy_and_geometric_dwell_times():
     assert np.abs(np.diff(runs)).max() == 1
 
 
-def test_the_first_slot_has_the_stationary_law():
+def test_the_first_slot_has_the_stationary_distribution():
     first = states(1024, 1)[:, 0]
     for state, share in enumerate(STATIONARY):
         assert_estimates(first == state, share)
@@ -45,9 +45,9 @@ def test_the_first_slot_has_the_stationary_law():
         ([0, 10], [[1, 1e-15], [3e-15, 1]], [1, 10], [0.75, 0.25]),
     ],
 )
-def test_closed_form_law(snr_db, transitions, values, probabilities):
+def test_closed_form_distribution(snr_db, transitions, values, probabilities):
     entry = Markov(snr_db=snr_db, transitions=transitions, count=2)
-    _, law = laws_of(entry)
-    assert law.values == pytest.approx(values)
-    assert law.probabilities == pytest.approx(probabilities)
+    _, distribution = distributions_of(entry)
+    assert distribution.values == pytest.approx(values)
+    assert distribution.probabilities == pytest.approx(probabilities)
     assert entry.mean_snr(TIMING) == pytest.approx([np.dot(values, probabilities)] * 2)

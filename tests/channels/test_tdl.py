@@ -1,4 +1,4 @@
-"""Tapped delay lines, against TR 38.901's figures and a plain simulation on many tones."""
+"""Tapped delay lines, against TR 38.901's values and a plain simulation on many tones."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""What each replay plays, and that its law is the law of what it plays."""
+"""What each replay plays, and that its distribution agrees with that."""
 
 from collections import Counter
 
@@ -15,9 +15,9 @@ MILLISECOND = Timing(1e-3)
 FIRST = Realisation(0)
 
 
-def play(trace, blocks, timing=MILLISECOND, draw=FIRST):
+def play(trace, blocks, timing=MILLISECOND, realisation=FIRST):
     """Linear SNR, a row a channel, and below them the stale rows if there is an age."""
-    source, parts = trace.open(timing, draw), []
+    source, parts = trace.open(timing, realisation), []
     for slots in blocks:
         snr, stale = np.empty((2, trace.size, slots))
         source.fill(snr, stale if timing.age_s else None)
@@ -29,9 +29,9 @@ def db(snr):
     return (10 * np.log10(snr)).round(9).tolist()
 
 
-def law_of(trace, timing=MILLISECOND):
-    (law,) = trace.distributions(timing, FIRST)
-    return law
+def distribution_of(trace, timing=MILLISECOND):
+    (distribution,) = trace.distributions(timing, FIRST)
+    return distribution
 
 
 def shares(snr, weights=None):
@@ -86,14 +86,14 @@ def test_blocks_change_no_bit(content, keys, replay):
 @pytest.mark.parametrize("replay", ["time", "rows"])
 def test_only_the_first_run_starts_at_the_beginning(replay):
     trace = read(ramp(101, 1e-3), replay=replay)
-    draws = [
+    realisations = [
         Realisation(7),
         Realisation(7, 1),
         Realisation(7, 2),
         Realisation(7, 0, 1),
         Realisation(8, 1),
     ]
-    runs = [db(play(trace, [150], draw=draw))[0] for draw in draws]
+    runs = [db(play(trace, [150], realisation=realisation))[0] for realisation in realisations]
     assert runs[0][0] == 0
     assert len({run[0] for run in runs}) == 5
     assert all(run == [(run[0] + slot) % 101 for slot in range(150)] for run in runs)
@@ -103,59 +103,69 @@ def test_only_the_first_run_starts_at_the_beginning(replay):
 def test_two_entries_of_one_file_stay_aligned(replay):
     both, a, b = (read(UNEVEN, replay=replay, columns=names) for names in (["a", "b"], "a", "b"))
     apart = [
-        play(a, [50], draw=Realisation(1, 3)),
-        play(b, [50], draw=Realisation(1, 3, first_channel=1)),
+        play(a, [50], realisation=Realisation(1, 3)),
+        play(b, [50], realisation=Realisation(1, 3, first_channel=1)),
     ]
-    assert np.array_equal(np.vstack(apart), play(both, [50], draw=Realisation(1, 3)))
-    assert law_of(a).clock == law_of(b).clock != law_of(read(ramp(5, 1), replay=replay)).clock
+    assert np.array_equal(np.vstack(apart), play(both, [50], realisation=Realisation(1, 3)))
+    assert (
+        distribution_of(a).clock
+        == distribution_of(b).clock
+        != distribution_of(read(ramp(5, 1), replay=replay)).clock
+    )
 
 
-def test_law_by_time_weighs_each_row_by_how_long_it_is_held():
+def test_distribution_by_time_weighs_each_row_by_how_long_it_is_held():
     trace = read(UNEVEN, offset_db=10)
-    law = law_of(trace)
+    distribution = distribution_of(trace)
     expected = {(11, 15): 1 / 6, (12, 16): 1 / 6, (13, 16): 1 / 2, (14, 18): 1 / 6}
-    assert shares(law.snr, law.weights) == pytest.approx(expected)
-    assert law.exhaustive
-    assert law.stale_snr is None
+    assert shares(distribution.snr, distribution.weights) == pytest.approx(expected)
+    assert distribution.exhaustive
+    assert distribution.stale_snr is None
     assert trace.mean_snr(MILLISECOND) == pytest.approx([18.902486, 42.326897])
 
 
 @pytest.mark.parametrize("age_s", [1e-6, 1e-3, 2.5e-3, 12e-3, 31e-3])
 @pytest.mark.parametrize(("content", "keys", "lap"), [(UNEVEN, {}, 12), (IN_TURN, LONG, 8)])
-def test_stale_law_is_what_a_lap_plays(content, keys, lap, age_s):
+def test_stale_distribution_is_what_a_lap_plays(content, keys, lap, age_s):
     trace, timing = read(content, **keys), Timing(1e-3, age_s)
-    law = law_of(trace, timing)
+    distribution = distribution_of(trace, timing)
     played = shares(play(trace, [lap], timing, Realisation(0, 4)))
-    assert shares(np.vstack([law.snr, law.stale_snr]), law.weights) == pytest.approx(played)
+    assert shares(
+        np.vstack([distribution.snr, distribution.stale_snr]), distribution.weights
+    ) == pytest.approx(played)
 
 
 def test_shuffle_draws_whole_rows_evenly():
     trace = read(UNEVEN, replay="shuffle")
     expected = {(1, 5): 0.25, (2, 6): 0.25, (3, 6): 0.25, (4, 8): 0.25}
-    assert shares(law_of(trace).snr) == expected
+    assert shares(distribution_of(trace).snr) == expected
     standard_error = (0.25 * 0.75 / 10_000) ** 0.5
     assert shares(play(trace, [10_000])) == pytest.approx(expected, abs=4 * standard_error)
 
 
-def test_law_of_rows_pairs_channels_of_unequal_length_as_they_meet():
-    law = law_of(read(IN_TURN, replay="rows", **LONG))
-    assert shares(law.snr) == pytest.approx({(a, b): 1 / 6 for a in (1, 2, 3) for b in (5, 6)})
+def test_distribution_of_rows_pairs_channels_of_unequal_length_as_they_meet():
+    distribution = distribution_of(read(IN_TURN, replay="rows", **LONG))
+    assert shares(distribution.snr) == pytest.approx(
+        {(a, b): 1 / 6 for a in (1, 2, 3) for b in (5, 6)}
+    )
 
 
-def test_law_of_rows_is_bounded_where_the_channels_seldom_realign():
+def test_distribution_of_rows_is_bounded_where_the_channels_seldom_realign():
     lengths = {"a": 2000, "b": 2001, "c": 2003}
     rows = (f"{name},{10 * (n < 1000)}\n" for name in lengths for n in range(lengths[name]))
-    is_high = law_of(read("channel,snr\n" + "".join(rows), replay="rows", **LONG)).snr > 2
+    is_high = distribution_of(read("channel,snr\n" + "".join(rows), replay="rows", **LONG)).snr > 2
     assert is_high.shape == (3, 2**20)
     assert is_high.mean(axis=1) == pytest.approx([1 / 2, 1000 / 2001, 1000 / 2003], abs=1e-4)
     assert is_high.all(axis=0).mean() == pytest.approx(0.12475, abs=1e-3)  # 3 standard errors.
 
 
-def test_law_by_time_is_bounded_where_many_channels_take_turns():
+def test_distribution_by_time_is_bounded_where_many_channels_take_turns():
     rows = (f"{n},{n % 128},{10 * (n < 20_000)}\n" for n in range(80_000))
-    law = law_of(read("time_ms,channel,snr\n" + "".join(rows), **LONG))
-    assert law.snr.shape == (128, 2**16)
-    assert np.average(law.snr[32] > 2, weights=law.weights) == pytest.approx(0.25, abs=1e-4)
+    distribution = distribution_of(read("time_ms,channel,snr\n" + "".join(rows), **LONG))
+    assert distribution.snr.shape == (128, 2**16)
+    assert np.average(distribution.snr[32] > 2, weights=distribution.weights) == pytest.approx(
+        0.25, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize(("slot_s", "slots", "seen"), [(1e-3, 9000, 9), (25, 1000, 4), (1, 3, 3)])
@@ -190,7 +200,7 @@ def test_notes_say_what_was_read_and_covered():
     assert "may overlap" in trace.notes(MILLISECOND, 25_000, 2)[-1]
 
 
-def test_notes_own_up_to_what_is_not_played():
+def test_notes_say_what_is_not_played():
     notes = read("index,time,a\n0,0,1\n1,0,2\n2,1,3\n3,2,1\n").notes(MILLISECOND, 10, 1)
     assert notes[1] == "Not read as channels: column 'index'."
     assert '(1) get a slot only with replay = "rows"' in notes[2]

@@ -16,7 +16,7 @@ from tools import discrete, rayleigh, run, scenario
 import channelsim
 from channelsim import InputError, RunError
 
-# Channel n is worth n + 1, so the reward tells which version of a module ran.
+# Channel n has the rate n + 1, so the reward tells which version of a module ran.
 CHANNELS = [discrete([rate]) for rate in (1, 2, 3)]
 POLICY = """
 from channelsim import send
@@ -111,8 +111,8 @@ def folder(cluster, tmp_path, monkeypatch):
     forget_modules(tmp_path)
 
 
-def tables(own):
-    return scenario(*CHANNELS, slots=5, policy=own)
+def tables(plugin):
+    return scenario(*CHANNELS, slots=5, policy=plugin)
 
 
 @pytest.mark.parametrize("layout", [*LAYOUTS.values(), COMPILED], ids=[*LAYOUTS, "compiled"])
@@ -137,27 +137,27 @@ def test_a_class_s_modules_reach_a_worker_and_the_hash(layout, cluster, folder):
 
 
 def test_a_worker_needs_no_copy_of_the_modules(cluster, tmp_path):
-    own = write(tmp_path / "code", LAYOUTS["package"], 2)
-    loaded = channelsim.load_scenario(tables(own)).policies[0].name
+    plugin = write(tmp_path / "code", LAYOUTS["package"], 2)
+    loaded = channelsim.load_scenario(tables(plugin)).policies[0].name
     shutil.rmtree(tmp_path / "code")
     assert run(tables(loaded), **cluster).summary.reward[0] == 3
 
 
 def test_modules_of_one_name_in_two_folders_stay_apart(cluster, folder):
     write(folder, LAYOUTS["in a function"], 0)
-    scripts_own = importlib.import_module("aid")
+    script_s_module = importlib.import_module("aid")
     policies = [write(folder / str(n), LAYOUTS["in a function"], n) for n in (1, 2)]
     for where in {}, cluster:
         assert run(tables(policies), **where).summary.reward.tolist() == [2, 3]
-    assert sys.modules["aid"] is scripts_own
-    assert scripts_own.pick() == 0
+    assert sys.modules["aid"] is script_s_module
+    assert script_s_module.pick() == 0
 
 
 def test_a_class_that_is_changed_back_runs_so_on_a_worker(cluster, folder):
     write(folder, {"mine.py": policy("self.channel")}, None)
-    own = imported(folder)
-    for own.channel in 0, 1, 0:
-        assert run(tables(own), **cluster).summary.reward[0] == own.channel + 1
+    plugin = imported(folder)
+    for plugin.channel in 0, 1, 0:
+        assert run(tables(plugin), **cluster).summary.reward[0] == plugin.channel + 1
 
 
 def test_an_interrupted_folder_does_not_resume_after_an_edit(tmp_path):
@@ -190,10 +190,12 @@ def test_a_fault_in_a_module_is_refused_before_the_run(tmp_path):
 @pytest.mark.parametrize("on_cluster", [False, True])
 def test_a_plug_in_that_a_worker_cannot_load_names_the_trouble(on_cluster, cluster, tmp_path):
     top = f"import os\nif os.getpid() != {os.getpid()}: import only_on_the_laptop"
-    own = write(tmp_path, {"mine.py": policy(0, top)}, None)
+    plugin = write(tmp_path, {"mine.py": policy(0, top)}, None)
     trouble = r"a worker on .*mine\.py does not load: .*No module named 'only_on_the_laptop'"
     with pytest.raises(RunError, match=trouble):
-        run(tables(own), set={"run.replications": 2}, **cluster if on_cluster else {"workers": 2})
+        run(
+            tables(plugin), set={"run.replications": 2}, **cluster if on_cluster else {"workers": 2}
+        )
 
 
 def test_the_manifest_lists_the_libraries_of_plug_ins(tmp_path):
@@ -234,9 +236,9 @@ def first(): return 0
     (tmp_path / "mine.py").write_text(policy(0, top, inside))
     script = f"""
 import channelsim, mine
-own = dict(name=mine.Mine, avoid=[set("abcdefgh")], score=lambda rate: rate)
+plugin = dict(name=mine.Mine, avoid=[set("abcdefgh")], score=lambda rate: rate)
 for _ in range(2):
-    print(channelsim.run({tables("ucbp")} | dict(policies=[own]), workers=1).manifest["hash"])
+    print(channelsim.run({tables("ucbp")} | dict(policies=[plugin]), workers=1).manifest["hash"])
 """
     environment = os.environ | {"PYTHONPATH": str(Path(channelsim.__file__).parents[1])}
 

@@ -1,1 +1,1 @@
-"""What the fading models share: Gaussian noise, Clarke's Doppler process and shadowing."""
+"""What the fading models share: Gaussian paths, Clarke's Doppler process and shadowing."""

@@ -1,7 +1,7 @@
 """Gaussian processes with Clarke's Doppler spectrum, readable at any instant.
 
 Noise is shaped by inverse FFTs on a grid of four points a Doppler period. Independent blocks
-overlap by half under a sine window, whose squares add up to 1, so that the law is the same at
+overlap by half under a sine window, whose squares add up to 1, so that the variance is the same at
 every instant. An 8-tap filter reads between the grid's points. A value depends on its instant
 alone: nothing warms up, and nothing can drift.
 """
@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from channelsim.channels.fading.noise import Noise, Singles
+from channelsim.channels.fading.sampling import Noise, Singles
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import kernel
 
@@ -29,7 +29,7 @@ ORIGIN_POINT = 32
 
 
 def autocorrelation(periods: ArrayLike) -> Floats:
-    """J0(2π f τ) at a lag of f τ Doppler `periods` (Clarke's model)."""
+    """Clarke's autocorrelation J0(2π f τ) of a scattered gain, at a lag of f τ `periods`."""
     from scipy.special import j0
 
     return np.asarray(j0(2 * np.pi * np.asarray(periods, dtype=np.float64)))
@@ -73,7 +73,7 @@ class ClarkeProcess:
 
 
 def _segments(noise: Noise, readers: int) -> Callable[[int], Singles]:
-    """The grid by segments, each the overlap of two blocks; the latest few are remembered."""
+    """A function from a segment's number to its grid points, where two blocks overlap."""
     from scipy.fft import ifft
 
     @lru_cache(maxsize=1 if readers == 1 else 2 * readers)
@@ -96,7 +96,7 @@ def _segments(noise: Noise, readers: int) -> Callable[[int], Singles]:
 
 @cache
 def _amplitudes() -> Singles:
-    """The root of each bin's share of the spectrum 1 / (π sqrt(f_d² - f²)), from -f_d to f_d.
+    """The root of each FFT bin's share of the spectrum 1 / (π sqrt(f_d² - f²)), for |f| ≤ f_d.
 
     A frequency is split between its two nearest bins, which keeps the spectrum's width: the
     share is then the second difference of the spectrum's second integral.
@@ -114,7 +114,7 @@ def _window() -> Singles:
 
 @cache
 def _filters() -> Singles:
-    """The taps of least mean square error (Wiener's) for each phase between the middle two."""
+    """Wiener's interpolation filters between the middle two taps, of shape (PHASES + 1, TAPS)."""
     taps = np.arange(TAPS)[:, None]
     instants = TAPS // 2 - 1 + np.arange(PHASES + 1) / PHASES
     among_taps = autocorrelation((taps - taps.T) / POINTS_PER_PERIOD)
@@ -143,6 +143,7 @@ def _cross_fade(ending: Singles, starting: Singles, window: Singles, overlap: Si
 def _interpolate(
     grid: Singles, filters: Singles, points: Floats, tile: Singles, values: Singles, start: int
 ) -> None:
+    """Write the grid's values at the fractional `points` into `values`, from column `start`."""
     # All processes share an instant's taps, so the loop over them runs on vector instructions.
     # It fills a tile small enough for the CPU's cache, which is then transposed into `values`.
     for done in range(0, len(points), len(tile)):

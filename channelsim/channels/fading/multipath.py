@@ -15,19 +15,24 @@ from pydantic import (
     model_validator,
 )
 
-from channelsim.channels.base import Realisation, Source, Timing
+from channelsim.channels.base import ChannelGroup, Realisation, Source, Timing
 from channelsim.channels.distributions import Distribution, SampledDistribution, sample_size
-from channelsim.channels.fading.chunks import CHUNK_SLOTS, Chunk, ChunkedSource
 from channelsim.channels.fading.clarke import ClarkeProcess, autocorrelation
-from channelsim.channels.fading.noise import Noise, Singles, stratified_blocks
-from channelsim.channels.group import ChannelGroup
+from channelsim.channels.fading.sampling import (
+    CHUNK_SLOTS,
+    Chunk,
+    ChunkedSource,
+    Noise,
+    Singles,
+    stratified_blocks,
+)
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.section import Decibels, Section
 from channelsim.core.streams import Purpose
 
-LIGHT_KMH = 299_792_458 * 3.6
+SPEED_OF_LIGHT_KMH = 299_792_458 * 3.6
 MAX_PERIODS_PER_SLOT = 100
 """The work grows with Doppler x slot, and here the powers of two slots correlate by 0.001."""
 
@@ -41,10 +46,10 @@ class UniformDb(Section):
 
 
 class Multipath(ChannelGroup):
-    """Channels whose power is a function of complex Gaussian gains, the paths.
+    """Channels whose power gain is a function of independent complex Gaussian gains, the paths.
 
-    A model names the streams of its paths and turns their values into power gains. Runs and the
-    oracle's snapshots go through that one function.
+    A model gives `_path_shape` and that function, `_power_gain`. Both a run's samples (`_chunks`)
+    and the oracle's (`_snapshots`) go through it, so the two cannot disagree.
     """
 
     mean_snr_db: (
@@ -71,7 +76,7 @@ class Multipath(ChannelGroup):
 
     @field_validator("mean_snr_db", mode="wrap")
     @classmethod
-    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    def _refuse_in_one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         try:
             return validate(value)
         except ValidationError:
@@ -119,10 +124,10 @@ class Multipath(ChannelGroup):
 
     @property
     def max_doppler_hz(self) -> float | None:
-        """`doppler_hz`, or speed x carrier / c; None if slots are independent."""
+        """The greatest Doppler shift, given or speed x carrier / c; None for independent slots."""
         if self.speed_kmh is None or self.carrier_ghz is None:
             return self.doppler_hz
-        return self.speed_kmh / LIGHT_KMH * self.carrier_ghz * 1e9
+        return self.speed_kmh / SPEED_OF_LIGHT_KMH * self.carrier_ghz * 1e9
 
     @property
     def size(self) -> int:
@@ -140,11 +145,12 @@ class Multipath(ChannelGroup):
     def is_random_deployment(self) -> bool:
         return isinstance(self.mean_snr_db, UniformDb)
 
-    def deploy(self, draw: Realisation) -> Self:
+    def deploy(self, realisation: Realisation) -> Self:
         if not isinstance(self.mean_snr_db, UniformDb):
             return self
         low, high = self.mean_snr_db.uniform
-        means = [each.uniform(low, high) for each in self._streams(draw, Purpose.DEPLOYMENT)]
+        streams = self._streams(realisation, Purpose.DEPLOYMENT)
+        means = [stream.uniform(low, high) for stream in streams]
         return self.model_copy(update={"mean_snr_db": means})
 
     def check(self, timing: Timing, slots: int) -> None:
@@ -163,23 +169,23 @@ class Multipath(ChannelGroup):
             return []
         return [
             "With no Doppler shift the fading is frozen: each replication keeps one draw, "
-            "while the oracle knows only the law of all draws."
+            "while the oracle knows only the distribution of all draws."
         ]
 
     def mean_snr(self, timing: Timing) -> Floats:
         return self._mean_snr
 
-    def open(self, timing: Timing, draw: Realisation) -> Source:
-        return ChunkedSource(self._chunks(timing, draw), self._mean_snr)
+    def open(self, timing: Timing, realisation: Realisation) -> Source:
+        return ChunkedSource(self._chunks(timing, realisation), self._mean_snr)
 
-    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
+    def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
         # Independent channels differ only in their means, so one channel's sample serves all.
         entry = self
         if self.size > 1 and not self.is_joint:
             entry = self.model_copy(update={"count": 1, "mean_snr_db": 0.0})
         chunks = math.ceil(sample_size(entry.size) / CHUNK_SLOTS)
         gains = np.empty((1 + (timing.age_s > 0), entry.size, chunks * CHUNK_SLOTS), np.float32)
-        snapshots = entry._snapshots(draw.stream(Purpose.ORACLE_FIT), timing.age_s)
+        snapshots = entry._snapshots(realisation.stream(Purpose.ORACLE_FIT), timing.age_s)
         for part in np.split(gains, chunks, axis=-1):
             part[:] = next(snapshots)[: len(gains)]
         for means in self._mean_snr.reshape(-1, entry.size, 1):
@@ -198,11 +204,8 @@ class Multipath(ChannelGroup):
         (streams, 2 x paths, times).
         """
 
-    def _path_streams(self, draw: Realisation) -> list[np.random.Generator]:
-        return self._streams(draw, Purpose.FADING)
-
-    def _streams(self, draw: Realisation, purpose: Purpose) -> list[np.random.Generator]:
-        return [draw.stream(purpose, channel) for channel in range(self.size)]
+    def _path_streams(self, realisation: Realisation) -> list[np.random.Generator]:
+        return self._streams(realisation)
 
     @property
     def _mean_snr(self) -> Floats:
@@ -210,9 +213,9 @@ class Multipath(ChannelGroup):
             raise RuntimeError("the entry has no mean SNR until it is deployed")
         return from_db(np.full(self.size, self.offset_db) + self.mean_snr_db)
 
-    def _chunks(self, timing: Timing, draw: Realisation) -> Iterator[Chunk]:
-        """The power gains of a run."""
-        streams, (_, paths) = self._path_streams(draw), self._path_shape
+    def _chunks(self, timing: Timing, realisation: Realisation) -> Iterator[Chunk]:
+        """The power gains of a run, slot after slot."""
+        streams, (_, paths) = self._path_streams(realisation), self._path_shape
         slots = np.arange(CHUNK_SLOTS, dtype=np.float64)
         if self.max_doppler_hz is None:
             noise = Noise(streams, paths, CHUNK_SLOTS)
@@ -230,7 +233,10 @@ class Multipath(ChannelGroup):
                 yield Chunk(gain_at(times_s), stale)
 
     def _snapshots(self, generator: np.random.Generator, age_s: float) -> Iterator[Chunk]:
-        """The power gains at unrelated instants."""
+        """The power gains at independent instants, and at the readings `age_s` before them.
+
+        A path h was r h + sqrt(1 - r²) w at the reading, with r = J0(2π f age) and new noise w.
+        """
         blocks = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
         renewals = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
         for parts in blocks:

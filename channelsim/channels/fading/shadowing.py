@@ -9,8 +9,13 @@ from functools import lru_cache
 import numpy as np
 
 from channelsim.channels.base import Timing
-from channelsim.channels.fading.chunks import CHUNK_SLOTS, Chunk
-from channelsim.channels.fading.noise import Noise, Singles, stratified_blocks
+from channelsim.channels.fading.sampling import (
+    CHUNK_SLOTS,
+    Chunk,
+    Noise,
+    Singles,
+    stratified_blocks,
+)
 from channelsim.core.arrays import Floats, from_db, to_db
 from channelsim.core.jit import kernel
 
@@ -33,7 +38,7 @@ class Shadowing:
     time_s: float
 
     def chunks(self, streams: Iterable[np.random.Generator], timing: Timing) -> Iterator[Chunk]:
-        """Each stream's gains, slot after slot."""
+        """The gains of a run, slot after slot, with a channel for each stream."""
         noise = Noise(streams, 1, CHUNK_SLOTS)
         lag = -int(-timing.age_s // timing.slot_s)  # Rounded up, to agree with % in `_between`.
         # The level is reversible in time, so the past is walked backwards from one common start.
@@ -53,7 +58,7 @@ class Shadowing:
     def snapshots(
         self, generator: np.random.Generator, channels: int, age_s: float
     ) -> Iterator[Chunk]:
-        """Gains at unrelated instants."""
+        """The gains at independent instants, and at the readings `age_s` before them."""
         kept, renewed = self._step(age_s)
         for normals in stratified_blocks(generator, channels, 1, CHUNK_SLOTS):
             stale = self._gain(kept * normals[:, 0] + renewed * normals[:, 1]) if age_s else None
@@ -64,11 +69,11 @@ class Shadowing:
         return np.exp(spread * levels - spread**2 / 2, dtype=np.float32)
 
     def _step(self, lag_s: float) -> tuple[float, float]:
-        """The weights of the old level and of new noise in the level `lag_s` later."""
+        """The weights a and b in x(t + `lag_s`) = a x(t) + b w, where w is new standard noise."""
         return math.exp(-lag_s / self.time_s), math.sqrt(-math.expm1(-2 * lag_s / self.time_s))
 
     def _walk(self, level: Floats, normals: Singles, slot_s: float) -> Singles:
-        """The levels of the next slots; `level` becomes the last."""
+        """The levels of the next slots, of shape (channels, slots). `level` becomes the last."""
         levels = normals.copy()
         _autoregress(level, *self._step(slot_s), levels)
         return levels
@@ -90,7 +95,8 @@ class Shadowing:
 def _autoregress(level: Floats, kept: float, renewed: float, levels: Singles) -> None:
     for slot in range(levels.shape[1]):
         for channel in range(len(level)):
-            level[channel] = kept * level[channel] + renewed * levels[channel, slot]
+            # Uncompiled, a Python float times a single would be rounded to a single.
+            level[channel] = kept * level[channel] + renewed * np.float64(levels[channel, slot])
             levels[channel, slot] = level[channel]
 
 
@@ -106,17 +112,17 @@ class ShadowedCdf:
 
 
 @lru_cache(maxsize=64)
-def _tabulate(law: ShadowedCdf) -> tuple[Floats, Floats]:
-    """Gains in dB, on a grid that just spans the law however narrow it is, and their CDF."""
+def _tabulate(shadowed: ShadowedCdf) -> tuple[Floats, Floats]:
+    """A grid of gains in dB that just spans the distribution, and the CDF on it."""
     from scipy.fft import irfft, rfft, rfftfreq
 
     trial_db = np.sinh(np.linspace(-13.5, 11.5, 500)) / 1000
-    low, high = law.fading_cdf(from_db(trial_db)).searchsorted([CDF_TAIL, 1 - CDF_TAIL])
-    margin_db = CDF_SPREADS * law.spread_db
+    low, high = shadowed.fading_cdf(from_db(trial_db)).searchsorted([CDF_TAIL, 1 - CDF_TAIL])
+    margin_db = CDF_SPREADS * shadowed.spread_db
     grid_db, step_db = np.linspace(
         trial_db[low - 1] - margin_db, trial_db[high] + margin_db, CDF_POINTS, retstep=True
     )
-    masses = np.diff(law.fading_cdf(from_db(grid_db)), prepend=0.0)
-    gaussian = np.exp(-2 * (np.pi * law.spread_db * rfftfreq(CDF_POINTS, float(step_db))) ** 2)
+    masses = np.diff(shadowed.fading_cdf(from_db(grid_db)), prepend=0.0)
+    gaussian = np.exp(-2 * (np.pi * shadowed.spread_db * rfftfreq(CDF_POINTS, float(step_db))) ** 2)
     cdf = np.cumsum(irfft(rfft(masses) * gaussian).clip(min=0))
-    return grid_db - law.spread_db**2 * NEPERS_PER_DB / 2, cdf / cdf[-1]
+    return grid_db - shadowed.spread_db**2 * NEPERS_PER_DB / 2, cdf / cdf[-1]

@@ -1,4 +1,4 @@
-"""The `trace` entry of a scenario."""
+"""The `trace` entry of a scenario, which replays measured channels."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,8 +9,9 @@ from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
 from channelsim.channels.distributions import Distribution
+from channelsim.channels.trace.by_time import ByTime
 from channelsim.channels.trace.notes import describe, duration, seems_dbm
-from channelsim.channels.trace.replay import ByRows, ByTime, Player, Replay, Shuffled
+from channelsim.channels.trace.replay import ByRows, Player, Replay, Shuffled
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.files import user_path
@@ -19,13 +20,17 @@ from channelsim.tracefile.keys import FileKeys
 from channelsim.tracefile.recording import Recording
 
 _FEWEST_SAMPLES = 10
-# From here on, an unfinished lap shifts at most 2.5% of a law.
+# From here on, an unfinished lap shifts at most 2.5% of the probability.
 _MANY_LAPS = 10
 _REPLAYS: dict[str, type[Replay]] = {"time": ByTime, "rows": ByRows, "shuffle": Shuffled}
 
 
 class Trace(FileKeys, ChannelModel):
-    """Measured channels. Validation reads the file, so the entry carries its data."""
+    """Measured channels, replayed from a file.
+
+    SNR = the file's value in dB + `offset_db`. Validation reads the file, so the entry holds its
+    data and a worker needs no copy.
+    """
 
     model: Literal["trace"] = Field("trace", description="Replays measurements from a file")
     offset_db: Decibels = Field(0.0, description="Added to every value in dB, to turn dBm into SNR")
@@ -87,11 +92,11 @@ class Trace(FileKeys, ChannelModel):
     def mean_snr(self, timing: Timing) -> Floats:
         return self._replay(Timing(timing.slot_s)).mean_snr * from_db(self.offset_db)
 
-    def open(self, timing: Timing, draw: Realisation) -> Source:
-        return Player(self._replay(timing), self.offset_db, draw)
+    def open(self, timing: Timing, realisation: Realisation) -> Source:
+        return Player(self._replay(timing), self.offset_db, realisation)
 
-    def distributions(self, timing: Timing, draw: Realisation) -> Iterator[Distribution]:
-        yield self._replay(timing).law(self.offset_db)
+    def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
+        yield self._replay(timing).distribution(self.offset_db)
 
     def follows_clock(self, timing: Timing) -> bool:
         return True
@@ -101,24 +106,31 @@ class Trace(FileKeys, ChannelModel):
         return self.has_memory and laps < _MANY_LAPS and laps % 1 > 0
 
     def played_distributions(
-        self, timing: Timing, draw: Realisation, run: Realisation
+        self, timing: Timing, realisation: Realisation, run: Realisation
     ) -> Iterator[Distribution]:
         player = Player(self._replay(timing), self.offset_db, run)
-        yield player.replay.law(self.offset_db, player.start_share if self.has_memory else None)
+        start_share = player.start_share if self.has_memory else None
+        yield player.replay.distribution(self.offset_db, start_share)
 
     def check(self, timing: Timing, slots: int) -> None:
         super().check(timing, slots)
         if "offset_db" not in self.model_fields_set and seems_dbm(self._recording, 0.0):
-            mend = "set offset_db to minus the noise floor, such as 95, or to 0 if they are an SNR"
-            raise BadKeyError("offset_db", f"{self.file}: the values seem to be dBm; {mend}")
+            raise BadKeyError(
+                "offset_db",
+                f"{self.file}: the values seem to be dBm; set offset_db to minus the noise floor, "
+                "such as 95, or to 0 if they are an SNR",
+            )
         replay = self._replay(timing)
         if not isinstance(replay, ByTime) or max(replay.lengths) <= _FEWEST_SAMPLES:
             return
         if (seen := _samples_seen(replay, slots)) < _FEWEST_SAMPLES:
             run, lap = (duration(count * timing.slot_s) for count in (slots, replay.lap_slots))
-            sight = f"would see {seen} of a channel's {max(replay.lengths):,} samples, which last"
-            mend = 'set replay = "rows" for a sample a slot, or change run.slot_us or run.slots'
-            raise BadKeyError("replay", f"{self.file}: a run of {run} {sight} {lap}; {mend}")
+            raise BadKeyError(
+                "replay",
+                f"{self.file}: a run of {run} would see {seen} of a channel's "
+                f'{max(replay.lengths):,} samples, which last {lap}; set replay = "rows" for a '
+                "sample a slot, or change run.slot_us or run.slots",
+            )
 
     def content_digest(self) -> str:
         return self._recording.digest
@@ -134,7 +146,7 @@ class Trace(FileKeys, ChannelModel):
 
 @lru_cache(maxsize=64)
 def _read(path: Path, mtime_ns: int, size_bytes: int, keys_json: str) -> Recording:
-    """One reading, and one object, for all the points of a sweep."""
+    """Read a file once for all points of a sweep. Its time and size only key the cache."""
     from channelsim.tracefile.reading import read_recording  # pandas is slow to import.
 
     return read_recording(path, FileKeys.model_validate_json(keys_json))

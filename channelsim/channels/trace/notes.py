@@ -1,10 +1,11 @@
-"""What a reader of results must know about the trace behind them."""
+"""The sentences that tell a reader of the results about the trace behind them."""
 
 import re
 
 import numpy as np
 
-from channelsim.channels.trace.replay import ByTime, Replay, Shuffled
+from channelsim.channels.trace.by_time import ByTime
+from channelsim.channels.trace.replay import Replay, Shuffled
 from channelsim.core.wording import counted
 from channelsim.tracefile.recording import Recording
 
@@ -12,13 +13,13 @@ _UNITS_S = {"days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-
 
 
 def duration(seconds: float) -> str:
-    """A length of time, in a unit that suits it."""
+    """A length of time as text, in a unit that suits it."""
     unit = next((unit for unit, size in _UNITS_S.items() if seconds >= 2 * size), "µs")
     return f"{seconds / _UNITS_S[unit]:.4g} {unit}"
 
 
 def seems_dbm(recording: Recording, offset_db: float) -> bool:
-    """Whether every channel is far below the noise, and one very far or named such as RSSI."""
+    """Whether all means are under -20 dB, and one is under -35 dB or is named like RSSI."""
     is_named = re.search("(?i)rss|rsrp|dbm", f"{recording.names} {recording.description}")
     means_db = [track.mean_db for track in recording.tracks if track.mean_db is not None]
     is_low = bool(means_db) and max(means_db) + offset_db < -20
@@ -28,7 +29,7 @@ def seems_dbm(recording: Recording, offset_db: float) -> bool:
 def describe(
     file: str, mode: str, replay: Replay, offset_db: float, slots: int, replications: int
 ) -> list[str]:
-    """What was read, and how much of it the run uses."""
+    """Sentences on what was read from the file, and on how much of it a run plays."""
     recording = replay.recording
     counts = sorted({track.samples for track in recording.tracks})
     samples = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")

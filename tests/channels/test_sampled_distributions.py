@@ -1,4 +1,4 @@
-"""Correlated channels, and the snapshots that stand for a law with no closed form."""
+"""Correlated channels, and the snapshots that stand for a distribution with no closed form."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from fading_tools import (
     assert_estimates,
     assert_same_mean,
     batches,
-    laws_of,
+    distributions_of,
     row_correlations,
     simulate,
     trace,
@@ -50,21 +50,23 @@ def test_snapshots_agree_with_a_run(entry):
         rows = (first, reading, best, (first - last) ** 2, (first - reading) ** 2)
         return [row.mean(axis=1) for row in rows]
 
-    (law,) = laws_of(entry, 1.4 * SLOT_S)
+    (distribution,) = distributions_of(entry, 1.4 * SLOT_S)
     run = simulate(entry, [400_000], 1.4 * SLOT_S)
-    for pair in zip(statistics(law.snr, law.stale_snr), statistics(*run), strict=True):
+    for pair in zip(
+        statistics(distribution.snr, distribution.stale_snr), statistics(*run), strict=True
+    ):
         assert_same_mean(*pair)
 
 
-def test_independent_channels_with_an_age_get_a_precise_law_each():
-    laws = laws_of(Rayleigh(mean_snr_db=[0, 10, 20], doppler_hz=100), SLOT_S)
-    for law, bits in zip(laws, [0.860347, 2.906515, 5.884048], strict=True):
-        assert law.snr.shape == law.stale_snr.shape == (1, law.snr.size)
+def test_independent_channels_with_an_age_get_a_precise_distribution_each():
+    distributions = distributions_of(Rayleigh(mean_snr_db=[0, 10, 20], doppler_hz=100), SLOT_S)
+    for distribution, bits in zip(distributions, [0.860347, 2.906515, 5.884048], strict=True):
+        assert distribution.snr.shape == distribution.stale_snr.shape == (1, distribution.snr.size)
         # Independent samples would have a standard error of 3e-4 to 7e-4.
-        assert np.log2(1 + law.snr).mean() == pytest.approx(bits, rel=1e-4)
+        assert np.log2(1 + distribution.snr).mean() == pytest.approx(bits, rel=1e-4)
 
 
-def test_a_joint_law_without_an_age_has_no_stale_values():
-    (law,) = laws_of(Rayleigh(mean_snr_db=0, count=4, correlation=0.5))
-    assert len(law.snr) == 4
-    assert law.stale_snr is None
+def test_a_joint_distribution_without_an_age_has_no_stale_values():
+    (distribution,) = distributions_of(Rayleigh(mean_snr_db=0, count=4, correlation=0.5))
+    assert len(distribution.snr) == 4
+    assert distribution.stale_snr is None
