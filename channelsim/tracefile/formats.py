@@ -1,11 +1,11 @@
-"""From a text, Parquet or NumPy file to a `Table`, within the limits on size."""
+"""Parsing a text, Parquet or NumPy file into a `Table`, within the limits on size."""
 
 import csv
 import gzip
 import io
 import re
 import zlib
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,11 @@ import pyarrow.parquet as pq
 
 from channelsim.core import limits
 from channelsim.core.errors import BadKeyError
-from channelsim.tracefile.cells import NO_VALUE
-from channelsim.tracefile.keys import FileKeys
 from channelsim.tracefile.layout import COMMENT, Layout, find_layout, find_separator, split
-from channelsim.tracefile.table import Table, matching
+from channelsim.tracefile.recording import FileKeys
+from channelsim.tracefile.table import NO_VALUE, Table, matching_columns
 
+_PARQUET, _NUMPY, _GZIP = b"PAR1", b"\x93NUM", b"\x1f\x8b"
 _HEAD_LINES = 1000
 _TEXT_KEYS = ("separator", "decimal", "header_row", "encoding", "last_line")
 
@@ -30,14 +30,14 @@ def read_table(path: Path, keys: FileKeys) -> Table:
     with path.open("rb") as file:
         magic = file.read(4)
     try:
-        if magic in (b"PAR1", b"\x93NUM"):
+        if magic in (_PARQUET, _NUMPY):
             if key := next((key for key in _TEXT_KEYS if getattr(keys, key) is not None), None):
                 raise BadKeyError(key, "is not text, and this key is for text files")
-            cells = _read_parquet(path, keys) if magic == b"PAR1" else _read_numpy(path, keys)
+            cells = _read_parquet(path, keys) if magic == _PARQUET else _read_numpy(path, keys)
             names = [re.sub(r"^__index_level_\d+__$", "", str(name)).strip() for name in cells]
             cells.index, cells.columns = cells.index + 1, pd.RangeIndex(len(names))
-            return Table(cells, names, has_header=magic == b"PAR1")
-        with gzip.open(path) if magic.startswith(b"\x1f\x8b") else path.open("rb") as stream:
+            return Table(cells, names, has_header=magic == _PARQUET)
+        with gzip.open(path) if magic.startswith(_GZIP) else path.open("rb") as stream:
             content = stream.read(limits.TRACE_BYTES + 1)
         _limit_size(size_bytes=len(content))
         return _read_text(_as_utf8(content, keys.encoding), keys)
@@ -58,28 +58,31 @@ def _read_parquet(path: Path, keys: FileKeys) -> pd.DataFrame:
     if keys.transpose:
         raise BadKeyError("transpose", "is Parquet, whose columns cannot be turned into rows")
     with pq.ParquetFile(path) as file:
-        about = file.metadata
-        size_bytes = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
-        _limit_size(size_bytes, about.num_rows * about.num_columns)
+        meta = file.metadata
+        size_bytes = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
+        _limit_size(size_bytes, meta.num_rows * meta.num_columns)
         return pd.DataFrame(file.read().to_pandas(ignore_metadata=True))
 
 
 def _read_numpy(path: Path, keys: FileKeys) -> pd.DataFrame:
     if keys.unit is None:
-        mend = 'set unit to "db", "power" (linear power), "amplitude" or "flag"'
-        raise BadKeyError("unit", f"is a NumPy array, which does not say what it holds; {mend}")
+        remedy = 'set unit to "db", "power" (linear power), "amplitude" or "flag"'
+        raise BadKeyError("unit", f"is a NumPy array, which does not say what it holds; {remedy}")
     array = np.array(np.load(path, mmap_mode="r"))  # Mapping checks the shape against the size.
     _limit_size(cells=array.size)
     return pd.DataFrame(array.T if keys.transpose else array).rename(columns=lambda n: n + 1)
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> bytes:
-    """With no byte-order mark, and "\\n" for every kind of line end."""
+    """The text as UTF-8, with no byte-order mark and with "\\n" for every kind of line end."""
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read()
     except (LookupError, UnicodeError):
-        mend = 'save it as UTF-8 CSV, or if it is text, set its encoding: "cp1252", "utf-16", ...'
-        raise BadKeyError("encoding", f"cannot be read as {encoding or 'UTF-8'}; {mend}") from None
+        raise BadKeyError(
+            "encoding",
+            f"cannot be read as {encoding or 'UTF-8'}; save it as UTF-8 CSV, or if it is text, "
+            'set its encoding: "cp1252", "utf-16", ...',
+        ) from None
     return text.removeprefix("\ufeff").encode()
 
 
@@ -96,16 +99,19 @@ def _read_text(content: bytes, keys: FileKeys) -> Table:
         body = re.sub(f"(?m)^{COMMENT}.*".encode(), b"", body)
     if keys.last_line is None and not body.endswith(b"\n"):
         _refuse_cut_line(body, layout.separator)
+    # A decimal comma may first appear below the head.
     has_late_commas = layout.separator != "," and b"." not in body and b"," in body
     decimal = keys.decimal or ("," if has_late_commas else layout.decimal)
     # Labels stay text: "007" and "NA" are names.
-    labels = [matching(layout.names, n) for n in (keys.channel, *(keys.where or ())) if n]
-    cells = _without_empty_rows(_parse(body, layout, decimal, set(chain(*labels))), body, layout)
+    label_names = filter(None, (keys.channel, *(keys.where or ())))
+    labels = {column for name in label_names for column in matching_columns(layout.names, name)}
+    cells = _without_empty_rows(_parse(body, layout, decimal, labels), body, layout)
     row_word = "column" if keys.transpose else "line"
     return Table(cells, layout.names, layout.has_header, layout.units, decimal, row_word)
 
 
 def _transposed(content: bytes, keys: FileKeys) -> bytes:
+    """The text with its rows as columns, less comments and empty lines."""
     lines = re.findall(rf"(?m)^(?!{COMMENT}).*\w.*", content.decode())
     separator = keys.separator or find_separator(lines[-100:], keys.decimal)
     rows, text = [split(line, separator) for line in lines], io.StringIO()
@@ -116,19 +122,20 @@ def _transposed(content: bytes, keys: FileKeys) -> bytes:
 
 
 def _refuse_cut_line(body: bytes, separator: str) -> None:
-    """A cut leaves fewer cells than any line before has, or a last cell that is shorter."""
+    """Refuse a last line with fewer cells, or a shorter last cell, than all just above it."""
     *rows, last = [split(line.decode(), separator) for line in body.rsplit(b"\n", 100)[-100:]]
     if not last or len(ends := [row[-1] for row in rows if row]) < 3:
         return
-    is_start = len(ends) >= 10 or any(end.startswith(last[-1]) for end in ends)
+    has_evidence = len(ends) >= 10 or any(end.startswith(last[-1]) for end in ends)
     has_decimals = re.search(r"[.,]\d+$", last[-1]) and "e" not in ends[-1].lower()
-    is_short = is_start and not has_decimals and len(last[-1]) < min(map(len, ends))
+    is_short = has_evidence and not has_decimals and len(last[-1]) < min(map(len, ends))
     if is_short or len(last) < min(map(len, filter(None, rows))):
-        mend = 'set last_line = "drop", or "keep" if it is whole'
-        raise BadKeyError("last_line", f"the last line seems to be cut, at {last[-1]!r}; {mend}")
+        remedy = 'set last_line = "drop", or "keep" if it is whole'
+        raise BadKeyError("last_line", f"the last line seems to be cut, at {last[-1]!r}; {remedy}")
 
 
 def _parse(body: bytes, layout: Layout, decimal: str, labels: set[int]) -> pd.DataFrame:
+    """The cells of `body`, indexed by line. The columns among `labels` stay text."""
     spare = len(layout.names)  # One column more, to hold what follows a trailing separator.
     # pandas refuses more names than the file has columns, so the file gets a header this wide.
     ruler = layout.separator.join(["0"] * (spare + 1)).encode() + b"\n"
@@ -149,13 +156,13 @@ def _parse(body: bytes, layout: Layout, decimal: str, labels: set[int]) -> pd.Da
     )
     cells.index += layout.lines_above + 1
     for line in cells.index[cells[spare].notna()]:
-        mend = "check separator, decimal and header_row"
-        raise BadKeyError("separator", f"line {line} has more cells than there are columns; {mend}")
+        problem = f"line {line} has more cells than there are columns"
+        raise BadKeyError("separator", f"{problem}; check separator, decimal and header_row")
     return cells.drop(columns=spare)
 
 
 def _without_empty_rows(cells: pd.DataFrame, body: bytes, layout: Layout) -> pd.DataFrame:
-    """An empty line is no sample, but a row of "NaN" is a missing one; only the text tells."""
+    """Drop empty lines, but keep rows of "NaN", which are missing samples. The text tells which."""
     is_empty = cells.isna().all(axis="columns")
     doubtful = cells.index[cells.iloc[:, -1].isna() if layout.separator == " " else is_empty]
     lines = body.splitlines() if len(doubtful) else []

@@ -1,4 +1,4 @@
-"""The separator, decimal mark and header of a text file, from its first lines."""
+"""Detecting a text file's separator, decimal mark and header from its first lines."""
 
 import csv
 import re
@@ -7,12 +7,12 @@ from statistics import mode
 from typing import NamedTuple
 
 from channelsim.core.errors import BadKeyError
-from channelsim.tracefile.cells import DATE, NO_VALUE, NUMBER, TIME_OF_DAY, as_number, is_value
-from channelsim.tracefile.keys import FileKeys
+from channelsim.tracefile.recording import FileKeys
+from channelsim.tracefile.table import DATE, NO_VALUE, NUMBER, TIME_OF_DAY, as_number, is_value
 from channelsim.tracefile.times import is_named_like_time
 
 COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
-"""Starts a comment, unlike a spreadsheet's #N/A or #DIV/0!."""
+"""The # that starts a comment, as that of a spreadsheet's #N/A or #DIV/0! does not."""
 _COMMENT = re.compile(rf"^\s*({COMMENT}|%|//)+")
 _UNIT = re.compile(r"(?i)[nuµμm]?s|sec|min|h|dBm?|utc|-|[\[(].*[\])]|")
 Rows = list[list[str]]
@@ -40,94 +40,113 @@ def split(line: str, separator: str) -> list[str]:
 def find_separator(lines: list[str], decimal: str | None) -> str:
     """The separator that cuts these lines of data into the most values."""
 
-    def values(separator: str) -> int:
+    def count_values(separator: str) -> int:
         rows = [split(line[:10_000], separator) for line in lines]
         if 2 * sum(separator in line.strip(" ") for line in lines) <= len(lines):
-            return -1
+            return -1  # Most lines lack it.
         return sum(is_value(cell) and not DATE.match(cell) for row in rows for cell in row)
 
-    if (best := max("\t;|,", key=values)) != "," and values(best) >= 0:
+    best = max("\t;|,", key=count_values)
+    if best != "," and count_values(best) >= 0:
         return best
     with_commas = [cell for line in lines for cell in line.split() if "," in cell]
-    if all(map(NUMBER.fullmatch, with_commas)) and (decimal == "," or values(" ") > 0):
-        return " " if values(" ") > 0 else ";"
+    if all(map(NUMBER.fullmatch, with_commas)) and (decimal == "," or count_values(" ") > 0):
+        return " " if count_values(" ") > 0 else ";"
     return "," if with_commas else ";"  # One column: any separator that it lacks will do.
 
 
 def find_layout(head: list[str], keys: FileKeys) -> Layout:
-    """What the lines of `head` show, where `keys` do not say."""
+    """The layout that `keys` give, completed from the file's first lines, `head`."""
     header = (keys.header_row or 0) - 1
     lines = [t for t in head[header + 1 :] if re.search(r"\d", t) and not _COMMENT.match(t)]
-    if not (lines := lines[len(lines) // 2 :][-100:]):  # Titles come first, so take the last.
+    lines = lines[len(lines) // 2 :][-100:]  # Titles come first, so the last are surely data.
+    if not lines:
         raise BadKeyError("header_row" if keys.header_row else "file", "has no rows of numbers")
     separator = keys.separator or find_separator(lines, keys.decimal)
     sample = [split(line, separator) for line in lines]
-    rows = [split(_COMMENT.sub("", line), separator) for line in head]  # A header may be one.
-    plain = [line for line, row in enumerate(rows) if row and not _COMMENT.match(head[line])]
-    blanks = {mark for mark in (*NO_VALUE, *(keys.missing or ())) if not is_value(mark)}
     decimal = max(".,", key="".join(filter(NUMBER.fullmatch, chain(*sample))).count)
-    for column, (date, time) in enumerate(pairwise(sample[0] if separator == " " else ())):
-        if DATE.fullmatch(date) and TIME_OF_DAY.fullmatch(time):  # One name may stand for both.
-            for row in (row for row in rows if len(row) == len(sample[0]) - 1):
-                row.insert(column, f"{row[column]} (date)")
+    marks = {mark for mark in (*NO_VALUE, *(keys.missing or ())) if not is_value(mark)}
+
+    rows = [split(_COMMENT.sub("", line), separator) for line in head]  # A header may be a comment.
+    uncommented = [n for n, row in enumerate(rows) if row and not _COMMENT.match(head[n])]
+    if separator == " ":
+        _name_dates(rows, sample[0])
     if keys.header_row is None:
-        header = _find_header(rows, plain, sample, blanks, separator.strip(" ") in set(lines[0]))
-    below = [line for line in plain if line > header]
-    data = [n for n in below if any(map(is_value, rows[n])) or set(rows[n]) <= blanks] or below
+        may_end_empty = separator != " " and separator in lines[0]
+        header = _find_header(rows, uncommented, sample, marks, may_end_empty)
+    below = [n for n in uncommented if n > header]
+    data = [n for n in below if any(map(is_value, rows[n])) or set(rows[n]) <= marks] or below
     if header >= 0:
         units = [] if data[0] == below[0] else rows[below[0]]
         return Layout(separator, decimal, rows[header], True, units, below[0] + bool(units))
+
     # A short line that has a word where the rows have a number is a title, as "Rate,1000" is.
-    least = len(sample[0]) if is_value(sample[0][0]) else 0
-    start = next(n for n in data if len(rows[n]) >= least or not rows[n][0][:1].isalpha())
-    names = [str(n + 1) for n in range(max(len(rows[n]) for n in data if n >= start))]
-    is_open = len(names) == 2 and not (keys.decimal or keys.separator)
-    if is_open and all(NUMBER.fullmatch(line.strip()) for line in head[start:] if line.strip()):
-        mend = 'set decimal = "," or separator = ","'
-        raise BadKeyError("decimal", f"{lines[0]!r} may be one number or two; {mend}")
-    return Layout(separator, decimal, names, False, [], start)
+    least_cells = len(sample[0]) if is_value(sample[0][0]) else 0
+    start = next(n for n in data if len(rows[n]) >= least_cells or not rows[n][0][:1].isalpha())
+    width = max(len(rows[n]) for n in data if n >= start)
+    may_be_one = width == 2 and not (keys.decimal or keys.separator)
+    if may_be_one and all(NUMBER.fullmatch(line.strip()) for line in head[start:] if line.strip()):
+        remedy = 'set decimal = "," or separator = ","'
+        raise BadKeyError("decimal", f"{lines[0]!r} may be one number or two; {remedy}")
+    return Layout(separator, decimal, [str(n + 1) for n in range(width)], False, [], start)
+
+
+def _name_dates(rows: Rows, data_row: list[str]) -> None:
+    """Where spaces split a time stamp in two cells under one name, add a name for the date."""
+    for column, (date, time) in enumerate(pairwise(data_row)):
+        if DATE.fullmatch(date) and TIME_OF_DAY.fullmatch(time):
+            for row in (row for row in rows if len(row) == len(data_row) - 1):
+                row.insert(column, f"{row[column]} (date)")
 
 
 def _find_header(
-    rows: Rows, plain: list[int], sample: Rows, blanks: set[str], may_end_empty: bool
+    rows: Rows, uncommented: list[int], sample: Rows, marks: set[str], may_end_empty: bool
 ) -> int:
-    """The last line of names above the data, or -1. A line that may be either is refused."""
+    """The index of the last line of names above the data, or -1. A doubtful line is refused.
+
+    `sample` holds rows that are surely data, and `marks` the words for a missing value. If rows
+    `may_end_empty`, the header may be longer than any of them.
+    """
     width = mode(map(len, sample))
-    columns = [[c for c in cells if c and c not in blanks] for cells in zip_longest(*sample)]
-    numeric = [2 * sum(map(is_value, cells)) > len(cells) for cells in columns]
-    counts = {int(b) - int(a) for a, b in pairwise(filter(str.isdecimal, columns[0]))} == {1}
+    columns = [[c for c in cells if c and c not in marks] for cells in zip_longest(*sample)]
+    is_numeric = [2 * sum(map(is_value, cells)) > len(cells) for cells in columns]
+    has_counter = {int(b) - int(a) for a, b in pairwise(filter(str.isdecimal, columns[0]))} == {1}
 
     def is_data(line: int) -> bool:
-        cells = list(compress(rows[line], numeric))
-        return line in plain and any(cells) and all(c in blanks or is_value(c) for c in cells)
+        cells = list(compress(rows[line], is_numeric))
+        return line in uncommented and any(cells) and all(c in marks or is_value(c) for c in cells)
 
     def is_names(line: int) -> bool:
         row, below = rows[line], columns + [[]] * len(rows[line])
-        fits = width <= len(row) and ((may_end_empty and line in plain) or len(row) <= len(columns))
-        is_index = is_named_like_time(row[0]) or (counts and row[0][:1].isalpha())
-        return fits and (is_index or all(map(_is_name, row, below)))
+        may_be_longer = may_end_empty and line in uncommented
+        fits = width <= len(row) and (may_be_longer or len(row) <= len(columns))
+        names_index = is_named_like_time(row[0]) or (has_counter and row[0][:1].isalpha())
+        return fits and (names_index or all(map(_is_name, row, below)))
 
     lines = [line for line, row in enumerate(rows) if len(row) >= min(width, 2)]
-    if (start := next(filter(is_data, lines), None)) is None:
+    start = next(filter(is_data, lines), None)
+    if start is None:
         raise BadKeyError("separator", f"has no rows of numbers, but cells like {sample[0][:4]}")
     above = lines[: lines.index(start)]
     if len(above) > 1 and all(map(_UNIT.fullmatch, rows[above[-1]])):
         above.pop()
-    doubtful = [line for line in above if line in plain and len(rows[line]) > 1]
-    if names := list(filter(is_names, doubtful)) or list(filter(is_names, above)):
-        timed = [line for line in names if any(map(is_named_like_time, rows[line]))]
-        if timed[-1:] != [names[-1] - 1] or timed[-1] not in plain:
-            return names[-1]
+    doubtful = [line for line in above if line in uncommented and len(rows[line]) > 1]
+    if headers := list(filter(is_names, doubtful)) or list(filter(is_names, above)):
+        # If only the line just above it names a time, either of the two may be the header.
+        timed = [line for line in headers if any(map(is_named_like_time, rows[line]))]
+        if timed[-1:] != [headers[-1] - 1] or timed[-1] not in uncommented:
+            return headers[-1]
     elif not doubtful and not (width > 1 and is_names(start)):
         return -1
-    size = len(rows[line := max(doubtful, default=start)])
+    line = max(doubtful, default=start)
+    size = len(rows[line])
     doubt = "may be names or data" if size >= width else f"has {size} cells, and the rows {width}"
-    mend = "set header_row to the line of column names, or to 0 if there is none"
-    raise BadKeyError("header_row", f"line {line + 1} {doubt}; {mend}")
+    remedy = "set header_row to the line of column names, or to 0 if there is none"
+    raise BadKeyError("header_row", f"line {line + 1} {doubt}; {remedy}")
 
 
 def _is_name(cell: str, column: list[str]) -> bool:
-    """Whether it is a word, or a number unlike its column, as 36 is above 12.5 and 13.1."""
+    """Whether a cell is a word, or a number unlike its column, as 36 is above 12.5 and 13.1."""
     values = [value for other in column if (value := as_number(other)) is not None]
     if not cell.isdecimal():
         return not is_value(cell)

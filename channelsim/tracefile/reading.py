@@ -1,4 +1,8 @@
-"""From a wide or long table to a `Recording`."""
+"""Reading a file into a `Recording`: filter its rows, find the time, and split the channels.
+
+A wide table has a column for each channel. A long one has a row for each sample, and `codes`
+holds the index of each row's channel.
+"""
 
 import re
 import unicodedata
@@ -11,18 +15,16 @@ import pandas as pd
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.errors import BadKeyError, suggest
-from channelsim.tracefile.cells import as_number, folded, is_value
 from channelsim.tracefile.columns import find_channels, refuse_pooled
 from channelsim.tracefile.formats import read_table
-from channelsim.tracefile.keys import FileKeys
-from channelsim.tracefile.recording import Recording
-from channelsim.tracefile.table import Table
+from channelsim.tracefile.recording import FileKeys, Recording
+from channelsim.tracefile.table import Table, as_number, is_value, normalised
 from channelsim.tracefile.times import find_time, is_named_like_time, read_times, time_order
 from channelsim.tracefile.values import as_track, read_decibels, refuse_other_than_db
 
 
 def read_recording(path: Path, keys: FileKeys) -> Recording:
-    """Read the file as `keys` say, and as it shows where they do not."""
+    """Read the file as `keys` say, and detect what they leave unset."""
     table = _filter(read_table(path, keys), keys.where or {})
     if table.cells.empty:
         raise BadKeyError("file", "has no rows of numbers")
@@ -38,7 +40,8 @@ def read_recording(path: Path, keys: FileKeys) -> Recording:
     names = [table.names[column] for column in columns]
     codes: Ints = np.zeros(len(table.cells), np.int64)
     if keys.channel:
-        taken.add(label := table.find(keys.channel, "channel"))
+        label = table.find(keys.channel, "channel")
+        taken.add(label)
         names, codes, remarks = _channel_codes(table, label, channels[0])
     refuse_pooled(table, {*taken, *columns}, codes, time)
     if times_ns is not None and (np.diff(times_ns) < 0).any():
@@ -53,24 +56,28 @@ def read_recording(path: Path, keys: FileKeys) -> Recording:
     tracks = [as_track(*channel, keys.gaps) for channel in zip(names, channels, rows, strict=True)]
     description = f"a long table of {table.title(columns[0])}" if keys.channel else "a wide table"
     description += f", timed by {' and '.join(map(table.title, time))}" if time else ", untimed"
-    shown = names if table.has_header or keys.channel else None
-    return Recording(shown, tracks, times_ns, description, remarks)
+    has_names = table.has_header or keys.channel
+    return Recording(names if has_names else None, tracks, times_ns, description, remarks)
 
 
 def _refuse_row_per_channel(table: Table) -> None:
-    (rows, columns), has_names = table.cells.shape, not is_value(table.first_cell(0))
+    """Refuse a table so much wider than long that its rows may be the channels."""
+    rows, columns = table.cells.shape
+    has_names = not is_value(table.first_cell(0))
     is_flat = columns > (1 if rows == 1 and not table.has_header else max(rows, 16))
     is_numbered = all(map(is_value, table.names[1:])) and not is_named_like_time(table.names[0])
     if is_flat and (has_names or is_numbered):
         shape = f"{'is a single line' if rows == 1 else f'has {rows} rows'} of {columns} cells"
-        mend = "set transpose = true if a row is a channel, or false if a column is"
-        raise BadKeyError("transpose", f"{shape}; {mend}")
+        remedy = "set transpose = true if a row is a channel, or false if a column is"
+        raise BadKeyError("transpose", f"{shape}; {remedy}")
 
 
 def _filter(table: Table, where: dict[str, list[str]]) -> Table:
+    """Keep the rows that `where` selects. Numbers match by value, and "*" matches all."""
+
     def meaning(label: str) -> str | float:
-        number = as_number(folded(label))
-        return folded(label) if number is None or abs(number) >= 2**53 else number
+        number = as_number(normalised(label))
+        return normalised(label) if number is None or abs(number) >= 2**53 else number
 
     for name, wanted in where.items():
         text = table.text(table.find(name, "where"))
@@ -86,7 +93,7 @@ def _filter(table: Table, where: dict[str, list[str]]) -> Table:
 def _value_columns(
     table: Table, time: list[int], taken: set[int], keys: FileKeys
 ) -> tuple[list[int], list[str]]:
-    """The columns of values, and a remark on those that were left out unasked."""
+    """The columns that hold values, and a remark that lists any that detection left out."""
     key, left_out, used = "value" if keys.value else "columns", "", set(time)
     if keys.channel and keys.value:
         columns = [table.find(keys.value, key)]
@@ -96,7 +103,8 @@ def _value_columns(
     else:
         _limit_channels(len(table.names) - len(time) - 1, key)
         columns, others = find_channels(table, taken, bool(time))
-        columns = [table.find(table.names[column], key) for column in columns]  # Refuses twins.
+        # Looking each up by its name refuses a name that two columns share.
+        columns = [table.find(table.names[column], key) for column in columns]
         left_out = ", ".join(map(table.title, others))
     _limit_channels(len(columns), key)
     if twice := [column for column in columns if column in used or columns.count(column) > 1]:
@@ -105,14 +113,14 @@ def _value_columns(
 
 
 def _instants(times_ns: Ints, codes: Ints, channels: int) -> tuple[Ints, list[Ints | None]]:
-    """The times of a long file's instants, and those of each channel unless it has them all."""
+    """A long file's instants in ns, and each channel's rows among them; None if it has all."""
     # A channel's second sample of one instant starts a second row of that instant.
     instants = np.cumsum(np.diff(times_ns, prepend=0) > 0)
     repeats = pd.Series(codes).groupby(instants * (channels + 1) + codes).cumcount()
     cells = instants * len(codes) + repeats.to_numpy()
     _, firsts, rows = np.unique(cells, return_index=True, return_inverse=True)
-    own_rows = [rows[codes == code] for code in range(channels)]
-    return times_ns[firsts], [None if len(own) == len(firsts) else own for own in own_rows]
+    track_rows = [rows[codes == code] for code in range(channels)]
+    return times_ns[firsts], [None if len(r) == len(firsts) else r for r in track_rows]
 
 
 def _channel_codes(table: Table, column: int, values: Floats) -> tuple[list[str], Ints, list[str]]:
@@ -122,7 +130,7 @@ def _channel_codes(table: Table, column: int, values: Floats) -> tuple[list[str]
     spellings: dict[str, list[str]] = {}
     counts = labels[labels != ""].value_counts()
     for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
-        spellings.setdefault(folded(_tidy(label)), []).append(label)
+        spellings.setdefault(normalised(_tidy(label)), []).append(label)
         _limit_channels(len(spellings), "where")
     if not spellings:
         raise BadKeyError("channel", "no row names a channel")
@@ -134,13 +142,14 @@ def _channel_codes(table: Table, column: int, values: Floats) -> tuple[list[str]
 
 
 def _tidy(label: str) -> str:
-    """A column of floats spells channel 11 as 11.0."""
+    """A channel's label, with 11.0 as 11, since a column of floats spells it so."""
     return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", label))
 
 
 def _natural_order(label: str) -> tuple[float, str]:
-    """Numbers by value, and ch2 before ch10."""
-    return as_number(label) or 0, re.sub(r"\d+", lambda digits: digits[0].zfill(24), folded(label))
+    """A sort key that orders numbers by value, and ch2 before ch10."""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(24), normalised(label))
+    return as_number(label) or 0, padded
 
 
 def _limit_channels(count: int, key: str) -> None:

@@ -101,7 +101,7 @@ def test_a_channel_that_holds_only_a_mark():
     assert_refused("a,b\n0,-70\n0,-72\n0,-71\n", "missing", "holds 0,")
 
 
-def test_gaps_over_a_fifth_of_a_channel_s_own_cells():
+def test_gaps_over_a_fifth_of_a_channel_s_cells():
     def content(gaps):
         rows = [("a", "" if 0 < n <= gaps else 10 + n) for n in range(10)]
         return text(rows + [("b", 5 + n % 3) for n in range(90)], "channel,snr")
@@ -146,8 +146,8 @@ def with_outages(tmp_path):
 def test_outages_in_an_analysis(with_outages):
     channels = json.loads(json.dumps(channelsim.analyze(with_outages), allow_nan=False))["channels"]
     rates = WIFI_RATES[-1] * np.array([0.75, 0.25, 0])
-    assert [own["mean_rate"] for own in channels] == pytest.approx(rates)
-    assert [own["trace_mean_db"] for own in channels] == [40, 40, None]
+    assert [channel["mean_rate"] for channel in channels] == pytest.approx(rates)
+    assert [channel["trace_mean_db"] for channel in channels] == [40, 40, None]
 
 
 def test_outages_in_a_run_and_its_report(with_outages, tmp_path):

@@ -16,8 +16,7 @@ from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.files import user_path
 from channelsim.core.section import Decibels, scenario_folder
-from channelsim.tracefile.keys import FileKeys
-from channelsim.tracefile.recording import Recording
+from channelsim.tracefile.recording import FileKeys, Recording
 
 _FEWEST_SAMPLES = 10
 # From here on, an unfinished lap shifts at most 2.5% of the probability.
