@@ -24,13 +24,13 @@ _IN_ASCII = str.maketrans({"±": "+-", "µ": "u", "ν": "nu", "ε": "epsilon", "
 
 
 def _spell_out(error: Any) -> tuple[str, int]:
-    """What stands for characters that a stream's encoding lacks."""
+    """Codec error handler that spells out in ASCII what a stream's encoding lacks."""
     text = error.object[error.start : error.end].translate(_IN_ASCII)
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 class _Commands(click.Group):
-    """Ends with one message and an exit status, never a traceback."""
+    """A command group that ends on an error with a message and a status, not a traceback."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         codecs.register_error("channelsim", _spell_out)
@@ -56,6 +56,7 @@ class _Commands(click.Group):
 
 
 def _parse_settings(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, Any]:
+    """Parse each `--set KEY=VALUE`, reading the value as TOML."""
     settings = {}
     for text in texts:
         key, equals, value = (part.strip() for part in text.partition("="))
@@ -70,6 +71,7 @@ def _parse_settings(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict
 
 
 def _takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the SCENARIO argument and the `--set` option."""
     command = click.option(
         "--set",
         "settings",
@@ -104,7 +106,7 @@ def run(
     scenario: Path, settings: dict[str, Any], out: str | None, no_report: bool, **options: Any
 ) -> None:
     """Run every sweep point, policy and replication."""
-    from channelsim.cli.summary import print_summary
+    from channelsim.cli.terminal import print_summary
 
     out = out or "results/{name}-{hash}"
     results = channelsim.run(scenario, set=settings, out=out, report=not no_report, **options)
@@ -123,7 +125,7 @@ def analyze(scenario: Path, settings: dict[str, Any], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(analysis, indent=2))
     else:
-        from channelsim.cli.analysis import print_analysis
+        from channelsim.cli.terminal import print_analysis
 
         print_analysis(analysis)
 
@@ -141,7 +143,7 @@ def export(scenario: Path, settings: dict[str, Any], **options: Any) -> None:
 @main.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def report(folder: Path) -> None:
-    """Realisation the report and figures again from stored results."""
+    """Draw the report and figures again from stored results."""
     results = channelsim.load_results(folder)
     click.echo(printable(channelsim.write_report(results)))
 
@@ -150,21 +152,18 @@ def report(folder: Path) -> None:
 @click.argument("name", required=False)
 def example(name: str | None) -> None:
     """List the bundled scenarios, or write one into the current folder."""
-    bundle = {
-        each.name: each.read_bytes()
-        for each in files("channelsim_scenarios").iterdir()
-        if each.is_file()
-    }
-    scenarios = sorted(Path(each).stem for each in bundle if each.endswith(".toml"))
+    entries = files("channelsim_scenarios").iterdir()
+    bundle = {Path(entry.name): entry.read_bytes() for entry in entries if entry.is_file()}
+    scenarios = sorted(path.stem for path in bundle if path.suffix == ".toml")
     if name is None:
-        for each in scenarios:
-            title = bundle[f"{each}.toml"].decode().partition("\n")[0].lstrip("# ")
-            click.echo(f"{each:<{max(map(len, scenarios))}}  {title}")
+        for stem in scenarios:
+            title = bundle[Path(f"{stem}.toml")].decode().partition("\n")[0].lstrip("# ")
+            click.echo(f"{stem:<{max(map(len, scenarios))}}  {title}")
         return
     name = name.removesuffix(".toml").lower().replace("_", "-")
     if name not in scenarios:
         raise InputError(f"no example is {name!r}; {suggest(name, scenarios)}")
-    wanted = {Path(each): content for each, content in bundle.items() if Path(each).stem == name}
+    wanted = {path: content for path, content in bundle.items() if path.stem == name}
     try:
         for path, content in wanted.items():
             if path.exists() and path.read_bytes() != content:

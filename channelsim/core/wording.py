@@ -1,4 +1,4 @@
-"""Numbers and users' text, as messages and tables show them."""
+"""Formatting of numbers and of users' text for messages, tables and figures."""
 
 import math
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def number(value: float, digits: int = 4) -> str:
-    """To so many significant digits, in full unless it is tiny; empty if it is not defined."""
+    """Format to `digits` significant digits, with an exponent only if tiny or huge; NaN is ""."""
     if math.isnan(value):
         return ""
     if value == 0 or math.isinf(value) or not 1e-4 <= abs(value) < 1e15:
@@ -15,7 +15,7 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def with_interval(mean: float, half_width: float) -> str:
-    """The mean to the decimals that its interval supports."""
+    """Format "mean ± half-width" to the half-width's second digit, or without one the mean."""
     if math.isnan(mean) or not half_width > 1e-7 * abs(mean):
         return number(mean)
     decimals = 1 - math.floor(math.log10(half_width))
@@ -27,20 +27,22 @@ def with_interval(mean: float, half_width: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, as in "1 slot" or "2,000 slots"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def printable(text: Any) -> str:
-    """Users' text with its control characters spelt out, so that a terminal obeys none."""
+    """Escape the control characters in a user's text, so that a terminal obeys none."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def swept_value(value: Any, digits: int = 6) -> str:
-    """As the user would type it, without the last digits of a computed grid."""
+    """Format a swept value as a user would type it, without a computed grid's last digits."""
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.{digits}g}"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def point_in_words(point: Mapping[str, Any]) -> str:
+    """Format a sweep point, as in "probe.cost = 2, run.seed = 1"."""
     return ", ".join(f"{key} = {swept_value(value)}" for key, value in point.items())

@@ -1,20 +1,37 @@
-"""report.html: one page that needs no other file."""
+"""report.html: one self-contained page with the answer, the figures and the tables."""
 
 import json
 from base64 import b64encode
 from collections.abc import Mapping
 from functools import partial
+from typing import NamedTuple
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from channelsim.core.wording import printable
+from channelsim.core.wording import printable, swept_value
 from channelsim.report.answer import answer
-from channelsim.report.plots.gallery import Gallery
-from channelsim.report.tables import tables
-from channelsim.report.view import View
+from channelsim.report.context import Context, has_values
+from channelsim.report.plots import Sections
+from channelsim.results.metrics import MAIN_FIGURES, NETWORK_FIGURES
+from channelsim.results.wording import cell, run_size
+
+_MOST_ROWS = 60
 
 
-def page(view: View, gallery: Gallery, pngs: Mapping[str, bytes]) -> str:
+class _Table(NamedTuple):
+    """The first rows of `file`.csv as text: `text_columns` columns of names, then numbers."""
+
+    title: str
+    file: str
+    headings: list[str]
+    text_columns: int
+    rows: list[list[str]]
+    length: int
+
+
+def render_page(context: Context, sections: Sections, pngs: Mapping[str, bytes]) -> str:
+    """Fill in page.html, embedding each figure's image from `pngs`."""
     environment = Environment(
         loader=PackageLoader("channelsim.report", ""),
         autoescape=True,
@@ -25,10 +42,48 @@ def page(view: View, gallery: Gallery, pngs: Mapping[str, bytes]) -> str:
     environment.filters["printable"] = printable
     environment.filters["as_typed"] = partial(json.dumps, ensure_ascii=False)
     return environment.get_template("page.html").render(
-        manifest=view.results.manifest,
-        view=view,
-        answer=answer(view),
-        gallery=gallery,
+        manifest=context.results.manifest,
+        context=context,
+        run_size=run_size(context.scenario["run"], context.sweep.point),
+        answer=answer(context),
+        sections=sections,
         images={name: b64encode(png).decode() for name, png in pngs.items()},
-        tables=tables(view),
+        tables=_tables(context),
     )
+
+
+def _tables(context: Context) -> list[_Table]:
+    """The page's tables, less the columns and the tables that have no values in this study."""
+    results, keys = context.results, context.results.sweep_keys
+
+    def table(title: str, file: str, rows: pd.DataFrame, texts: list[str], *numbers: str) -> _Table:
+        texts = [column for column in (*keys, *texts) if has_values(rows, column)]
+        defined = [column for column in numbers if has_values(rows, column)]
+        cells = [
+            ["" if pd.isna(row[column]) else swept_value(row[column]) for column in texts]
+            + [cell(row, column) for column in defined]
+            for row in rows.head(_MOST_ROWS).to_dict("records")
+        ]
+        headings = [name if name in keys else context.title(name) for name in texts + defined]
+        return _Table(title, file, headings, len(texts), cells, len(rows))
+
+    pair = ["policy", "versus"]
+    points = results.summary.drop_duplicates(keys) if keys else results.summary.head(1)
+    benchmarks = "no_probe_reward", "oracle_reward", "genie_reward"
+    statuses = [*pair, "price", "status", "delay_status"]
+    ends = "break_even", "break_even_low", "break_even_high"
+    prices = *ends, "oracle_break_even", *(f"delay_{name}" for name in ends)
+    gains = "gain", "gain_percent", "delay_gain_ms", "others_gain"
+    differences = (str(name) for name in results.comparisons if str(name).endswith("_difference"))
+    who = ["policy", "transmitter", "runs"]
+    shares = "throughput", "probe_rate", "delay_mean_ms", "collision_rate"
+    tables = [
+        table("Summary", "summary", results.summary, ["policy"], *MAIN_FIGURES),
+        table("Delay and loss", "summary", results.summary, ["policy"], *NETWORK_FIGURES),
+        table("Benchmarks", "summary", points, [], *benchmarks),
+        table("Break-even", "break_even", results.break_even, statuses, *prices),
+        table("Gain from probing", "gains", results.gains, pair, *gains),
+        table("Paired differences", "comparisons", results.comparisons, pair, *differences),
+        table("Transmitters", "transmitters", results.transmitters, who, *shares),
+    ]
+    return [table for table in tables if len(table.headings) > table.text_columns]

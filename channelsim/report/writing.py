@@ -1,14 +1,13 @@
-"""Putting the report and its figures into a folder."""
+"""Writing report.html and the figures into a folder."""
 
 import os
 from pathlib import Path
-from typing import Any
 
 from channelsim.core.errors import InputError, RunError
 from channelsim.core.files import atomic_write, user_path
-from channelsim.report.page import page
-from channelsim.report.plots.gallery import draw_gallery
-from channelsim.report.view import View
+from channelsim.report.context import Context
+from channelsim.report.page import render_page
+from channelsim.report.plots import draw_sections
 from channelsim.results.folder import Folder, require_complete
 from channelsim.results.stored import Results
 
@@ -36,15 +35,16 @@ def write_report(
 def _write_beside_tables(results: Results, folder: Folder) -> None:
     with folder.held():
         require_complete(folder.path, folder.manifest)
-        if _without_files(folder.manifest) != _without_files(results.manifest):
+        ignored = {"files": None}  # An earlier report has added its files to the list.
+        if folder.manifest | ignored != results.manifest | ignored:
             raise InputError(
                 f"{folder.path} has changed since these results were read; load them again"
             )
-        folder.publish(_files(View(results)))
+        folder.publish(_render_files(results))
 
 
 def _write_elsewhere(results: Results, folder: Path, overwrite: bool) -> None:
-    files = {folder / name: content for name, content in _files(View(results)).items()}
+    files = {folder / name: content for name, content in _render_files(results).items()}
     if not overwrite and (taken := [path for path in files if path.exists()]):
         raise InputError(f"{taken[-1]} is here already; choose another out, or add overwrite=True")
     for path, content in files.items():
@@ -53,16 +53,13 @@ def _write_elsewhere(results: Results, folder: Path, overwrite: bool) -> None:
             file.write(content)
 
 
-def _without_files(manifest: dict[str, Any]) -> dict[str, Any]:
-    """An earlier report has added its own to the list."""
-    return manifest | {"files": None}
-
-
-def _files(view: View) -> dict[str, bytes]:
-    gallery, files, pngs = draw_gallery(view), {}, {}
-    for plates in gallery.values():
-        for name, (figure, _) in plates.items():
+def _render_files(results: Results) -> dict[str, bytes]:
+    """The content of each of the report's files, by its path within the folder."""
+    context = Context(results)
+    sections, files, pngs = draw_sections(context), {}, {}
+    for plots in sections.values():
+        for name, (figure, _) in plots.items():
             pngs[name] = files[f"figures/{name}.png"] = figure.encoded("png")
             # Without a date, the same results give the same bytes.
             files[f"figures/{name}.pdf"] = figure.encoded("pdf", metadata={"CreationDate": None})
-    return files | {"report.html": page(view, gallery, pngs).encode()}
+    return files | {"report.html": render_page(context, sections, pngs).encode()}

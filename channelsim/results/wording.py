@@ -1,42 +1,55 @@
-"""Numbers and findings in words, for the terminal and the report alike."""
+"""Table cells and sentences about results, shared by the terminal and the report."""
 
 import math
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from channelsim.core.wording import number, point_in_words, swept_value
+from channelsim.core.wording import counted, number, point_in_words, swept_value, with_interval
 
 if TYPE_CHECKING:
     from channelsim.results.stored import Results
 
-PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
-_VAGUE = 2
+Row = Mapping[Hashable, Any]
+"""One row of a results table, by column."""
+
+_PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
+_VAGUE_RATIO = 2
 """A break-even whose interval spans a larger ratio is not stated as the answer."""
 
 
 def reward_unit(results: "Results") -> str:
+    """The unit of a study's rewards and throughputs."""
     return unit_of(results.manifest["scenario"]["channels"])
 
 
 def unit_of(entries: list[dict[str, Any]]) -> str:
-    """Discrete channels' values are in whatever unit the user meant."""
+    """The unit of these channel entries' rates. Discrete values are in the user's own unit."""
     return "units" if all(entry["model"] == "discrete" for entry in entries) else "Mbit/s"
 
 
+def cell(row: Row, column: str) -> str:
+    """Format a row's mean in a column, with its 95% interval if the table has one."""
+    return with_interval(row[column], row.get(f"{column}_ci", math.nan))
+
+
+def run_size(run: Mapping[str, Any], swept_keys: Iterable[str]) -> str:
+    """Describe the [run] table, as in "20 replications of 1,000 slots"; swept slots are omitted."""
+    is_swept = "run.slots" in map(str.lower, swept_keys)
+    slots = "" if is_swept else f" of {counted(run['slots'], 'slot')}"
+    return counted(run["replications"], "replication") + slots
+
+
 def price_in_words(key: str, value: float, results: "Results") -> str:
+    """Name a value of a price key, as in "a cost of 2 Mbit/s"."""
     amount = swept_value(float(value)) if value == round(value, 2) else number(value, 3)
-    return PRICES[key.lower()].format(amount, unit=reward_unit(results))
+    return _PRICES[key.lower()].format(amount, unit=reward_unit(results))
 
 
-def break_even_findings(results: "Results") -> list[str]:
-    """What each row of the break-even table says."""
-    return [
-        " ".join([*learner_break_even(row, results), *oracle_break_even(row, results)])
-        for row in results.break_even.to_dict("records")
-    ]
+def learner_break_even(row: Row, results: "Results") -> list[str]:
+    """State up to which price a learner gains in reward and, with traffic, in mean delay.
 
-
-def learner_break_even(row: Any, results: "Results") -> list[str]:
-    """Of the gain in reward and, with traffic, of that in delay. Format 1 has fewer columns."""
+    `row` is from the break-even table, which has fewer columns in results of format 1.
+    """
 
     def price(value: float) -> str:
         return price_in_words(row["price"], value, results)
@@ -48,7 +61,7 @@ def learner_break_even(row: Any, results: "Results") -> list[str]:
             return f"up to about {estimate}"
         top = "or more" if math.isinf(high) else f"to {number(high, 3)}"
         interval = f"95% interval: {number(low, 3)} {top}"
-        if high > _VAGUE * low:
+        if high > _VAGUE_RATIO * low:
             return f"up to a price that these runs leave open ({interval}; estimate: {estimate})"
         return f"up to {estimate} ({interval})"
 
@@ -68,22 +81,22 @@ def learner_break_even(row: Any, results: "Results") -> list[str]:
         found = f"probing shows no clear {gain} even at {lowest}"
         if rival:  # If the rival probes, a higher price may favour this policy.
             found = f"there is no clear {gain} over {rival} at {lowest}, and so no break-even"
-    said = [f"For {who}, {found}."]
+    sentences = [f"For {who}, {found}."]
     if has_delay and row["delay_status"] == "never pays":
-        said.append("There is no clear gain in mean delay at a price of 0.")
+        sentences.append("There is no clear gain in mean delay at a price of 0.")
     elif has_delay and row["delay_status"] != "overridden":
-        ends = row["delay_status"] == "ends"
-        said.append(f"The gain in mean delay lasts {up_to('delay_') if ends else 'at any price'}.")
-    return said
+        limit = up_to("delay_") if row["delay_status"] == "ends" else "at any price"
+        sentences.append(f"The gain in mean delay lasts {limit}.")
+    return sentences
 
 
-def named_rival(row: Any) -> str | None:
-    """What a row's gain is measured against, unless that is its policy's twin."""
+def named_rival(row: Row) -> str | None:
+    """The policy that a row's gain is measured against, or None if that is the twin."""
     return None if row.get("versus_twin", True) else str(row["versus"])
 
 
-def oracle_break_even(row: Any, results: "Results") -> list[str]:
-    """One sentence, or none where there is no oracle."""
+def oracle_break_even(row: Row, results: "Results") -> list[str]:
+    """State the oracle's break-even in one sentence, or in none if there is no oracle."""
     if math.isnan(price := row["oracle_break_even"]):
         return []
     verb = "breaks even" if price else "gains nothing from probing even"

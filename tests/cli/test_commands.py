@@ -31,9 +31,9 @@ mean_snr_db = [10, 14]
 doppler_hz = 40
 """
 EXAMPLES = sorted(
-    each.name.removesuffix(".toml")
-    for each in files("channelsim_scenarios").iterdir()
-    if each.name.endswith(".toml")
+    entry.name.removesuffix(".toml")
+    for entry in files("channelsim_scenarios").iterdir()
+    if entry.name.endswith(".toml")
 )
 _ONE_RATE = scenario({"model": "discrete", "values": [3]}, policy="random")
 SMALLEST_RUN = f"import channelsim; print(channelsim.run({_ONE_RATE}).summary.reward[0])"
@@ -113,18 +113,18 @@ def test_export_writes_the_snr_that_a_run_sees_and_a_trace_replays_it(cli, small
 
 
 @pytest.mark.parametrize(
-    ("keys", "law"),
+    ("keys", "distribution"),
     [
         ('model="rayleigh"', stats.expon()),
         ('model="rician", k_factor_db=10', stats.ncx2(2, 20, scale=1 / 22)),
         ('model="nakagami", m=3', stats.gamma(3, scale=1 / 3)),
     ],
 )
-def test_the_exported_fading_has_its_law(cli, small, keys, law):
+def test_the_exported_fading_has_its_distribution(cli, small, keys, distribution):
     channels = f"channels=[{{{keys}, mean_snr_db=13, offset_db=7}}]"
     cli("export", small, "--out", "snr.parquet", "--set", channels, "--set", "run.slots=4e5")
     gains = 10 ** (pd.read_parquet("snr.parquet").ch0 / 10) / 100
-    assert stats.kstest(gains, law.cdf).statistic < 0.006
+    assert stats.kstest(gains, distribution.cdf).statistic < 0.006
 
 
 def test_export_replaces_a_file_only_when_told_to(cli, small):

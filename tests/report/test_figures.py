@@ -17,10 +17,10 @@ from report_tools import (
 )
 
 import channelsim
-from channelsim.report.plots import lettering
-from channelsim.report.plots.paper import paper_style
+from channelsim.report.context import Context
+from channelsim.report.plots import canvas
 from channelsim.report.plots.regret import regret
-from channelsim.report.view import View
+from channelsim.report.plots.style import paper_style
 
 PROBING = {"reward", "probe_rate", "channel_use", "excerpt"}
 REGRET = {"regret", "regret_parts"}
@@ -70,19 +70,19 @@ def test_no_text_is_cut_off_or_overlaps(study):
 def test_lines_and_bands_along_a_sweep_equal_the_table(study, name, panel, table, column):
     results, axes = results_of(study), figures_of(study)[name].axes[panel]
     (key,) = results.sweep_keys
-    own = rows(getattr(results, table), policy="ucbp").sort_values(key)
-    np.testing.assert_array_equal(lines_of(axes)["ucbp"].get_xydata(), own[[key, column]])
+    expected = rows(getattr(results, table), policy="ucbp").sort_values(key)
+    np.testing.assert_array_equal(lines_of(axes)["ucbp"].get_xydata(), expected[[key, column]])
     band = axes.collections[0].get_paths()[0].vertices
-    for x, mean, half_width in own[[key, column, f"{column}_ci"]].to_numpy():
+    for x, mean, half_width in expected[[key, column, f"{column}_ci"]].to_numpy():
         assert set(band[band[:, 0] == x, 1]) == {mean - half_width, mean + half_width}
 
 
 def test_benchmarks_and_break_even_equal_the_tables():
     results, lines = results_of("cost"), lines_of(figures_of("cost")["reward"].axes[0])
-    own = rows(results.summary, policy="ucbp").sort_values("probe.cost")
-    assert list(lines["Oracle benchmark"].get_ydata()) == list(own["oracle_reward"])
-    assert list(lines["No-probe benchmark"].get_ydata()) == list(own["no_probe_reward"])
-    assert list(lines["Genie"].get_ydata()) == list(own["genie_reward"])
+    expected = rows(results.summary, policy="ucbp").sort_values("probe.cost")
+    assert list(lines["Oracle benchmark"].get_ydata()) == list(expected["oracle_reward"])
+    assert list(lines["No-probe benchmark"].get_ydata()) == list(expected["no_probe_reward"])
+    assert list(lines["Genie"].get_ydata()) == list(expected["genie_reward"])
     (row,) = results.break_even.to_dict("records")
     assert lines["Oracle's break-even"].get_xdata()[0] == row["oracle_break_even"]
     assert list(figures_of("cost")["gain"].axes[0].lines[-1].get_xdata()) == [row["break_even"]]
@@ -106,10 +106,10 @@ def test_without_a_sweep_each_policy_has_a_named_row():
 )
 def test_regret_is_that_of_the_point_it_names(name, panel, column):
     figure = figures_of("cost")[name]
-    own = rows(results_of("cost").curves, probe__cost=2, policy="ucbp")
+    expected = rows(results_of("cost").curves, probe__cost=2, policy="ucbp")
     assert figure.get_suptitle() == "At probe.cost = 2"
     line = lines_of(figure.axes[panel])["ucbp"]
-    np.testing.assert_array_equal(line.get_xydata(), own[["slot", column]])
+    np.testing.assert_array_equal(line.get_xydata(), expected[["slot", column]])
 
 
 @pytest.mark.parametrize("factor", [1e-3, -1e-3])
@@ -118,8 +118,8 @@ def test_a_regret_a_thousandth_of_another_stands_clear_of_zero(factor):
     curves = results.curves
     scaled = curves["slot"] * np.where(curves["policy"] == "ucbp", 50 * factor, 50)
     with paper_style():
-        plate = regret(View(replace(results, curves=curves.assign(regret=scaled, regret_ci=0.0))))
-    axes = plate.figure.axes[0]
+        plot = regret(Context(replace(results, curves=curves.assign(regret=scaled, regret_ci=0.0))))
+    axes = plot.figure.axes[0]
     small, large = (lines_of(axes)[name].get_ydata()[-1] for name in ("ucbp", "ucb1"))
     to_axes = axes.transData + axes.transAxes.inverted()
     half, small, large = to_axes.transform([(300, small / 2), (300, small), (300, large)])[:, 1]
@@ -150,7 +150,7 @@ def test_channel_use_and_transmitters_equal_the_tables():
     np.testing.assert_array_equal(tail, rows(results.delays, **where).iloc[:-1, -2:])
 
 
-def test_stretches_around_a_change_add_up_to_the_throughput():
+def test_segments_around_a_change_add_up_to_the_throughput():
     lines = lines_of(figures_of("network")["change"].axes[0])
     assert lines["Change"].get_xdata()[0] == pytest.approx(0.1)
     edges = [0.0]
@@ -162,12 +162,15 @@ def test_stretches_around_a_change_add_up_to_the_throughput():
 
 
 def test_excerpt_marks_every_probe_and_send_on_its_channel():
-    figure, own = figures_of("cost")["excerpt"], rows(results_of("cost").excerpt, policy="ucbp")
+    figure, expected = (
+        figures_of("cost")["excerpt"],
+        rows(results_of("cost").excerpt, policy="ucbp"),
+    )
     figure_point, axes = figure.get_suptitle().partition(". ")[0], figure.axes[0]
     assert figure_point == "At probe.cost = 2"
     lanes = [label.get_text() for label in axes.get_yticklabels()]
     bars = [path.vertices[:4] for path in axes.collections[1].get_paths()]
-    sends = own[own["used"]]
+    sends = expected[expected["used"]]
     marked = [(round(bar[:, 0].mean()), lanes[round(bar[:, 1].mean())]) for bar in bars]
     assert marked == list(zip(sends["slot"], sends["channel"], strict=True))
     assert np.corrcoef([np.ptp(bar[:, 1]) for bar in bars], sends["rate"])[0, 1] == pytest.approx(1)
@@ -206,8 +209,8 @@ def test_hostile_labels_are_drawn_whole(name):
 
 
 def test_a_character_that_no_font_has_is_spelt_out(monkeypatch):
-    monkeypatch.setattr(lettering, "family_with", lambda character: None)
-    assert lettering.plain("a探\tb", 3) == r"a[U+63A2]\tb"
+    monkeypatch.setattr(canvas, "family_with", lambda character: None)
+    assert canvas.drawable("a探\tb", 3) == r"a[U+63A2]\tb"
 
 
 def test_the_users_settings_neither_change_nor_reach_the_figures():

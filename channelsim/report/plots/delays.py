@@ -2,30 +2,29 @@
 
 import numpy as np
 
-from channelsim.report.plots import marks, scales
-from channelsim.report.plots.sheet import COLUMN_INCHES, Plate, Sheet
-from channelsim.report.view import View
+from channelsim.report.context import Context
+from channelsim.report.plots import axes
+from channelsim.report.plots.canvas import Canvas, Plot
 
 _LEAST_SHARE = 1e-5
 
 
-def delay_distribution(view: View) -> Plate | None:
-    rows = view.at_point(view.results.delays)
+def delay_distribution(context: Context) -> Plot | None:
+    """Plot the complementary CDF of the delay at the featured point."""
+    rows = context.at_point(context.results.delays)
     if rows.empty:
         return None
-    sheet = Sheet(COLUMN_INCHES)
-    axes, rows = sheet.panels[0], rows[rows["share_later"] > 0]
-    for name, own in view.by_policy(rows):
-        delays, shares = own["delay_ms"].to_numpy(), own["share_later"].to_numpy()
-        marks.line(axes, delays, shares, np.nan, name, view.looks[name])
-        sheet.explain(name, view.looks[name])
+    canvas = Canvas(context)
+    ax, rows = canvas.panels[0], rows[rows["share_later"] > 0]
+    axes.policy_lines(canvas, ax, rows, "delay_ms", "share_later")
     least = float(np.clip(rows["share_later"].min(), _LEAST_SHARE, 0.1))
-    scales.logarithmic(axes, "y", least, 1)
-    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    if scales.differ_widely(rows["delay_ms"]):
-        scales.logarithmic(axes, "x", rows["delay_ms"].min(), rows["delay_ms"].max())
-    axes.set(xlabel="Delay (ms)", ylabel="Packets with more delay", ylim=(least / 1.5, 1.3))
-    axes.grid(axis="y")
+    axes.log_scale(ax, "y", least, 1)
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    if axes.differ_widely(rows["delay_ms"]):
+        axes.log_scale(ax, "x", rows["delay_ms"].min(), rows["delay_ms"].max())
+    ax.set(xlabel="Delay (ms)", ylabel="Packets with more delay", ylim=(least / 1.5, 1.3))
+    ax.grid(axis="y")
     caption = "The tail of the delay, over the delivered packets of all replications."
-    caption += " Of all transmitters together." * (not view.results.transmitters.empty)
-    return sheet.finish(caption, view.sweep.point)
+    if context.has_several_transmitters:
+        caption += " Of all transmitters together."
+    return canvas.finish(caption, context.sweep.point)

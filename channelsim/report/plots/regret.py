@@ -3,71 +3,65 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from channelsim.report.plots import marks, scales
-from channelsim.report.plots.sheet import COLUMN_INCHES, PAGE_INCHES, Plate, Sheet
-from channelsim.report.plots.styles import GUIDE
-from channelsim.report.view import View, has
+from channelsim.report.context import Context, has_values
+from channelsim.report.plots import axes
+from channelsim.report.plots.canvas import Canvas, Plot
+from channelsim.report.plots.style import GUIDE
 
 
-def regret(view: View) -> Plate | None:
-    if not has(rows := view.at_point(view.results.curves), "regret"):
+def regret(context: Context) -> Plot | None:
+    """Plot the cumulative regret at the featured point."""
+    if not has_values(rows := context.at_point(context.results.curves), "regret"):
         return None
-    sheet = Sheet(COLUMN_INCHES)
     caption = "Regret: the oracle's reward on the same fading less the policy's, summed over slots."
-    return sheet.finish(caption + _draw(view, sheet, rows, ["regret"]), view.sweep.point)
+    return _plot(context, rows, ["regret"], caption)
 
 
-def regret_parts(view: View) -> Plate | None:
-    """Without probes there is only one part."""
-    rows = view.at_point(view.results.curves)
-    if not has(rows, "regret") or not view.at_point(view.results.summary)["probe_rate"].any():
+def regret_parts(context: Context) -> Plot | None:
+    """Plot the action regret and the reference regret, if any policy probes."""
+    rows, summary = map(context.at_point, (context.results.curves, context.results.summary))
+    if not has_values(rows, "regret") or not summary["probe_rate"].any():
         return None
-    sheet = Sheet(PAGE_INCHES, columns=2)
     caption = (
         "The two parts of the regret: from choosing the wrong action (left), and from deciding "
         "wrongly after a probe (right)."
     )
-    caption += _draw(view, sheet, rows, ["action_regret", "reference_regret"])
-    return sheet.finish(caption, view.sweep.point)
+    return _plot(context, rows, ["action_regret", "reference_regret"], caption)
 
 
-def _draw(view: View, sheet: Sheet, rows: pd.DataFrame, columns: list[str]) -> str:
-    """Returns what the caption must say of the scales."""
-    remark = ""
-    for axes, column in zip(sheet.panels, columns, strict=True):
-        for name, own in view.by_policy(rows):
-            look = view.looks[name]
-            marks.line(axes, own["slot"].to_numpy(), *marks.with_intervals(own, column), name, look)
-            sheet.explain(name, look)
-        axes.set(xlabel="Slot", ylabel=view.title(column))
-        axes.grid(axis="y")
-        _scale(axes, rows, column)
-        if axes.get_yscale() == "symlog":
-            remark = " A logarithmic scale that reaches 0 is linear up to its first tick."
-    return remark
+def _plot(context: Context, rows: pd.DataFrame, columns: list[str], caption: str) -> Plot:
+    canvas = Canvas(context, columns=len(columns))
+    for ax, column in zip(canvas.panels, columns, strict=True):
+        axes.policy_lines(canvas, ax, rows, "slot", column)
+        ax.set(xlabel="Slot", ylabel=context.title(column))
+        ax.grid(axis="y")
+        _scale(ax, rows, column)
+    if any(ax.get_yscale() == "symlog" for ax in canvas.panels):
+        caption += " A logarithmic scale that reaches 0 is linear up to its first tick."
+    return canvas.finish(caption, context.sweep.point)
 
 
-def _scale(axes: Axes, rows: pd.DataFrame, column: str) -> None:
-    """Linear, unless that would flatten some policies against the axis."""
+def _scale(ax: Axes, rows: pd.DataFrame, column: str) -> None:
+    """Choose the scales: linear, unless that would flatten some policies against the axis."""
     values = rows[column]
     # With its band, since a logarithmic scale would blow up a regret that is lost in its noise.
     reach = values.abs() + rows[f"{column}_ci"].fillna(0)
     peaks = reach.groupby(rows["policy"]).max()
     peaks = peaks[peaks > 1e-9 * peaks.max()]  # Rounding leaves dust in sums that should be 0.
-    if not scales.differ_widely(peaks):
-        scales.count_ticks(axes.xaxis)
-        scales.shorten_numbers(axes.yaxis)
+    if not axes.differ_widely(peaks):
+        axes.integer_ticks(ax.xaxis)
+        axes.shorten_numbers(ax.yaxis)
     else:
         floor, last = peaks.min(), rows["slot"].max()
         # The first slots, where every curve still lies on 0, would take half the width.
         first = max(1, min(rows["slot"][reach >= floor / 100].min(), last / 100))
-        scales.logarithmic(axes, "x", first, last)
-        axes.set_xlim(first / 1.2, last * 1.3)
+        axes.log_scale(ax, "x", first, last)
+        ax.set_xlim(first / 1.2, last * 1.3)
         if values.min() > 0:
-            scales.logarithmic(axes, "y", values.min(), values.max())
-            axes.set_ylim(max(values.min(), floor / 1000) / 1.5, values.max() * 2)
+            axes.log_scale(ax, "y", values.min(), values.max())
+            ax.set_ylim(max(values.min(), floor / 1000) / 1.5, values.max() * 2)
         else:
-            scales.signed_logarithmic(axes, "y", [floor, peaks.max()])
-            axes.autoscale_view()
+            axes.symlog_scale(ax, "y", [floor, peaks.max()])
+            ax.autoscale_view()
     if values.min() < 0:
-        axes.axhline(0, **GUIDE)
+        ax.axhline(0, **GUIDE)

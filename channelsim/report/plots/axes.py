@@ -1,0 +1,169 @@
+"""What is drawn within a panel: lines and dots with their 95% intervals, scales and ticks."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from numpy.typing import ArrayLike
+
+from channelsim.core.arrays import Floats
+from channelsim.core.wording import swept_value
+from channelsim.report.context import is_numeric
+from channelsim.report.plots.canvas import LINE_INCHES, Canvas, height_inches, width_inches
+from channelsim.report.plots.style import Style
+
+Direction = Literal["x", "y"]
+
+_MOST_MARKERS = 16
+_WIDE_RATIO = 30
+_THOUSANDS = ticker.EngFormatter(sep="")
+
+
+def _means_and_intervals(rows: pd.DataFrame, column: str) -> tuple[Floats, Floats]:
+    """A column's means and the half-widths of their intervals, which are NaN if it has none."""
+    means = rows[column].to_numpy(float)
+    name = f"{column}_ci"
+    return means, rows[name].to_numpy(float) if name in rows else np.full_like(means, np.nan)
+
+
+def policy_lines(canvas: Canvas, ax: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
+    """Draw column `y` against column `x`, with a line and a legend entry for each policy."""
+    for name, policy_rows in canvas.context.by_policy(rows):
+        line(ax, policy_rows, x, y, name, canvas.styles[name])
+        canvas.add_to_legend(name, canvas.styles[name])
+
+
+def line(ax: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: Style) -> None:
+    """Draw column `y` against column `x`, with its interval as a band."""
+    places, (means, half_widths) = rows[x].to_numpy(), _means_and_intervals(rows, y)
+    # Staggered, so that the markers of lines that coincide can all be seen.
+    spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
+    spaced: Style = {"markevery": spacing} | style
+    ax.plot(places, means, label=label, **spaced)
+    if np.any(half_widths > 0):
+        low, high = means - half_widths, means + half_widths
+        ax.fill_between(places, low, high, color=style["color"], linewidth=0)
+        # Together the bands must stay pale enough to show the lines.
+        for band in ax.collections:
+            band.set_alpha(float(np.clip(0.5 / len(ax.collections), 0.08, 0.16)))
+
+
+def dots(
+    ax: Axes, places: ArrayLike, rows: pd.DataFrame, column: str, style: Style, along: Direction
+) -> None:
+    """Draw one policy's means in a column as dots, with their intervals as whiskers."""
+    means, half_widths = _means_and_intervals(rows, column)
+    x, y = (means, places) if along == "x" else (places, means)
+    style = style | {"linestyle": "none", "zorder": 3}
+    ax.plot(x, y, label=rows["policy"].iloc[0], **style)
+    if np.any(half_widths > 0):
+        whiskers = ax.hlines if along == "x" else ax.vlines
+        whiskers(places, means - half_widths, means + half_widths, colors=style["color"])
+
+
+def side_by_side(count: int) -> Floats:
+    """Offsets that keep `count` policies apart around one tick."""
+    return (np.arange(count, dtype=np.float64) - (count - 1) / 2) * min(0.8 / count, 0.22)
+
+
+def _short_number(value: float, _position: int) -> str:
+    return _THOUSANDS(value) if abs(value) >= 1000 else f"{value + 0.0:g}".replace("-", "−")
+
+
+def shorten_numbers(axis: Axis) -> None:
+    """Label 20000 as 20k. On a logarithmic axis, this also avoids the slow mathtext parser."""
+    axis.set_major_formatter(ticker.FuncFormatter(_short_number))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def integer_ticks(axis: Axis) -> None:
+    axis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    shorten_numbers(axis)
+
+
+def log_scale(ax: Axes, which: Direction, low: float, high: float) -> None:
+    """Make an axis logarithmic, with ticks that suit data from `low` to `high`."""
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    steps = (1, 2, 5) if high < 200 * low else (1,)
+    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
+    shorten_numbers(axis)
+
+
+def differ_widely(sizes: ArrayLike) -> bool:
+    """Whether magnitudes differ enough for a logarithmic scale, zeros and NaNs aside."""
+    sizes = np.abs(np.asarray(sizes, float))
+    sizes = sizes[sizes > 0]
+    return bool(len(sizes) and sizes.max() > _WIDE_RATIO * sizes.min())
+
+
+def symlog_scale(ax: Axes, which: Direction, sizes: ArrayLike) -> None:
+    """Make an axis logarithmic on both sides of 0, and linear only below the least of `sizes`."""
+    sizes = np.abs(np.asarray(sizes, float))
+    top = math.ceil(math.log10(np.nanmax(sizes)))
+    bottom = max(math.floor(math.log10(sizes[sizes > 0].min())), top - 8)
+    stride = math.ceil((top - bottom + 1) / 6)
+    scale = ax.set_xscale if which == "x" else ax.set_yscale
+    scale("symlog", linthresh=10.0**bottom, linscale=0.9 * stride)
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    decades = 10.0 ** np.arange(bottom, top + 2, stride)
+    axis.set_major_locator(ticker.FixedLocator([*-decades[::-1], 0, *decades]))
+    shorten_numbers(axis)
+
+
+def swept_scale(ax: Axes, values: list[float]) -> None:
+    """Scale the x axis for a sweep's values: logarithmic if that spaces them more evenly."""
+    positive = np.array([value for value in values if value > 0], float)
+    if min(values) >= 0 and len(positive) > 2 and positive[-1] >= 16 * positive[0]:
+        steps, ratios = np.diff(positive), np.diff(np.log(positive))
+        if ratios.max() / ratios.sum() < 0.8 * steps.max() / steps.sum():
+            if len(positive) == len(values):
+                return log_scale(ax, "x", positive[0], positive[-1])
+            if positive[-1] >= 100 * positive[0]:
+                return symlog_scale(ax, "x", positive)
+    if all(isinstance(value, int) for value in values):
+        integer_ticks(ax.xaxis)
+    else:
+        ax.locator_params(axis="x", nbins=6)
+
+
+def _short_names(names: Sequence[Any]) -> list[str]:
+    """Format tick labels, giving numbers the fewest digits that tell them apart."""
+    for digits in range(3, 18):
+        texts = [swept_value(name, digits) for name in names]
+        if len(set(texts)) == len(texts):
+            break
+    return [text.replace("-", "−") for text in texts] if is_numeric(list(names)) else texts
+
+
+def label_columns(canvas: Canvas, ax: Axes, names: Sequence[Any], inches: float) -> float:
+    """Label x = 0, 1, ... on an axis `inches` wide. Return the inches needed beyond one line."""
+    room = inches / len(names)
+    stride = math.ceil(1.1 * LINE_INCHES / room)
+    shown = _short_names(names)[::stride]
+    longest_word = max(width_inches(canvas.text(w, 9)) for name in shown for w in name.split(" "))
+    upright = longest_word + 0.06 <= room * stride
+    labels = [canvas.text(name, room * stride - 0.06 if upright else 1.3) for name in shown]
+    if not upright:
+        more = math.ceil(max(map(height_inches, labels)) / (room * stride))
+        labels, stride = labels[::more], stride * more
+    ax.set_xticks(range(0, len(names), stride), labels, rotation=0 if upright else 90)
+    ax.set_xlim(-0.5, len(names) - 0.5)
+    return max(map(height_inches if upright else width_inches, labels)) - LINE_INCHES
+
+
+def label_rows(canvas: Canvas, ax: Axes, names: Sequence[Any], row: float, most: float) -> float:
+    """Label y = 0, 1, ... downwards, `row` inches apart. Return the height, at `most` inches."""
+    stride = math.ceil(len(names) * LINE_INCHES / most)
+    labels = [canvas.text(name, 1.35) for name in _short_names(names)[::stride]]
+    label_height = max(map(height_inches, labels)) + 0.03
+    height = min(most, len(names) * max(row, label_height))
+    more = math.ceil(round(label_height * len(labels) / height, 6))
+    ax.set_yticks(range(0, len(names), stride * more), labels[::more])
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    return height
