@@ -84,7 +84,7 @@ def print_analysis(analysis: dict[str, Any]) -> None:
         ([row["name"], *(_channel_cell(row.get(name)) for name in columns)] for row in channels),
     )
     _print_table(
-        ["the best actions", f"worth\n{unit}", f"gap\n{unit}"],
+        ["the best actions", f"expected reward\n{unit}", f"gap\n{unit}"],
         ([_action(row), number(row["worth"], 6), number(row["gap"], 3)] for row in actions),
     )
     error = analysis["oracle_reward_error"]

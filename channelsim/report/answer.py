@@ -29,7 +29,7 @@ def answer(context: Context) -> list[str]:
     else:
         paragraphs = [reward + _benchmarks(context), delay, *probing]
     if context.has_neighbours:
-        paragraphs.append(["These are the first transmitter's own figures.", *_neighbours(context)])
+        paragraphs.append(["These are the first transmitter's metrics.", *_neighbours(context)])
     elif context.has_several_transmitters:
         paragraphs.append(["Rewards are totals over the transmitters."])
     if not context.has_intervals:

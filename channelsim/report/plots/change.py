@@ -48,7 +48,7 @@ def change(context: Context) -> Plot | None:
     for ax in canvas.panels:
         ax.grid(axis="y")
     caption = (
-        "Throughput over the run (left) and after a change (right), as means over stretches of "
+        "Throughput over the run (left) and after a change (right), as means over segments of "
         "slots, without intervals."
     )
     if context.has_several_transmitters:
