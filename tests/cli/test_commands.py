@@ -228,7 +228,7 @@ def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
     assert (first.stdout, "Compiling" in first.stderr) == ("3.0\n", True)
     assert (second.stdout, second.stderr) == ("3.0\n", "")
     # A step in one file, inlined in a kernel of another.
-    policy = Path("channelsim/policies/random.py")
+    policy = Path("channelsim/policies/baselines/random.py")
     policy.write_text(policy.read_text().replace("radio.rng.random()", "1.0"))
     with pytest.raises(AssertionError, match="channel 1, which does not exist"):
         python(SMALLEST_RUN)
