@@ -1,4 +1,4 @@
-"""Every kind of law as one thing: weighted outcomes of a slot, each a true rate and a reading."""
+"""Turns any SNR distribution into weighted outcomes of a slot, each a true rate and a reading."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -25,25 +25,26 @@ _NOISY_OUTCOMES = 2**18
 
 @dataclass(frozen=True)
 class Outcomes:
-    """The joint law of one channel or several."""
+    """The joint distribution of the rates and readings of one or more channels in a slot."""
 
     rates: Floats
-    """Of shape (channels, outcomes)."""
+    """Shape (channels, outcomes), in Mbit/s."""
     readings: Floats | None
-    """The same shape; None if a reading is the rate."""
+    """Shape (channels, outcomes), in Mbit/s; None if readings are exact."""
     weights: Floats
+    """The probability of each outcome."""
     smooth: bool = False
-    """Each outcome is the middle of a narrow cell of continuous rates."""
+    """Whether each outcome is the middle of a narrow cell of continuous rates."""
     samples: float = np.inf
-    """How many independent draws they rest on."""
-    stretches: Ints | None = None
-    """As in `SampledDistribution`; None for a closed form."""
+    """The number of random draws behind the outcomes; infinite if there is no sampling error."""
+    segments: Ints | None = None
+    """Each outcome's segment, which dependent samples share; None for a closed form."""
     replayed: bool = False
-    """Runs play these very samples."""
+    """Whether runs play these very samples, as they do a trace's."""
 
 
 class GainDistribution(NamedTuple):
-    """The factors on a channel's SNR in a slot and at its reading, and each pair's probability."""
+    """The joint distribution of the linear factors on a channel's SNR in a slot and when read."""
 
     now: Floats
     at_reading: Floats
@@ -51,32 +52,66 @@ class GainDistribution(NamedTuple):
 
 
 def snr_outcomes(
-    law: Distribution,
+    distribution: Distribution,
     gains: Sequence[GainDistribution],
     link: Link,
     noise_db: float,
     rng: np.random.Generator,
 ) -> Outcomes:
-    """The outcomes of channels whose SNR is multiplied by independent `gains`, one law each."""
-    if isinstance(law, SampledDistribution):
-        if law.stretches is None:  # Long ones, since the halves of a stratified block are opposed.
-            size = law.snr.shape[1]
-            law = replace(law, stretches=np.arange(size) * FOLDS // size)
-        sample, samples = _scale_sample(law, gains, rng)
+    """Multiply each channel's SNR by its independent gain, add the probe's noise, map to rates.
+
+    The rate is link(gain x SNR), and the reading is link(gain at reading x stale SNR x 10^(n/10)),
+    where n is Gaussian with a standard deviation of `noise_db`.
+    """
+    if isinstance(distribution, SampledDistribution):
+        sample, draws = _scale_sample(distribution, gains, rng)
     else:
-        sample, samples = _atoms(law, gains[0], link, fine=link.continuous or noise_db > 0), np.inf
+        fine = link.continuous or noise_db > 0
+        sample, draws = _scale_closed_form(distribution, gains[0], link, fine), np.inf
     if noise_db > 0:
         sample = _add_noise(sample, noise_db, rng)
-        samples = min(samples, sample.snr.shape[1])
+        draws = min(draws, sample.snr.shape[1])
     readings = None if sample.stale_snr is None else link.rates(sample.stale_snr)
-    smooth = isinstance(law, ContinuousDistribution) and link.continuous
+    smooth = isinstance(distribution, ContinuousDistribution) and link.continuous
     rates, weights = link.rates(sample.snr), _weights(sample)
-    return Outcomes(rates, readings, weights, smooth, samples, sample.stretches, sample.exhaustive)
+    return Outcomes(rates, readings, weights, smooth, draws, sample.stretches, sample.exhaustive)
 
 
-def _weights(law: SampledDistribution) -> Floats:
-    size = law.snr.shape[1]
-    return np.full(size, 1 / size) if law.weights is None else law.weights
+def _scale_closed_form(
+    distribution: ContinuousDistribution | DiscreteDistribution,
+    gains: GainDistribution,
+    link: Link,
+    fine: bool,
+) -> SampledDistribution:
+    """One channel's SNR as weighted values: the mixture of its distribution under each gain."""
+    snr, weights = [], []
+    for gain, share in zip(gains.now, gains.probabilities, strict=True):
+        if isinstance(distribution, ContinuousDistribution):
+            values, probabilities = _discretise(distribution, gain, link, fine)
+        else:
+            values, probabilities = distribution.values * gain, distribution.probabilities
+        snr.append(values)
+        weights.append(probabilities * share)
+    return SampledDistribution(np.concatenate(snr)[None], weights=np.concatenate(weights))
+
+
+def _discretise(
+    distribution: ContinuousDistribution, gain: float, link: Link, fine: bool
+) -> tuple[Floats, Floats]:
+    """Cut the SNR into cells, and return their geometric middles (linear) and probabilities.
+
+    No cell straddles a threshold of the link, so a stepped link's rates are exact. With `fine`,
+    the cells are also cut at `_GAIN_EDGES`.
+    """
+    mean_snr = distribution.mean_snr * gain
+    edges = link.breakpoints / mean_snr
+    cdf = distribution.gain_cdf(edges)
+    if fine:
+        fine_edges, fine_cdf = _tabulate(distribution.gain_cdf)
+        edges, first = np.unique(np.r_[edges, fine_edges], return_index=True)
+        cdf = np.r_[cdf, fine_cdf][first]
+    middles = np.r_[edges[0] / 2, np.sqrt(edges[:-1] * edges[1:]), edges[-1] * 2]
+    return mean_snr * middles, np.maximum(np.diff(np.r_[0, cdf, 1]), 0)
 
 
 @lru_cache(maxsize=64)
@@ -88,76 +123,51 @@ def _tabulate(gain_cdf: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
     return _GAIN_EDGES[rising], cdf[rising]
 
 
-def _cells(
-    law: ContinuousDistribution, gain: float, link: Link, fine: bool
-) -> DiscreteDistribution:
-    """Cells that never straddle a breakpoint, so that a stepped link's law is exact."""
-    mean_snr = law.mean_snr * gain
-    edges = link.breakpoints / mean_snr
-    cdf = law.gain_cdf(edges)
-    if fine:
-        fine_edges, fine_cdf = _tabulate(law.gain_cdf)
-        edges, first = np.unique(np.r_[edges, fine_edges], return_index=True)
-        cdf = np.r_[cdf, fine_cdf][first]
-    middles = np.r_[edges[0] / 2, np.sqrt(edges[:-1] * edges[1:]), edges[-1] * 2]
-    return DiscreteDistribution(mean_snr * middles, np.maximum(np.diff(np.r_[0, cdf, 1]), 0))
-
-
-def _atoms(
-    law: ContinuousDistribution | DiscreteDistribution,
-    gains: GainDistribution,
-    link: Link,
-    fine: bool,
-) -> SampledDistribution:
-    parts = [
-        _cells(law, gain, link, fine)
-        if isinstance(law, ContinuousDistribution)
-        else DiscreteDistribution(law.values * gain, law.probabilities)
-        for gain in gains.now
-    ]
-    shares = zip(parts, gains.probabilities, strict=True)
-    weights = np.concatenate([part.probabilities * share for part, share in shares])
-    return SampledDistribution(
-        np.concatenate([part.values for part in parts])[None], weights=weights
-    )
-
-
-def _repeat(law: SampledDistribution, size: int) -> tuple[SampledDistribution, int]:
-    """Each sample as many times as make about `size`, and that number of times."""
-    copies = max(1, size // law.snr.shape[1])
-    stale = None if law.stale_snr is None else law.stale_snr.repeat(copies, axis=1)
-    weights = _weights(law).repeat(copies) / copies
-    stretches = None if law.stretches is None else law.stretches.repeat(copies)
-    snr = law.snr.repeat(copies, axis=1)
-    return SampledDistribution(snr, stale, weights, law.exhaustive, stretches=stretches), copies
-
-
 def _scale_sample(
-    law: SampledDistribution, gains: Sequence[GainDistribution], rng: np.random.Generator
+    sample: SampledDistribution, gains: Sequence[GainDistribution], rng: np.random.Generator
 ) -> tuple[SampledDistribution, float]:
-    samples = np.inf if law.exhaustive else law.snr.shape[1]
-    size = 1
-    if any(len(gain.now) > 1 for gain in gains):
-        law, _ = _repeat(law, sample_size(len(gains)))
-        size = law.snr.shape[1]
-        samples = min(samples, size)
-    snr, stale = law.snr.copy(), None if law.stale_snr is None else law.stale_snr.copy()
+    """Multiply each sample by a draw of its channel's gain; also return `Outcomes.samples`."""
+    size = sample.snr.shape[1]
+    draws = np.inf if sample.exhaustive else size
+    if sample.stretches is None:  # Long segments: the halves of a stratified block are opposed.
+        sample = replace(sample, stretches=np.arange(size) * FOLDS // size)
+    random_gains = any(len(gain.now) > 1 for gain in gains)
+    if random_gains:
+        sample = _repeat(sample, max(1, sample_size(len(gains)) // size))
+        size = sample.snr.shape[1]
+        draws = min(draws, size)
+    snr, stale = sample.snr.copy(), None if sample.stale_snr is None else sample.stale_snr.copy()
     for channel, gain in enumerate(gains):
-        drawn = rng.choice(len(gain.now), size, p=gain.probabilities) if size > 1 else 0
+        drawn = rng.choice(len(gain.now), size, p=gain.probabilities) if random_gains else 0
         snr[channel] *= gain.now[drawn]
         if stale is not None:
             stale[channel] *= gain.at_reading[drawn]
-    return replace(law, snr=snr, stale_snr=stale), samples
+    return replace(sample, snr=snr, stale_snr=stale), draws
 
 
 def _add_noise(
-    law: SampledDistribution, noise_db: float, rng: np.random.Generator
+    sample: SampledDistribution, noise_db: float, rng: np.random.Generator
 ) -> SampledDistribution:
-    """Spread each sample's copies evenly over the noise's quantiles."""
+    """Repeat each sample, and give its copies' readings evenly spaced quantiles of the noise."""
     from scipy.special import ndtri
 
-    jitter = rng.random((law.snr.shape[1], 1))
-    law, copies = _repeat(law, _NOISY_OUTCOMES)
+    size = sample.snr.shape[1]
+    copies = max(1, _NOISY_OUTCOMES // size)
     # The oracle reads one channel a slot, so the channels can share a draw.
-    noise = from_db(noise_db * ndtri((np.arange(copies) + jitter) / copies).ravel())
-    return replace(law, stale_snr=noise * (law.snr if law.stale_snr is None else law.stale_snr))
+    quantiles = (np.arange(copies) + rng.random((size, 1))) / copies
+    sample = _repeat(sample, copies)
+    snr_at_reading = sample.snr if sample.stale_snr is None else sample.stale_snr
+    return replace(sample, stale_snr=from_db(noise_db * ndtri(quantiles).ravel()) * snr_at_reading)
+
+
+def _repeat(sample: SampledDistribution, copies: int) -> SampledDistribution:
+    """The same distribution, with each sample split into `copies` of equal weight."""
+    snr, weights = sample.snr.repeat(copies, axis=1), _weights(sample).repeat(copies) / copies
+    stale = None if sample.stale_snr is None else sample.stale_snr.repeat(copies, axis=1)
+    segments = None if sample.stretches is None else sample.stretches.repeat(copies)
+    return SampledDistribution(snr, stale, weights, sample.exhaustive, stretches=segments)
+
+
+def _weights(sample: SampledDistribution) -> Floats:
+    size = sample.snr.shape[1]
+    return np.full(size, 1 / size) if sample.weights is None else sample.weights

@@ -1,4 +1,4 @@
-"""From a scenario's channels to their statistics, fitted once for each setting."""
+"""Builds the oracle of a replication's channels, and caches the fits that it rests on."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -23,10 +23,10 @@ from channelsim.oracle.statistics import ChannelStatistics, fit
 from channelsim.radio.catalogue import Link
 
 Interference = tuple[tuple[float, float, float], ...]
-"""A channel's interferers: each one's linear INR, the share of the time that it is on, and the
-chance that its state is drawn anew between a reading and the slot."""
+"""A channel's interferers: each one's linear INR, its duty cycle, and the chance that its state is
+drawn anew between a reading and the slot."""
 _Effect = tuple[float, float, Interference]
-"""A channel's gain, its gain when it was read, and its interferers."""
+"""What scales a channel's SNR: its linear gain in the slot and when read, and its interferers."""
 
 # Each random deployment is fitted anew, and their errors average out over the replications.
 _DRAWN_SAMPLES = 128_000
@@ -34,50 +34,53 @@ _DRAWN_SAMPLES = 128_000
 
 @dataclass(frozen=True)
 class Setting:
-    """All that decides the channels' laws in one replication."""
+    """All that decides the distributions of one replication's rates and readings."""
 
     key: Hashable
-    """Equal only for equal settings."""
+    """Stands for all the other fields when settings are compared or hashed."""
     entries: list[ChannelModel] = field(compare=False)
-    """Deployed."""
+    """The scenario's channel entries, with their random mean SNRs drawn."""
     drawn: list[bool] = field(compare=False)
-    """Which entries' mean SNRs were drawn for this replication alone."""
+    """For each entry, whether its mean SNRs were drawn for this replication alone."""
     interference: list[Interference] = field(compare=False)
     timing: Timing = field(compare=False)
     link: Link = field(compare=False)
     noise_db: float = field(compare=False)
     run: Realisation | None = field(compare=False)
-    """The run whose own part of the traces counts; None for all of them."""
+    """The run to whose rows of the traces the oracle is fitted; None for the whole traces."""
 
     def placed_entries(self) -> Iterator[tuple[ChannelModel, slice]]:
-        """Each entry, and where its channels stand among all."""
+        """Each entry, with the slice of the scenario's channels that it makes."""
         first = 0
         for entry in self.entries:
             yield entry, slice(first, first + entry.size)
             first += entry.size
 
     def mean_snr(self) -> Floats:
-        """Each channel's, linear, before any change or interference."""
+        """Each channel's linear mean SNR, before any event or interference."""
         return np.concatenate([entry.mean_snr(self.timing) for entry in self.entries])
 
     def oracle(
         self, price: Price, gains: Floats | None = None, gains_at_reading: Floats | None = None
     ) -> Oracle:
-        """The oracle while each channel's SNR is multiplied by its gain.
+        """The oracle while each channel's SNR is multiplied by its linear gain (by default 1).
 
         `gains_at_reading` differ from `gains` while stale readings predate a change.
         """
         now = [1.0] * len(self.interference) if gains is None else gains.tolist()
         then = now if gains_at_reading is None else gains_at_reading.tolist()
-        find = _oracle if any(self.drawn) or self.run else _kept_oracle
-        return find(self, price, tuple(zip(now, then, self.interference, strict=True)))
+        build = _oracle if any(self.drawn) or self.run else _cached_oracle
+        return build(self, price, tuple(zip(now, then, self.interference, strict=True)))
 
 
 @dataclass(frozen=True)
 class _Group:
-    """Entries that are fitted together: one, or all that follow the clock, as traces do."""
+    """Entries that are fitted together: one alone, or all that follow the clock, as traces do.
 
-    key: str
+    A group is the key of its cached fit, so an event refits only the group that it changes.
+    """
+
+    entries_key: str
     effects: tuple[_Effect, ...]
     channels: tuple[int, ...]
     timing: Timing
@@ -89,108 +92,112 @@ class _Group:
 
 
 def _oracle(setting: Setting, price: Price, effects: tuple[_Effect, ...]) -> Oracle:
+    fitted: dict[int, ChannelStatistics] = {}
+    for group in _groups(setting, effects):
+        cached_fit = _recent_fit if group.drawn or group.run else _lasting_fit
+        fitted.update(zip(group.channels, cached_fit(group), strict=True))
+    return Oracle([fitted[channel] for channel in sorted(fitted)], price, setting.link.measured)
+
+
+def _groups(setting: Setting, effects: tuple[_Effect, ...]) -> Iterator[_Group]:
     members = defaultdict(list)
     for (entry, rows), drawn in zip(setting.placed_entries(), setting.drawn, strict=True):
-        clock = "clock" if entry.follows_clock(setting.timing) else rows.start
-        members[clock, drawn].append((entry, rows))
-    found: dict[int, ChannelStatistics] = {}
-    for (clock, drawn), placed in members.items():
+        tie = "clock" if entry.follows_clock(setting.timing) else rows.start
+        members[tie, drawn].append((entry, rows))
+    for (tie, drawn), placed in members.items():
         entries = [entry for entry, _ in placed]
-        channels = tuple(each for _, rows in placed for each in range(rows.start, rows.stop))
-        group = _Group(
+        channels = tuple(channel for _, rows in placed for channel in range(rows.start, rows.stop))
+        yield _Group(
             str([(entry.resolved(), entry.content_digest()) for entry in entries]),
-            tuple(effects[each] for each in channels),
+            tuple(effects[channel] for channel in channels),
             channels,
             setting.timing,
             setting.link,
             setting.noise_db,
             drawn,
-            setting.run if clock == "clock" else None,
+            setting.run if tie == "clock" else None,
             entries,
         )
-        fitted = (_recent_fit if drawn or group.run else _kept_fit)(group)
-        found.update(zip(channels, fitted, strict=True))
-    statistics = [found[channel] for channel in range(len(effects))]
-    return Oracle(statistics, price, setting.link.measured)
 
 
 def _fit_group(group: _Group) -> list[ChannelStatistics]:
+    """The statistics of a group's channels, in their order."""
+    distributions = _distributions(group)
+    if len(group.entries) > 1:
+        distributions = iter([_joined(cast(list[SampledDistribution], list(distributions)))])
+    link, noise_db = group.link, group.noise_db
     fitted: list[ChannelStatistics] = []
-    for law in _laws(group):
-        own = slice(
-            len(fitted), len(fitted) + (len(law.snr) if isinstance(law, SampledDistribution) else 1)
-        )
-        if isinstance(law, ContinuousDistribution):
-            fitted += _fit_closed_form(law, group.effects[own], group.link, group.noise_db)
-        elif isinstance(law, DiscreteDistribution) and group.entries[0].gives_rates:
-            outcomes = Outcomes(law.values[None], None, law.probabilities)
-            fitted += fit(outcomes, np.arange(1), group.link.measured)
+    for distribution in distributions:
+        size = len(distribution.snr) if isinstance(distribution, SampledDistribution) else 1
+        rows = slice(len(fitted), len(fitted) + size)
+        effects, channels = group.effects[rows], group.channels[rows]
+        if isinstance(distribution, ContinuousDistribution):
+            fitted += _fit_closed_form(distribution, effects, link, noise_db)
+        elif isinstance(distribution, DiscreteDistribution) and group.entries[0].gives_rates:
+            outcomes = Outcomes(distribution.values[None], None, distribution.probabilities)
+            fitted += fit(outcomes, np.arange(1), link.measured)
         else:
-            effects, channels = group.effects[own], group.channels[own]
-            fitted += _fit_snr(law, effects, group.link, group.noise_db, channels)
+            fitted += _fit_snr(distribution, effects, link, noise_db, channels)
     return fitted
 
 
-def _entry_laws(group: _Group) -> Iterator[Distribution]:
+def _distributions(group: _Group) -> Iterator[Distribution]:
+    """The distributions that cover a group's channels in order; a random deployment's are cut."""
     first = 0
     for entry in group.entries:
-        draw = Realisation(seed=0, first_channel=group.channels[first])
+        realisation = Realisation(seed=0, first_channel=group.channels[first])
         if group.run:
-            yield from entry.played_distributions(group.timing, draw, group.run)
+            found = entry.played_distributions(group.timing, realisation, group.run)
         else:
-            yield from entry.distributions(group.timing, draw)
+            found = entry.distributions(group.timing, realisation)
+        yield from map(_shortened, found) if group.drawn and len(group.entries) == 1 else found
         first += entry.size
 
 
-def _laws(group: _Group) -> Iterator[Distribution]:
-    laws = _entry_laws(group)
-    if len(group.entries) > 1:
-        yield _joined(cast(list[SampledDistribution], list(laws)))
-        return
-    for law in laws:
-        if group.drawn and isinstance(law, SampledDistribution):
-            stale = None if law.stale_snr is None else law.stale_snr[:, :_DRAWN_SAMPLES]
-            law = SampledDistribution(law.snr[:, :_DRAWN_SAMPLES], stale)
-        yield law
+def _shortened(sample: Distribution) -> Distribution:
+    if not isinstance(sample, SampledDistribution):
+        return sample
+    stale = None if sample.stale_snr is None else sample.stale_snr[:, :_DRAWN_SAMPLES]
+    return SampledDistribution(sample.snr[:, :_DRAWN_SAMPLES], stale)
 
 
-def _joined(laws: list[SampledDistribution]) -> SampledDistribution:
-    if len({law.clock for law in laws}) > 1:
-        laws = [law.as_played() if law.as_played else law for law in laws]
-    stale = [law.stale_snr for law in laws if law.stale_snr is not None]
-    snr = np.concatenate([law.snr for law in laws])
-    return replace(laws[0], snr=snr, stale_snr=np.concatenate(stale) if stale else None)
+def _joined(samples: list[SampledDistribution]) -> SampledDistribution:
+    """Stack several entries' samples, taken in the same slots if their clocks differ."""
+    if len({sample.clock for sample in samples}) > 1:
+        samples = [sample.as_played() if sample.as_played else sample for sample in samples]
+    stale = [sample.stale_snr for sample in samples if sample.stale_snr is not None]
+    snr = np.concatenate([sample.snr for sample in samples])
+    return replace(samples[0], snr=snr, stale_snr=np.concatenate(stale) if stale else None)
 
 
 def _fit_snr(
-    law: Distribution,
+    distribution: Distribution,
     effects: tuple[_Effect, ...],
     link: Link,
     noise_db: float,
     channels: tuple[int, ...] = (0,),
 ) -> list[ChannelStatistics]:
-    gains = [_gain_law(*effect) for effect in effects]
-    outcomes = snr_outcomes(law, gains, link, noise_db, stream(1, Purpose.ORACLE_FIT))
+    gains = [_sinr_gains(*effect) for effect in effects]
+    outcomes = snr_outcomes(distribution, gains, link, noise_db, stream(1, Purpose.ORACLE_FIT))
     return fit(outcomes, np.array(channels), link.measured)
 
 
-# What was drawn for one replication is of no use to the next, and would only fill the caches.
-_kept_oracle = lru_cache(maxsize=32)(_oracle)
-_kept_fit = lru_cache(maxsize=2048)(_fit_group)
-_recent_fit = lru_cache(maxsize=4)(_fit_group)
-_fit_closed_form = lru_cache(maxsize=256)(_fit_snr)
-
-
-def _gain_law(gain: float, gain_at_reading: float, interference: Interference) -> GainDistribution:
-    """The law of gain / (1 + the sum of the INRs that are on), in a slot and at its reading."""
+def _sinr_gains(now: float, at_reading: float, interferers: Interference) -> GainDistribution:
+    """The distribution of gain / (1 + the sum of the INRs that are on), in a slot and when read."""
     rise, rise_at_reading, probability = np.ones((3, 1))
-    for inr, duty, forgets in interference:
+    for inr, duty, forgets in interferers:
+        # Four cases: off at both times, on at both, on only when read, on only in the slot.
         flips = forgets * duty * (1 - duty)
-        rise = np.add.outer([0, inr, 0, inr], rise).ravel()
-        rise_at_reading = np.add.outer([0, inr, inr, 0], rise_at_reading).ravel()
         probability = np.outer([1 - duty - flips, duty - flips, flips, flips], probability).ravel()
         possible = probability > 0
-        rise, rise_at_reading, probability = np.array([rise, rise_at_reading, probability])[
-            :, possible
-        ]
-    return GainDistribution(gain / rise, gain_at_reading / rise_at_reading, probability)
+        rise = np.add.outer([0, inr, 0, inr], rise).ravel()[possible]
+        rise_at_reading = np.add.outer([0, inr, inr, 0], rise_at_reading).ravel()[possible]
+        probability = probability[possible]
+    return GainDistribution(now / rise, at_reading / rise_at_reading, probability)
+
+
+_cached_oracle = lru_cache(maxsize=32)(_oracle)
+_fit_closed_form = lru_cache(maxsize=256)(_fit_snr)
+_lasting_fit = lru_cache(maxsize=2048)(_fit_group)
+# What was drawn for one replication is of no use to the next, and would only fill the cache.
+_recent_fit = lru_cache(maxsize=4)(_fit_group)

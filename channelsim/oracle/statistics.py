@@ -1,50 +1,55 @@
-"""What each channel is worth, blind and given a reading. None of it depends on a probe's price."""
+"""Each channel's expected throughput, blind and given a reading, whatever a probe's price."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
-from channelsim.oracle import held_out
-from channelsim.oracle.held_out import FOLDS, HeldOut
+from channelsim.oracle.held_out import FOLDS, CellSums, HeldOut, cross_validate
 from channelsim.oracle.outcomes import Outcomes
 
-READING_CELLS = 64
+_READING_CELLS = 64
 _NAMED_RATES = 256
 
 
 @dataclass(frozen=True)
 class ChannelStatistics:
-    """A worth is an expected delivery, in Mbit/s; a named rate is the one that attains it."""
+    """What the oracle knows of one channel. Rates and throughputs are in Mbit/s.
+
+    A send's expected throughput is E[r] under ideal adaptation. Under measured adaptation it is
+    the greatest x P(r >= x), and that x is the rate to name. Readings are grouped into cells, and
+    after a reading the same formulas are conditional on its cell.
+    """
 
     mean_rate: float
     standard_error: float
-    """Of the worths; 0 if they are exact."""
+    """The sampling error of the mean rate, and so about that of the throughputs; 0 if exact."""
     rates: Floats
-    """With `cdf`, the law of the true rate."""
+    """The true rate's possible values, ascending; `cdf` holds P(r <= rate) for each."""
     cdf: Floats
     smooth: bool
     blind_throughput: float
+    """The expected throughput of a send with no probe, which names `blind_rate`."""
     blind_rate: float
     cell_probability: Floats
     kept_throughput: Floats
-    """For each cell of readings."""
+    """Shape (cells,): the expected throughput of a send on this channel after its reading."""
     keep_rate: Floats | None = None
-    """None if readings are exact, when the reading is the rate to name."""
+    """Shape (cells,): the rate to name then; None if readings are exact, and so name it."""
     edges: Floats | None = None
-    """The lowest reading of each cell but the first. None if a reading is its own worth."""
+    """The lowest reading of each cell but the first; None if each of `rates` is a cell."""
     peers: Ints | None = None
-    """The channels that a reading says something of, this one among them."""
+    """The channels that are fitted jointly with this one, itself included; None if it is alone."""
     peer_throughput: Floats | None = None
-    """Of shape (cells, peers)."""
+    """Shape (cells, peers): each peer's expected throughput, when it names `peer_rate`."""
     peer_rate: Floats | None = None
     held_out: HeldOut | None = None
-    """None unless what to do after a reading is chosen on samples."""
+    """The cross-validated statistics, if what to do after a reading is chosen on samples."""
     replayed: bool = False
-    """Runs play the very samples, so a send earns just its `blind_throughput`."""
+    """Whether runs play the very samples, so that a send earns exactly `blind_throughput`."""
 
     def probability_at_most(self, rate: float) -> float:
-        """P(r <= rate)."""
+        """P(r <= rate), interpolated between the cells' middles if rates are continuous."""
         if self.smooth and rate < self.rates[-1]:
             middles = self.cdf - np.diff(self.cdf, prepend=0) / 2
             return float(np.interp(rate, self.rates, middles, left=0))
@@ -53,85 +58,53 @@ class ChannelStatistics:
         return float(self.cdf[reached - 1]) if reached else 0.0
 
 
-def _sums(cells: Ints, weights: Floats, least_cells: int = 0) -> Floats:
-    return np.asarray(np.bincount(cells, weights, least_cells), np.float64)
-
-
-class _Deliveries:
-    """What sending on one channel delivers, summed over any cells of the outcomes."""
+class _Sends:
+    """The throughput of a send on one channel, for each outcome and each rate that it may name."""
 
     def __init__(self, rates: Floats, outcomes: Outcomes, measured: bool) -> None:
-        self.law = _distinct(rates, outcomes.weights)
+        self.distribution = values, probability = _distinct(rates, outcomes.weights)
         self._weights, self._measured = outcomes.weights, measured
         self._weighted_rates = rates * outcomes.weights
-        self.named = np.zeros(1)
+        self.named = np.zeros(1)  # Ideal adaptation names no rate, so it has one column.
         if measured:
             # Each pair of channels gets a table of these, so many channels have fewer.
-            most = _NAMED_RATES if len(outcomes.rates) <= 16 else READING_CELLS
-            self.named = _spread(*self.law, most)
+            most = _NAMED_RATES if len(outcomes.rates) <= 16 else _READING_CELLS
+            self.named = _quantiles(values, probability, most)
             if outcomes.smooth:  # Name a cell's lower edge: only half of it reaches its middle.
-                below = self.law[0][np.maximum(np.searchsorted(self.law[0], self.named) - 1, 0)]
+                below = values[np.maximum(np.searchsorted(values, self.named) - 1, 0)]
                 self.named = (self.named + below) / 2
             self._reached = np.searchsorted(self.named, rates, side="right").astype(np.int16)
 
     def sums(self, cells: Ints, count: int) -> Floats:
-        """Of shape (cells, rates to name): the delivery times its probability."""
+        """E[throughput x 1{cell}], of shape (count, rates to name), given each outcome's cell."""
         if not self._measured:
-            return _sums(cells, self._weighted_rates, count)[:, None]
+            return _sum_by(cells, self._weighted_rates, count)[:, None]
         width = len(self.named) + 1
-        joint = _sums(cells * width + self._reached, self._weights, count * width)
+        joint = _sum_by(cells * width + self._reached, self._weights, count * width)
         reaching: Floats = joint.reshape(count, width)[:, :0:-1].cumsum(axis=1)[:, ::-1]
         return reaching * self.named
 
 
-def _distinct(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The values that occur, ascending, and their probabilities."""
-    distinct = np.unique(values)
-    if len(distinct) <= _NAMED_RATES:
-        probability = _sums(np.searchsorted(distinct, values), weights)
-    else:
-        probability = _sums(np.unique(values, return_inverse=True)[1], weights)
-    return distinct[probability > 0], probability[probability > 0]
-
-
-def _spread(values: Floats, probability: Floats, most: int) -> Floats:
-    """All of the ascending `values`, or `most` quantiles if there are more."""
-    if len(values) <= most:
-        return values
-    at = np.searchsorted(np.cumsum(probability), np.arange(most) / most, side="right")
-    return np.unique(values[np.minimum(at, len(values) - 1)])
-
-
-def _thin(values: Floats, probability: Floats) -> tuple[Floats, Floats]:
-    """A large sample's law on a few thousand atoms, with the same mean."""
-    if len(values) <= 2**13:
-        return values, probability
-    cells = np.searchsorted(_spread(values, probability, 2**12)[1:], values, side="right")
-    mass = _sums(cells, probability)
-    return _sums(cells, values * probability) / mass, mass
-
-
 def fit(outcomes: Outcomes, channels: Ints, measured: bool) -> list[ChannelStatistics]:
-    """The statistics of `channels`, whose joint law is `outcomes`."""
-    deliveries = [_Deliveries(rates, outcomes, measured) for rates in outcomes.rates]
-    alone = [_fit_blind(outcomes, own, each) for own, each in enumerate(deliveries)]
+    """The statistics of each row of `outcomes`; `channels` are their places in the scenario."""
+    sends = [_Sends(rates, outcomes, measured) for rates in outcomes.rates]
+    blind = [_fit_blind(outcomes, row, send) for row, send in enumerate(sends)]
     if outcomes.readings is None and len(channels) == 1:
-        return alone
-    return [
-        _fit_readings(outcomes, deliveries, channels, own, blind) for own, blind in enumerate(alone)
-    ]
+        return blind
+    return [_fit_readings(outcomes, sends, channels, row, blind[row]) for row in range(len(blind))]
 
 
-def _fit_blind(outcomes: Outcomes, own: int, deliveries: _Deliveries) -> ChannelStatistics:
-    rates, probability = _thin(*deliveries.law)
+def _fit_blind(outcomes: Outcomes, row: int, send: _Sends) -> ChannelStatistics:
+    """One channel's statistics as if it were independent of the others and read exactly."""
+    rates, probability = _thin(*send.distribution)
     mean_rate = float(rates @ probability)
-    (blind_worths,) = deliveries.sums(np.zeros_like(outcomes.weights, int), 1)
+    (throughputs,) = send.sums(np.zeros_like(outcomes.weights, int), 1)
     variance = (rates - mean_rate) ** 2 @ probability / outcomes.samples
     chooses = outcomes.readings is not None or len(outcomes.rates) > 1
-    if outcomes.stretches is not None and (chooses or not outcomes.replayed):
-        # Samples that depend on each other say less than their number suggests.
-        excess = _sums(outcomes.stretches, (outcomes.rates[own] - mean_rate) * outcomes.weights)
-        count = int(np.count_nonzero(np.bincount(outcomes.stretches)))
+    if outcomes.segments is not None and (chooses or not outcomes.replayed):
+        # Batch means, since samples that depend on each other say less than their number suggests.
+        excess = _sum_by(outcomes.segments, (outcomes.rates[row] - mean_rate) * outcomes.weights)
+        count = int(np.count_nonzero(np.bincount(outcomes.segments)))
         variance = max(variance, excess @ excess * count / max(count - 1, 1))
     return ChannelStatistics(
         mean_rate=mean_rate,
@@ -139,8 +112,8 @@ def _fit_blind(outcomes: Outcomes, own: int, deliveries: _Deliveries) -> Channel
         rates=rates,
         cdf=np.minimum(np.cumsum(probability), 1),
         smooth=outcomes.smooth,
-        blind_throughput=float(blind_worths.max()),
-        blind_rate=float(deliveries.named[blind_worths.argmax()]),
+        blind_throughput=float(throughputs.max()),
+        blind_rate=float(send.named[throughputs.argmax()]),
         cell_probability=probability,
         kept_throughput=rates,
         replayed=outcomes.replayed,
@@ -148,75 +121,79 @@ def _fit_blind(outcomes: Outcomes, own: int, deliveries: _Deliveries) -> Channel
 
 
 def _fit_readings(
-    outcomes: Outcomes,
-    deliveries: list[_Deliveries],
-    channels: Ints,
-    own: int,
-    blind: ChannelStatistics,
+    outcomes: Outcomes, sends: list[_Sends], channels: Ints, probed: int, blind: ChannelStatistics
 ) -> ChannelStatistics:
+    """Add to `blind` each channel's expected throughput given a reading of the row `probed`."""
     exact = outcomes.readings is None
-    readings = (outcomes.rates if outcomes.readings is None else outcomes.readings)[own]
-    reading_law = deliveries[own].law if exact else _distinct(readings, outcomes.weights)
-    edges = _spread(*reading_law, READING_CELLS)[1:]
-    cells = np.searchsorted(edges, readings, side="right")
-    shape = 1, len(edges) + 1
-    # A closed form has nothing to hold out, nor has a sample that leaves a fold empty.
-    if outcomes.stretches is not None:
-        folds = outcomes.stretches % FOLDS
-        if np.bincount(folds, minlength=FOLDS).all():
-            cells, shape = cells + folds * shape[1], (FOLDS, shape[1])
-    count, width = shape[0] * shape[1], max(len(each.named) for each in deliveries)
-    mass = _sums(cells, outcomes.weights, count).reshape(shape)
-    read = _sums(cells, readings * outcomes.weights, count).reshape(shape)
-    sums = np.zeros((*shape, len(channels), width))
-    for peer, each in enumerate(deliveries):
-        sums[:, :, peer, : len(each.named)] = each.sums(cells, count).reshape(*shape, -1)
-    probability = mass.sum(axis=0)
-    mean_reading = read.sum(axis=0) / probability
-
-    scores = None
-    if len(mass) == 1:
-        worth, best = sums[0].max(axis=2) / probability[:, None], sums[0].argmax(axis=2)
+    readings = (outcomes.rates if outcomes.readings is None else outcomes.readings)[probed]
+    distribution = sends[probed].distribution if exact else _distinct(readings, outcomes.weights)
+    edges = _quantiles(*distribution, _READING_CELLS)[1:]
+    sums = _cell_sums(outcomes, sends, readings, edges)
+    probability = sums.mass.sum(axis=0)
+    if len(sums.mass) == FOLDS:
+        held_out, throughput, best = cross_validate(sums, probed, exact)
     else:
-        scores, worth, best = _hold_out(sums, mass, read, own, exact)
-    named = np.array(
-        [each.named.take(best[:, i], mode="clip") for i, each in enumerate(deliveries)]
-    )
+        held_out, whole = None, sums.throughput[0]
+        throughput, best = whole.max(axis=2) / probability[:, None], whole.argmax(axis=2)
+    named = np.array([send.named.take(best[:, row], mode="clip") for row, send in enumerate(sends)])
     return replace(
         blind,
         cell_probability=probability,
-        kept_throughput=mean_reading if exact else worth[:, own],
-        keep_rate=None if exact else named[own],
+        kept_throughput=sums.mean_reading() if exact else throughput[:, probed],
+        keep_rate=None if exact else named[probed],
         edges=edges,
         peers=channels if len(channels) > 1 else None,
-        peer_throughput=worth,
+        peer_throughput=throughput,
         peer_rate=named.T,
-        held_out=scores,
+        held_out=held_out,
     )
 
 
-def _hold_out(
-    sums: Floats, mass: Floats, read: Floats, own: int, exact: bool
-) -> tuple[HeldOut, Floats, Ints]:
-    """With the whole sample's worths and rates to name, both of shape (cells, channels)."""
-    mean_reading = read.sum(axis=0) / mass.sum(axis=0)
-    worths = np.empty((2, held_out.SPLITS, *sums.shape[1:3]))
-    best = np.empty(sums.shape[1:3], np.int64)
-    is_own = np.arange(sums.shape[2]) == own
-    # A reading says far more of its own channel than of the others.
-    for part in is_own, ~is_own:
-        if part.any():
-            basis = held_out.confirmed_basis(sums[:, :, part], mass, mean_reading)
-            worths[..., part], best[:, part] = held_out.choose_and_score(
-                sums[:, :, part], mass, basis
-            )
-    blind_sums, fold_mass = sums[:, :, is_own].sum(axis=1, keepdims=True), mass.sum(axis=1)[:, None]
-    blind, _ = held_out.choose_and_score(blind_sums, fold_mass, np.ones((1, 1)))
-    keep = worths[..., own].copy()
-    if exact:
-        keep = held_out.choose_and_score(read[..., None, None], mass, np.ones((len(best), 1)))[0]
-        keep = keep[..., 0]
-        keep[0] = mean_reading
-    peer = held_out.believed_best(np.where(is_own, -1, worths))
-    scores = HeldOut(blind[..., 0, 0], held_out.cell_probabilities(mass), keep, peer)
-    return scores, worths[0, 0].copy(), best
+def _cell_sums(
+    outcomes: Outcomes, sends: list[_Sends], readings: Floats, edges: Floats
+) -> CellSums:
+    """Sum the outcomes by fold and by the cell of their reading."""
+    cells, shape = np.searchsorted(edges, readings, side="right"), (1, len(edges) + 1)
+    # A closed form has nothing to hold out, nor has a sample that leaves a fold empty.
+    if outcomes.segments is not None:
+        folds = outcomes.segments % FOLDS
+        if np.bincount(folds, minlength=FOLDS).all():
+            cells, shape = cells + folds * shape[1], (FOLDS, shape[1])
+    count = shape[0] * shape[1]
+    mass = _sum_by(cells, outcomes.weights, count).reshape(shape)
+    reading = _sum_by(cells, readings * outcomes.weights, count).reshape(shape)
+    throughput = np.zeros((*shape, len(sends), max(len(send.named) for send in sends)))
+    for row, send in enumerate(sends):
+        throughput[:, :, row, : len(send.named)] = send.sums(cells, count).reshape(*shape, -1)
+    return CellSums(mass, reading, throughput)
+
+
+def _sum_by(cells: Ints, weights: Floats, least_cells: int = 0) -> Floats:
+    return np.asarray(np.bincount(cells, weights, least_cells), np.float64)
+
+
+def _distinct(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The values that occur, ascending, and their probabilities."""
+    distinct = np.unique(values)
+    if len(distinct) <= _NAMED_RATES:  # Searching a short table is quicker than an argsort.
+        probability = _sum_by(np.searchsorted(distinct, values), weights)
+    else:
+        probability = _sum_by(np.unique(values, return_inverse=True)[1], weights)
+    return distinct[probability > 0], probability[probability > 0]
+
+
+def _quantiles(values: Floats, probability: Floats, most: int) -> Floats:
+    """At most `most` evenly spaced quantiles of the ascending `values`; all if they are as few."""
+    if len(values) <= most:
+        return values
+    at = np.searchsorted(np.cumsum(probability), np.arange(most) / most, side="right")
+    return np.unique(values[np.minimum(at, len(values) - 1)])
+
+
+def _thin(values: Floats, probability: Floats) -> tuple[Floats, Floats]:
+    """Merge a distribution of over 8,192 values into at most 4,096, with the same mean."""
+    if len(values) <= 2**13:
+        return values, probability
+    cells = np.searchsorted(_quantiles(values, probability, 2**12)[1:], values, side="right")
+    mass = _sum_by(cells, probability)
+    return _sum_by(cells, values * probability) / mass, mass
