@@ -1,4 +1,4 @@
-"""The SNR that a run sees, as a file."""
+"""`channelsim.export`: writing the SINR that a run sees to a CSV or Parquet file."""
 
 import os
 from collections.abc import Mapping
