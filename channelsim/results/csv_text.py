@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-_ROWS_A_CHUNK = 4096
+_ROWS_PER_CHUNK = 4096
 # Apostrophes that are already there count too, so that reading undoes exactly what writing did.
 _FORMULA = r"('*\s*[=+\-@\t\r])"
 
 
 def header(names: Iterable[str]) -> bytes:
+    """The line of column names."""
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow(re.sub(f"^{_FORMULA}", r"'\1", n) for n in names)
     return line.getvalue().encode()
@@ -33,7 +34,7 @@ def _replace_in_text(table: Any, pattern: str, replacement: str) -> Any:
 
 
 def rows(table: Any) -> bytes:
-    """An Arrow table's rows; nulls are empty cells."""
+    """The lines of an Arrow table's rows, in which nulls are empty cells."""
     sink = io.BytesIO()
     options = pyarrow.csv.WriteOptions(include_header=False)
     pyarrow.csv.write_csv(_replace_in_text(table, f"^{_FORMULA}", r"'\1"), sink, options)
@@ -41,14 +42,14 @@ def rows(table: Any) -> bytes:
 
 
 def chunks(table: Any) -> Iterator[bytes]:
-    """A whole file, in pieces of bounded size."""
+    """An Arrow table's whole file, in pieces of bounded size."""
     yield header(table.column_names)
-    for first in range(0, len(table), _ROWS_A_CHUNK):
-        yield rows(table.slice(first, _ROWS_A_CHUNK))
+    for first in range(0, len(table), _ROWS_PER_CHUNK):
+        yield rows(table.slice(first, _ROWS_PER_CHUNK))
 
 
 def read(path: Path, column_types: dict[str, str]) -> Any:
-    """The Arrow table that was written. The types keep labels such as "36" and "NA" text."""
+    """Read an Arrow table back. The types keep labels such as "36" and "NA" text."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 1))
         if file.read() != b"\n":  # A number that lost its last digits would still be read.

@@ -25,7 +25,10 @@ _PART_STEM = "task-" + "[0-9]" * 9
 
 
 def read_manifest(path: Path) -> dict[str, Any] | None:
-    """None if channelsim wrote none there. One that is `damaged` holds what is still known."""
+    """Read a folder's manifest, or return None if channelsim wrote none there.
+
+    One that is cut or lost is marked `damaged`, and holds what its spare copy still tells.
+    """
     text = _read_or_empty(path / MANIFEST)
     with suppress(ValueError):
         manifest = json.loads(text)
@@ -47,12 +50,13 @@ def _read_or_empty(path: Path) -> bytes:
 
 
 def require_complete(path: Path, manifest: dict[str, Any]) -> None:
+    """Refuse a folder whose study is unfinished or whose manifest is damaged."""
     if manifest.get("damaged"):
-        mend = "will restore it"
+        remedy = "will restore it"
         if "files" not in manifest:
-            mend = "with --overwrite will set the old tables and report aside, and start anew"
+            remedy = "with --overwrite will set the old tables and report aside, and start anew"
         raise InputError(
-            f"{path / MANIFEST} is missing, cut or changed; the same run command again {mend}"
+            f"{path / MANIFEST} is missing, cut or changed; the same run command again {remedy}"
         )
     if not manifest.get("complete"):
         raise InputError(f"{path} is incomplete; the same run command again will finish it")
@@ -66,7 +70,7 @@ def _not_ours(path: Path) -> InputError:
 
 
 class Folder:
-    """Only the process that holds it writes, and only whole files."""
+    """A results folder. Only the process that holds its lock writes, and only whole files."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -74,12 +78,12 @@ class Folder:
         self._maybe_ours: set[str] = set()
 
     def refuse_if_foreign(self, digest: str, overwrite: bool, names: list[str]) -> None:
-        """`names` are those that the run may write."""
+        """Refuse to mix with another study, or to replace a stranger's file among `names`."""
         if self.manifest.get("hash") == digest or not self.path.exists():
             return
         if not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a folder; choose another --out")
-        found = {each.name for each in self.path.iterdir() if not each.name.startswith(".")}
+        found = {path.name for path in self.path.iterdir() if not path.name.startswith(".")}
         if self.manifest and "files" not in self.manifest:
             if not overwrite:
                 require_complete(self.path, self.manifest)
@@ -91,11 +95,12 @@ class Folder:
             raise _not_ours(self.path / min(clashes))
 
     def resumes(self, digest: str, overwrite: bool) -> bool:
-        """An interrupted run resumes under the same command, even one that says --overwrite."""
+        """Whether the stored runs are kept. An interrupted study's are, even under --overwrite."""
         return self.manifest.get("hash") == digest and not (overwrite and self.manifest["complete"])
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        """Hold the lock, read the manifest again, and delete the drafts of a killed run."""
         lock = FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -107,13 +112,14 @@ class Folder:
         try:
             self.manifest = read_manifest(self.path) or {}
             for name in ".", PARTS, SLOT_LOG, "figures":
-                for draft in (self.path / name).glob(f"{UNFINISHED}*"):  # Of a run that was killed.
+                for draft in (self.path / name).glob(f"{UNFINISHED}*"):
                     draft.unlink(missing_ok=True)
             yield
         finally:
             lock.release()
 
     def update_manifest(self, **changes: Any) -> None:
+        """Change some keys, and write the manifest and its spare copy."""
         self.manifest |= changes
         text = json.dumps(self.manifest, indent=2, ensure_ascii=False)
         for name in MANIFEST, _SPARE_MANIFEST:

@@ -1,7 +1,6 @@
 """Means and pooled ratios, with 95% Student intervals."""
 
 import numpy as np
-from scipy.special import stdtrit
 
 from channelsim.core.arrays import Floats
 
@@ -24,12 +23,12 @@ class Moments:
         self.add(samples, wholes)
 
     def add(self, samples: Floats, wholes: Floats | None = None) -> None:
-        """Both have a replication in each row."""
+        """Add further replications, which run along the first axis of both arrays."""
         for first in range(0, len(samples), _ROWS_AT_ONCE):
-            own = samples[first : first + _ROWS_AT_ONCE]
+            part = samples[first : first + _ROWS_AT_ONCE]
             whole = 1.0 if wholes is None else wholes[first : first + _ROWS_AT_ONCE]
-            offsets = own - self._origin * whole
-            terms = [(own != 0) | (whole != 0), offsets, offsets**2]
+            offsets = part - self._origin * whole
+            terms = [(part != 0) | (whole != 0), offsets, offsets**2]
             terms += [] if wholes is None else [whole, offsets * whole, whole**2]
             rows = np.ascontiguousarray(np.stack(np.broadcast_arrays(*terms), axis=1))
             # NumPy adds along the outer axis row by row; only along the inner one does it pair up.
@@ -37,6 +36,8 @@ class Moments:
 
     def mean_and_interval(self) -> tuple[Floats, Floats]:
         """The mean and the interval's half-width, which is NaN with one replication."""
+        from scipy.special import stdtrit  # Workers import this module, but never get here.
+
         count, total, squares, *weighted = self._sums[0]
         whole, products, whole_squares = weighted or (count, total, count)
         shift = quotient(total, whole)
@@ -48,12 +49,15 @@ class Moments:
 
 
 def quotient(part: Floats, whole: Floats) -> Floats:
-    """NaN where the whole is 0."""
+    """part / whole, or NaN where the whole is 0."""
     return part / np.where(whole == 0, np.nan, whole)
 
 
 def linearised(parts: Floats, wholes: Floats) -> Floats:
-    """A value for each replication, with the pooled ratio's mean and error, for paired tests."""
+    """A value for each replication, with the pooled ratio's mean and error, for paired tests.
+
+    It is R + (x - R w) / mean(w), for parts x, wholes w and R = Σx / Σw.
+    """
     if (wholes == 1).all():
         return parts
     pooled = quotient(parts.sum(), wholes.sum())
@@ -61,6 +65,6 @@ def linearised(parts: Floats, wholes: Floats) -> Floats:
 
 
 def mean_and_interval(samples: Floats) -> tuple[float, float]:
-    """Of one figure's replications."""
+    """The mean of one metric's replications, and the half-width of its 95% interval."""
     mean, half_width = Moments(samples[:, None]).mean_and_interval()
     return mean.item(), half_width.item()

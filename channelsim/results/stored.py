@@ -22,7 +22,7 @@ from channelsim.results.folder import (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Results:
-    """Each table is the CSV file of its name; one that does not apply is empty."""
+    """A study's tables, each the CSV file of its name. One that does not apply is empty."""
 
     manifest: dict[str, Any]
     folder: Path | None
@@ -43,16 +43,18 @@ class Results:
 
     @property
     def sweep_keys(self) -> list[str]:
+        """The swept keys, which name the first columns of every table."""
         return list(self.manifest["scenario"]["sweep"])
 
     @property
     def own_summary(self) -> pd.DataFrame:
-        """The summary, with the first transmitter's figures wherever it plays beside neighbours."""
-        summary = self.summary
-        own = [name for name in summary.columns.difference(self.sweep_keys) if name[:4] == "own_"]
-        return summary.assign(
-            **{n[4:]: summary[n].where(summary["own_reward"].notna(), summary[n[4:]]) for n in own}
-        )
+        """The summary, with the first transmitter's metrics wherever it plays beside neighbours."""
+        summary = self.summary.copy()
+        for column in summary.columns.difference(self.sweep_keys):
+            if (total := column.removeprefix("own_")) != column:
+                has_neighbours = summary["own_reward"].notna()
+                summary[total] = summary[column].where(has_neighbours, summary[total])
+        return summary
 
     @property
     def slots(self) -> pd.DataFrame:
@@ -64,17 +66,18 @@ class Results:
                 raise ValueError("some of its files are missing")
             return pd.read_parquet(self.folder / SLOT_LOG)
         except (OSError, ValueError) as error:
-            mend = "run the study again with --log-slots and --overwrite"
-            raise InputError(f"{self.folder / SLOT_LOG} is damaged: {error}; {mend}") from None
+            remedy = "run the study again with --log-slots and --overwrite"
+            raise InputError(f"{self.folder / SLOT_LOG} is damaged: {error}; {remedy}") from None
 
 
-TABLES = [each.name for each in fields(Results) if each.type is pd.DataFrame]
+TABLES = [table.name for table in fields(Results) if table.type is pd.DataFrame]
 
 
 def write_tables(folder: Folder, tables: dict[str, pd.DataFrame]) -> None:
+    """Write each table as CSV, with its column types and its number of rows in the manifest."""
     arrow = {
-        name: pa.Table.from_pandas(own, preserve_index=False, nthreads=1)
-        for name, own in tables.items()
+        name: pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+        for name, table in tables.items()
     }
     folder.manifest["columns"] = {
         name: {column.name: str(column.type) for column in table.schema}

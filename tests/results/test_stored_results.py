@@ -10,7 +10,7 @@ from tools import csv_rows, rayleigh, run, scenario
 
 import channelsim
 from channelsim import InputError, load_results
-from channelsim.results import stored as results_module
+from channelsim.results import stored
 from channelsim.study import runner
 
 STUDY = scenario(rayleigh([9, 12]), replications=10, slots=200)
@@ -31,7 +31,7 @@ def last_line_gone(text):
 
 
 def test_format_1_opens_whole_and_gives_a_report(released, monkeypatch):
-    monkeypatch.setattr(results_module, "FORMAT_VERSION", results_module.FORMAT_VERSION + 1)
+    monkeypatch.setattr(stored, "FORMAT_VERSION", stored.FORMAT_VERSION + 1)
     results = load_results(released)
     paths = list(released.glob("*.csv"))
     assert len(paths) == 10
@@ -39,8 +39,8 @@ def test_format_1_opens_whole_and_gives_a_report(released, monkeypatch):
         rows, table = csv_rows(path), getattr(results, path.stem)
         assert table.policy.tolist() == [row["policy"] for row in rows]
         assert set(rows[0]) <= set(table)
-    stored = [float(row["reward"]) for row in csv_rows(released / "summary.csv")]
-    assert results.summary.reward.tolist() == stored
+    rewards = [float(row["reward"]) for row in csv_rows(released / "summary.csv")]
+    assert results.summary.reward.tolist() == rewards
     assert "ucbp (no probes)" in channelsim.write_report(results).read_text("utf-8")
     for name in "reward", "gain", "delay", "transmitters":
         assert (released / "figures" / f"{name}.pdf").exists()

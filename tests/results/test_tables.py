@@ -39,7 +39,7 @@ def test_one_replication_has_empty_intervals(tmp_path):
         assert {cell for row in rows for key, cell in row.items() if key.endswith("_ci")} == {""}
 
 
-def test_the_log_and_the_curves_agree_with_the_figures(tmp_path):
+def test_the_log_and_the_curves_agree_with_the_metrics(tmp_path):
     tables = scenario(rayleigh([9, 12, 13]), slots=40_000, replications=2, probe={"cost": 22})
     results = run(tables, out=tmp_path, log_slots=True)
     log, curves, summary = results.slots, results.curves, results.summary.iloc[0]
@@ -68,7 +68,7 @@ FIXED = {"name": "fixed", "channel": "ch0"}
 
 
 def ratio_half_width(parts, wholes):
-    """Of a ratio estimator, as in Cochran's Sampling Techniques, chapter 6."""
+    """A ratio estimator's half-width, as in Cochran's Sampling Techniques, chapter 6."""
     return half_width(parts - parts.sum() / wholes.sum() * wholes) / wholes.mean()
 
 
@@ -113,18 +113,18 @@ def test_a_quantile_s_interval_covers_it_95_percent_of_the_time():
     assert_mean(abs(summary.delay_median_ms - 1.5) <= summary.delay_median_ms_ci, 0.95, 3)
 
 
-def test_beside_neighbours_a_policy_is_compared_by_its_own_figures():
+def test_beside_neighbours_a_policy_is_compared_by_its_transmitter_s_metrics():
     policies = [FIXED | {"label": "worst"}, FIXED | {"channel": "ch2", "versus": "worst"}]
     network = {"transmitters": 3, "neighbours": "sticky"}
     results = run(scenario(rayleigh([5, 15, 25]), replications=4, policy=policies, network=network))
     rewards = results.transmitters.pivot(index="policy", columns="transmitter", values="reward")
-    own, others = rewards[0], rewards[1] + rewards[2]
+    first, others = rewards[0], rewards[1] + rewards[2]
     summary = results.summary.set_index("policy").sort_index()
-    assert summary.own_reward.tolist() == pytest.approx(own.tolist())
+    assert summary.own_reward.tolist() == pytest.approx(first.tolist())
     assert summary.others_reward.tolist() == pytest.approx(others.tolist())
-    assert summary.reward.tolist() == pytest.approx((own + others).tolist())
-    assert results.comparisons.reward_difference[0] == pytest.approx(own.worst - own.fixed)
-    assert results.gains.gain[0] == pytest.approx(own.fixed - own.worst)
+    assert summary.reward.tolist() == pytest.approx((first + others).tolist())
+    assert results.comparisons.reward_difference[0] == pytest.approx(first.worst - first.fixed)
+    assert results.gains.gain[0] == pytest.approx(first.fixed - first.worst)
     assert results.gains.others_gain[0] == pytest.approx(others.fixed - others.worst)
 
 
