@@ -1,24 +1,24 @@
-"""What a scenario's statistics say, with no simulation."""
+"""`channelsim.analyze`: the oracle's action, break-even and regret bound, with no simulation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from channelsim.oracle import theory
 from channelsim.results.wording import unit_of
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
-from channelsim.study.oracle_break_even import oracle_break_even
+from channelsim.study.search import oracle_break_even
 
 _ACTIONS_SHOWN = 12
 _MOST_DEPLOYMENTS = 100
 
 
 def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """The object that `channelsim analyze --json` prints: the scenario as written, sweep aside."""
+    """Analyse a scenario, sweep aside, and return what `channelsim analyze --json` prints."""
     scenario = load_scenario(scenario, set)
     oracle = scenario.setting().oracle(scenario.price)
     names = [*scenario.channel_names, None]
-    facts = [own for entry in scenario.channels for own in entry.facts()]
+    facts = [fact for entry in scenario.channels for fact in entry.facts()]
     epsilon, rates, run = theory.epsilon(oracle), scenario.possible_rates, scenario.run
     bound = epsilon and theory.action_regret_bound(
         len(facts), run.slots, epsilon, float(rates[-1] - rates[0])
@@ -34,8 +34,9 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
         "unit": unit_of(scenario.resolved()["channels"]),
         "adaptation": scenario.link.adaptation,
         "channels": [
-            {"name": name, "mean_rate": own.mean_rate, "send_worth": own.blind_throughput} | fact
-            for name, own, fact in zip(names[:-1], oracle.statistics, facts, strict=True)
+            {"name": name, "mean_rate": stats.mean_rate, "send_worth": stats.blind_throughput}
+            | fact
+            for name, stats, fact in zip(names[:-1], oracle.statistics, facts, strict=True)
         ],
         "best_action": {
             "channel": names[oracle.channel],
@@ -43,7 +44,7 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
             "probe": oracle.probes,
         },
         "oracle_reward": oracle.reward,
-        "oracle_reward_error": max(own.standard_error for own in oracle.statistics),
+        "oracle_reward_error": max(stats.standard_error for stats in oracle.statistics),
         "no_probe_reward": oracle.no_probe_reward,
         "break_even_cost": theory.break_even_cost(oracle),
         "break_even_airtime_us": theory.break_even_airtime(oracle) * run.slot_us,
@@ -61,7 +62,7 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
             }
             for action in theory.best_actions(oracle, _ACTIONS_SHOWN)
         ],
-        "notes": _notes(scenario, bool(bound)),
+        "notes": list(_notes(scenario, bool(bound))),
     }
 
 
@@ -72,28 +73,26 @@ def _suits_the_bound(scenario: Scenario) -> bool:
     return not (depends or imperfect or changes or scenario.link.measured)
 
 
-def _notes(scenario: Scenario, has_bound: bool) -> list[str]:
-    said = []
+def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
     if any(entry.has_memory for entry in scenario.channels) or scenario.interferers:
-        said.append(
+        yield (
             "The break-even ignores the channels' memory. To learn what probing is worth to a "
             "policy, sweep probe.cost, which measures it against its twin without probes."
         )
     if scenario.is_random_deployment:
         count = min(scenario.run.replications, _MOST_DEPLOYMENTS)
-        said.append(
-            "The mean SNRs are random; these are the figures of replication 0, "
+        yield (
+            "The mean SNRs are random; these are the values of replication 0, "
             f"but for the study's break-even, which is over the first {count}."
         )
     if scenario.events:
-        said.append("But for the study's break-even, these figures hold before the first event.")
+        yield "But for the study's break-even, these values hold before the first event."
     if has_bound and not _suits_the_bound(scenario):
-        said.append(
+        yield (
             "The paper's bound is for independent slots and channels, exact readings, ideal "
             "adaptation and no airtime, so it is not proved here."
         )
     if not scenario.has_oracle:
-        said.append("These figures hold for one transmitter that always has data.")
+        yield "These values hold for one transmitter that always has data."
     for entry in scenario.channels:
-        said += entry.notes(scenario.timing, scenario.run.slots, scenario.run.replications)
-    return said
+        yield from entry.notes(scenario.timing, scenario.run.slots, scenario.run.replications)

@@ -1,64 +1,110 @@
-"""Adding up finished runs, a batch at a time, into each job's figures and running moments."""
+"""Pooling a case's replications as they arrive, and pairing two cases' replications."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from channelsim.core.arrays import Floats
+from channelsim.policies.base import PolicyModel
+from channelsim.results.metrics import COMPARABLE_THROUGHPUT
+from channelsim.results.outcome import DELAY_QUANTILES, Flags, Outcome, parties
+from channelsim.results.statistics import Moments, linearised
+from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays
 from channelsim.sim.accounts import checkpoints
-from channelsim.results.outcome import DELAY_QUANTILES, Flags, parties
-from channelsim.study.plan import Study
-from channelsim.results.statistics import Moments, linearised
-from channelsim.study.tasks import Finished
 
 CURVE_COLUMNS = ("regret", "throughput", "action_regret", "reference_regret")
-_BINS_A_ROW = 16
+_DELAY_BINS_PER_ROW = 16
+
+
+class Case(NamedTuple):
+    """One policy at one point of the sweep: a row of summary.csv."""
+
+    point: int
+    scenario: Scenario
+    policy: PolicyModel
+    keys: dict[str, Any]
+    """The cells with which its rows begin in every table: the swept values, then `policy`."""
+    rival: int | None
+    """The index of the case that its gain is measured against: its twin, or its `versus`."""
+    rival_is_twin: bool
+
+
+class Outcomes(NamedTuple):
+    """The outcomes of consecutive replications, as plain arrays that can be sent and stored."""
+
+    replications: range
+    metric_names: list[str]
+    transmitter_metric_names: list[str]
+    arrays: dict[str, Floats]
+    """The fields of `Outcome`, each with a first axis of replications, and perhaps an `excerpt`."""
+
+
+def stack_outcomes(replications: range, runs: list[Outcome], metrics_only: bool) -> Outcomes:
+    """Turn one outcome for each replication into arrays."""
+    fields: dict[str, Any] = {"ratios": [list(run.ratios.values()) for run in runs]}
+    if not metrics_only:
+        delay_counts = np.array([run.delay_counts for run in runs])
+        last_bin = np.flatnonzero(delay_counts.any(axis=(0, 1))).max(initial=0)
+        fields |= {
+            "per_transmitter": [[list(t.values()) for t in run.per_transmitter] for run in runs],
+            "curves": [run.curves for run in runs],
+            "flags": [run.flags for run in runs],
+            "channel_use": [run.channel_use for run in runs],
+            "delay_counts": delay_counts[..., : last_bin + 1],
+        }
+    names = list(runs[0].ratios), list(next(iter(runs[0].per_transmitter), {}))
+    arrays = {name: np.array(values, float) for name, values in fields.items()}
+    return Outcomes(replications, *names, arrays)
 
 
 class PooledRuns:
-    """One job over all its replications. Of a further price, it has only the figures."""
+    """All replications of a case: the metrics of every one, and running moments of the rest."""
 
-    def __init__(self, study: Study, unit: int) -> None:
-        self.scenario, self.policy = study.scenario_of(unit), study.units[unit].policy
+    def __init__(self, case: Case) -> None:
+        self.case, self.scenario = case, case.scenario
         self.checkpoints = checkpoints(self.scenario)
-        self._replications, self.count = study.replications, 0
         self.moments: dict[str, Moments] = {}
         self.flags = Flags()
         self.excerpt: Floats | None = None
         self.delay_tail: dict[str, Floats] = {}
         """The columns of delays.csv."""
         self.delay_quantiles: dict[str, float] = {}
-        """Of the packets of all replications together, by their columns in summary.csv."""
-        self._waiting: list[tuple[Finished, int]] = []
+        """The quantiles of all replications' packets together, by their columns in summary.csv."""
+        self._replications, self._added = self.scenario.run.replications, 0
+        self._waiting: list[Outcomes] = []
 
-    def offer(self, finished: Finished, row: int) -> None:
-        """Replications count in order, so a batch waits for any earlier ones."""
-        if finished.batch.replications.start < self._replications:
-            self._waiting.append((finished, row))
-        self._waiting.sort(key=lambda each: each[0].batch.replications.start)
-        while self._waiting and self._waiting[0][0].batch.replications.start <= self.count:
-            self._add(*self._waiting.pop(0))
+    def offer(self, outcomes: Outcomes) -> None:
+        """Add replications once all earlier ones are in, so that rounding never depends on timing.
 
-    def _add(self, finished: Finished, row: int) -> None:
-        first, job = finished.batch.replications.start, finished.batch.jobs[row]
-        new = row, slice(self.count - first, self._replications - first)  # Batches may overlap.
-        figures = finished.arrays["figures"][new]
-        if not len(figures):
+        Those that are in already, or beyond `run.replications`, are ignored.
+        """
+        if outcomes.replications.start < self._replications:
+            self._waiting.append(outcomes)
+        self._waiting.sort(key=lambda waiting: waiting.replications.start)
+        while self._waiting and self._waiting[0].replications.start <= self._added:
+            self._add(self._waiting.pop(0))
+
+    def _add(self, outcomes: Outcomes) -> None:
+        first, arrays = outcomes.replications.start, outcomes.arrays
+        new = slice(self._added - first, self._replications - first)
+        if not len(ratios := arrays["ratios"][new]):
             return
-        if not self.count:
-            self.figure_names = finished.figure_names
-            self.transmitter_figure_names = finished.transmitter_figure_names
-            self._figures = np.empty((self._replications, *figures.shape[1:]))
-            excerpt = finished.arrays.get(f"excerpt_{job.unit}")
-            self.excerpt = None if excerpt is None else excerpt.copy()
-        self._figures[self.count : self.count + len(figures)] = figures
-        self.count += len(figures)
-        if not job.price_key:
-            self._add_details(finished.arrays, new)
+        if not self._added:
+            self.metric_names = outcomes.metric_names
+            self.transmitter_metric_names = outcomes.transmitter_metric_names
+            self._ratios = np.empty((self._replications, *ratios.shape[1:]))
+            # A view would keep all the numbers of a stored task in memory.
+            self.excerpt = arrays["excerpt"].copy() if "excerpt" in arrays else None
+        self._ratios[self._added : self._added + len(ratios)] = ratios
+        self._added += len(ratios)
+        if "curves" in arrays:
+            self._add_details(arrays, new)
 
-    def _add_details(self, arrays: dict[str, Floats], new: tuple[int, slice]) -> None:
+    def _add_details(self, arrays: dict[str, Floats], new: slice) -> None:
         self.flags = Flags._make(map(int, arrays["flags"][new].sum(axis=0) + self.flags))
-        carried, action, reference = arrays["curves"][new].transpose(2, 0, 1)
-        throughput = np.diff(carried, prepend=0) / np.diff(self.checkpoints, prepend=0)
+        delivered, action, reference = arrays["curves"][new].transpose(2, 0, 1)
+        throughput = np.diff(delivered, prepend=0) / np.diff(self.checkpoints, prepend=0)
         self._pool("curves", np.stack([action + reference, throughput, action, reference], axis=2))
         self._pool("channel_use", arrays["channel_use"][new])
         if (ratios := arrays["per_transmitter"][new]).size:
@@ -66,9 +112,9 @@ class PooledRuns:
         if (counts := arrays["delay_counts"][new]).size:
             later = np.zeros((*counts.shape[:2], delays.BINS))
             later[..., : counts.shape[2]] = counts[..., ::-1].cumsum(axis=2)[..., ::-1]
-            self._pool("later", later, later[..., :1])
-            if self.count == self._replications:  # These moments are too large to keep.
-                self._sum_up_delays(*self.moments.pop("later").mean_and_interval())
+            self._pool("share_later", later, later[..., :1])
+            if self._added == self._replications:  # These moments are too large to keep.
+                self._summarise_delays(*self.moments.pop("share_later").mean_and_interval())
 
     def _pool(self, name: str, samples: Floats, wholes: Floats | None = None) -> None:
         if name in self.moments:
@@ -76,12 +122,14 @@ class PooledRuns:
         else:
             self.moments[name] = Moments(samples, wholes)
 
-    def _sum_up_delays(self, share_later: Floats, half_widths: Floats) -> None:
-        """Both are (party, bin). A quantile's interval is Woodruff's: its share's, mapped back."""
+    def _summarise_delays(self, share_later: Floats, half_widths: Floats) -> None:
+        """Derive the quantiles and the tail from the delay's survival function, (party, bin).
+
+        A quantile's interval is Woodruff's: that of its share, mapped back to delays.
+        """
         slot_ms = self.scenario.run.slot_us / 1e3
-        for prefix, later, errors in zip(
-            parties(self.scenario), share_later, half_widths, strict=True
-        ):
+        prefixes = parties(self.scenario)
+        for prefix, later, errors in zip(prefixes, share_later, half_widths, strict=True):
             if np.isnan(later[0]):
                 continue
             histogram = -np.diff(later, append=0)
@@ -90,24 +138,53 @@ class PooledRuns:
                 error = np.interp(delay, delays.EDGES[:-1], errors)
                 self.delay_quantiles[prefix + name] = slot_ms * delay
                 if not np.isnan(error):
-                    shares = np.clip([share - error, share + error], 1e-12, 1 - 1e-12)
-                    low, high = (delays.quantile(histogram, each) for each in shares)
+                    ends = np.clip([share - error, share + error], 1e-12, 1 - 1e-12)
+                    low, high = (delays.quantile(histogram, end) for end in ends)
                     self.delay_quantiles[f"{prefix}{name}_ci"] = slot_ms * (high - low) / 2
             if not prefix:
-                tail = np.r_[np.trim_zeros(later[::_BINS_A_ROW], "b"), 0]
-                delay_ms = slot_ms * delays.EDGES[::_BINS_A_ROW][: len(tail)]
+                tail = np.r_[np.trim_zeros(later[::_DELAY_BINS_PER_ROW], "b"), 0]
+                delay_ms = slot_ms * delays.EDGES[::_DELAY_BINS_PER_ROW][: len(tail)]
                 self.delay_tail = {"delay_ms": delay_ms, "share_later": tail}
 
-    def ratios(self, name: str) -> Floats:
-        """(2, replication): a figure's parts and wholes; NaN if this job does not have it."""
-        if name not in self.figure_names:
-            return np.array([np.full(self.count, np.nan), np.ones(self.count)])
-        return self._figures[:, self.figure_names.index(name)].T
+    def ratios(self, metric: str) -> Floats:
+        """A metric's numerators and denominators, (2, replication); NaN if this case lacks it."""
+        if metric not in self.metric_names:
+            return np.array([np.full(self._added, np.nan), np.ones(self._added)])
+        return self._ratios[:, self.metric_names.index(metric)].T
 
-    def samples(self, name: str) -> Floats:
-        """A value for each replication, whose mean is the figure."""
-        return linearised(*self.ratios(name))
+    def samples(self, metric: str) -> Floats:
+        """A value for each replication, whose mean is the pooled metric."""
+        return linearised(*self.ratios(metric))
 
-    def own(self, name: str) -> Floats:
-        """The `samples` that a policy is judged by: beside neighbours, its own transmitter's."""
-        return self.samples(f"own_{name}" if f"own_{name}" in self.figure_names else name)
+    def policy_samples(self, metric: str) -> Floats:
+        """The samples that the policy is judged by: beside neighbours, the first transmitter's."""
+        return self.samples(f"own_{metric}" if f"own_{metric}" in self.metric_names else metric)
+
+
+def paired_gains(policy: PooledRuns, rival: PooledRuns) -> dict[str, Floats]:
+    """What a policy gains over its rival in each replication, by the columns of gains.csv.
+
+    A gain in delay is NaN where it comes of delivering less.
+    """
+    gains = {"gain": policy.policy_samples("reward") - rival.policy_samples("reward")}
+    if policy.scenario.network.has_neighbours:
+        gains["others_gain"] = policy.samples("others_reward") - rival.samples("others_reward")
+    if policy.scenario.traffic:
+        saved_ms = rival.policy_samples("delay_mean_ms") - policy.policy_samples("delay_mean_ms")
+        quicker, slower = (policy, rival) if saved_ms.mean() > 0 else (rival, policy)
+        enough = COMPARABLE_THROUGHPUT * slower.policy_samples("throughput").mean()
+        is_fair = quicker.policy_samples("throughput").mean() >= enough
+        gains["delay_gain_ms"] = saved_ms if is_fair else np.full_like(saved_ms, np.nan)
+    return gains
+
+
+def backlog_mbps(policy: PooledRuns, rival: PooledRuns) -> float:
+    """The difference in throughput that is due only to packets still queued at the end of the run.
+
+    That is no gain, however many replications confirm it: it shrinks as the run grows.
+    """
+    pair = policy, rival
+    if not policy.scenario.traffic or any(runs.policy_samples("drop_rate").any() for runs in pair):
+        return 0.0
+    less, more = sorted(float(runs.policy_samples("throughput").mean()) for runs in pair)
+    return more - less if less >= COMPARABLE_THROUGHPUT * more else 0.0

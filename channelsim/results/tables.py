@@ -1,158 +1,167 @@
-"""The results' tables, derived from the gathered runs."""
+"""Building the tables of the sweep from each case's pooled runs; docs/results.md lists them."""
 
-import itertools
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, combinations, groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from channelsim.sim.accounts import CHANNEL_USES
+from channelsim.core.arrays import Floats
 from channelsim.results.outcome import BENCHMARKS
-from channelsim.results.gains import backlog_mbps, paired_gains
-from channelsim.results.pooled import CURVE_COLUMNS, PooledRuns
-from channelsim.study.keys import key_columns
-from channelsim.study.plan import Study
+from channelsim.results.pooled import CURVE_COLUMNS, PooledRuns, backlog_mbps, paired_gains
 from channelsim.results.statistics import Moments, quotient
+from channelsim.sim.accounts import CHANNEL_USES
 
 Columns = dict[str, Any]
-Pairs = list[tuple[int, int]]
-_IN_MBPS = {"gain", "reward_difference", "throughput_difference"}
+Pair = tuple[PooledRuns, PooledRuns]
 _COMPARED = ("reward", "throughput", "regret", "delay_mean_ms", "others_reward")
+_WIDENED_BY_BACKLOG = {"gain", "reward_difference", "throughput_difference"}
 
 
-def _with_intervals(names: Sequence[str], moments: Moments) -> Columns:
-    """The moments' last axis runs over `names`."""
-    means, intervals = moments.mean_and_interval()
-    columns = {}
-    for place, name in enumerate(names):
-        columns[name], columns[f"{name}_ci"] = means[..., place], intervals[..., place]
-    return columns
-
-
-def _curves(unit: PooledRuns) -> Columns:
-    time_s = unit.checkpoints * unit.scenario.run.slot_us / 1e6
-    curves = _with_intervals(CURVE_COLUMNS, unit.moments["curves"])
-    return {"slot": unit.checkpoints, "time_s": time_s} | curves
-
-
-def _channels(unit: PooledRuns) -> Columns:
-    shares = unit.moments["channel_use"].mean_and_interval()[0].T
-    return {"channel": unit.scenario.channel_names} | dict(zip(CHANNEL_USES, shares, strict=True))
-
-
-def _transmitters(unit: PooledRuns) -> Columns:
-    if "per_transmitter" not in unit.moments:
-        return {}
-    runs = unit.scenario.network.titles(unit.policy)
-    figures = _with_intervals(unit.transmitter_figure_names, unit.moments["per_transmitter"])
-    return {"transmitter": np.arange(len(runs)), "runs": runs} | figures
-
-
-def _excerpt(unit: PooledRuns) -> Columns:
-    if unit.excerpt is None:
-        return {}
-    names = unit.scenario.channel_names
-    slot, probed, used = unit.excerpt[:, :3].astype(np.int64).repeat(len(names), axis=0).T
-    channel = np.tile(np.arange(len(names)), len(unit.excerpt))
+def make_tables(pooled: list[PooledRuns]) -> dict[str, pd.DataFrame]:
+    """Every table but those of the break-even, by name. `pooled` is indexed by case."""
+    longest = max((runs.metric_names for runs in pooled), key=len)
+    metrics = list(dict.fromkeys(chain(longest, *(runs.metric_names for runs in pooled))))
+    ratios = np.array([[runs.ratios(metric) for metric in metrics] for runs in pooled])
+    parts, wholes = ratios.transpose(2, 3, 0, 1)  # Each is (replication, case, metric).
     return {
-        "slot": slot,
-        "time_s": (slot - 1) * unit.scenario.run.slot_us / 1e6,
-        "channel": np.array(names, object)[channel],
-        "rate": unit.excerpt[:, 3:].ravel(),
-        "probed": channel == probed,
-        "used": channel == used,
+        "summary": _summary(pooled, metrics, parts, wholes),
+        "replications": _replications(pooled, metrics, quotient(parts, wholes)),
+        "curves": _concatenated(pooled, _curves),
+        "comparisons": _comparisons(pooled, [metric for metric in _COMPARED if metric in metrics]),
+        "gains": _gains(pooled),
+        "channels": _concatenated(pooled, _channels),
+        "transmitters": _concatenated(pooled, _transmitters),
+        "delays": _concatenated(pooled, lambda runs: runs.delay_tail),
+        "excerpt": _concatenated(pooled, _excerpt),
     }
 
 
-class _Tables:
-    def __init__(self, study: Study, units: list[PooledRuns]) -> None:
-        self._study, self._units = study, units
-        self.keys = pd.DataFrame(key_columns(study))
-        longest = max((unit.figure_names for unit in units), key=len)
-        self._names = list(
-            dict.fromkeys(itertools.chain(longest, *(u.figure_names for u in units)))
-        )
-        ratios = np.array([[unit.ratios(name) for name in self._names] for unit in units])
-        self._parts, self._wholes = ratios.transpose(2, 3, 0, 1)
-        """(replication, unit, figure)."""
-
-    def _keyed(self, units: Iterable[int], columns: Columns) -> pd.DataFrame:
-        """Indexed by unit."""
-        return self.keys.take(np.asarray(units, int)).assign(**columns)
-
-    def of_each(self, columns_of: Callable[[PooledRuns], Columns]) -> pd.DataFrame:
-        """Every unit's rows, one below the other."""
-        parts = {i: own for i, unit in enumerate(self._units) if (own := columns_of(unit))}
-        lengths = [len(next(iter(part.values()))) for part in parts.values()]
-        names = next(iter(parts.values()), {})
-        columns = {name: np.concatenate([part[name] for part in parts.values()]) for name in names}
-        return self._keyed(np.repeat(list(parts), lengths), columns)
-
-    def replications(self) -> pd.DataFrame:
-        figures = quotient(self._parts, self._wholes).T
-        _, units, count = figures.shape
-        columns = {name: figures[place].ravel() for place, name in enumerate(self._names)}
-        numbers = {"replication": np.tile(np.arange(count), units)}
-        return self._keyed(np.arange(units).repeat(count), numbers | columns)
-
-    def summary(self) -> pd.DataFrame:
-        columns = _with_intervals(self._names, Moments(self._parts, self._wholes))
-        for name in BENCHMARKS:
-            del columns[f"{name}_ci"]
-        for place, unit in enumerate(self._units):
-            for name, value in unit.delay_quantiles.items():
-                columns[name][place] = value
-        return self.keys.assign(replications=self._study.replications, **columns)
-
-    def _paired(self, pairs: Pairs, names: Sequence[str], differences: Any) -> pd.DataFrame:
-        """`differences` is (pair, name, replication)."""
-        first, second = np.array(pairs, int).reshape(-1, 2).T
-        shape = len(pairs), len(names), self._study.replications
-        moments = Moments(np.reshape(differences, shape).transpose(2, 0, 1))
-        versus = {"versus": self.keys["policy"].to_numpy()[second]}
-        columns = _with_intervals(names, moments)
-        backlogs = [backlog_mbps(self._units[one], self._units[other]) for one, other in pairs]
-        for name in _IN_MBPS.intersection(names):
-            columns[f"{name}_ci"] = np.maximum(columns[f"{name}_ci"], backlogs)
-        return self._keyed(first, versus | columns)
-
-    def comparisons(self) -> pd.DataFrame:
-        units = self._study.units
-        points = itertools.groupby(range(len(units)), key=lambda unit: units[unit].point)
-        pairs = [pair for _, group in points for pair in itertools.combinations(group, 2)]
-        names = [name for name in _COMPARED if name in self._names]
-        own = np.array([[unit.own(name) for name in names] for unit in self._units])
-        differences = [own[first] - own[second] for first, second in pairs]
-        return self._paired(pairs, [f"{name}_difference" for name in names], differences)
-
-    def gains(self) -> pd.DataFrame:
-        study, units = self._study, self._units
-        pairs = [(i, unit.rival) for i, unit in enumerate(study.units) if unit.rival is not None]
-        gains = [paired_gains(units[unit], units[rival]) for unit, rival in pairs]
-        names = list(dict.fromkeys(itertools.chain(["gain"], *gains)))
-        undefined = np.full(study.replications, np.nan)
-        table = self._paired(
-            pairs, names, [[own.get(n, undefined) for n in names] for own in gains]
-        )
-        percent = np.array([units[rival].own("reward").mean() for _, rival in pairs]) / 100
-        return table.assign(
-            gain_percent=quotient(table["gain"].to_numpy(), percent.clip(0)),
-            versus_twin=[study.has_twin(unit) for unit, _ in pairs],
-        )
+def _table(
+    cases: Sequence[PooledRuns], columns: Columns, rows: int | list[int] = 1
+) -> pd.DataFrame:
+    """A table with so many rows for each case, whose key columns precede `columns`."""
+    keys = pd.DataFrame([runs.case.keys for runs in cases])
+    return keys.take(np.arange(len(cases)).repeat(rows)).assign(**columns)
 
 
-def make_tables(study: Study, units: list[PooledRuns]) -> dict[str, pd.DataFrame]:
-    """Those of the swept points, by name."""
-    tables = _Tables(study, units)
+def _with_intervals(names: Iterable[str], moments: Moments) -> Columns:
+    """The columns NAME and NAME_ci, from moments whose last axis runs over `names`."""
+    means, intervals = moments.mean_and_interval()
+    columns = {}
+    for index, name in enumerate(names):
+        columns[name], columns[f"{name}_ci"] = means[..., index], intervals[..., index]
+    return columns
+
+
+def _summary(
+    pooled: list[PooledRuns], metrics: list[str], parts: Floats, wholes: Floats
+) -> pd.DataFrame:
+    columns = _with_intervals(metrics, Moments(parts, wholes))
+    for name in BENCHMARKS:
+        del columns[f"{name}_ci"]
+    for row, runs in enumerate(pooled):
+        for name, value in runs.delay_quantiles.items():
+            columns[name][row] = value
+    return _table(pooled, {"replications": len(parts)} | columns)
+
+
+def _replications(pooled: list[PooledRuns], metrics: list[str], values: Floats) -> pd.DataFrame:
+    numbers = {"replication": np.tile(np.arange(len(values)), len(pooled))}
+    columns = dict(zip(metrics, values.T.reshape(len(metrics), -1), strict=True))
+    return _table(pooled, numbers | columns, rows=len(values))
+
+
+def _difference_columns(pairs: list[Pair], names: list[str], differences: Any) -> Columns:
+    """The means and intervals of paired differences, which are (pair, name, replication).
+
+    The interval of a difference in Mbit/s is at least the pair's `backlog_mbps`.
+    """
+    if not pairs:
+        return {}
+    columns = _with_intervals(names, Moments(np.array(differences).transpose(2, 0, 1)))
+    backlogs = [backlog_mbps(*pair) for pair in pairs]
+    for name in _WIDENED_BY_BACKLOG.intersection(names):
+        columns[f"{name}_ci"] = np.maximum(columns[f"{name}_ci"], backlogs)
+    return columns
+
+
+def gain_columns(pairs: list[Pair]) -> Columns:
+    """The mean and the interval of each kind of gain, with a row for each policy and its rival."""
+    gains = [paired_gains(*pair) for pair in pairs]
+    names = list(dict.fromkeys(chain(*gains)))
+    samples = [[gain.get(name, np.nan * gain["gain"]) for name in names] for gain in gains]
+    return _difference_columns(pairs, names, samples)
+
+
+def _pair_table(pairs: list[Pair], columns: Columns) -> pd.DataFrame:
+    versus = [second.case.policy.title for _, second in pairs]
+    return _table([first for first, _ in pairs], {"versus": versus} | columns)
+
+
+def _comparisons(pooled: list[PooledRuns], metrics: list[str]) -> pd.DataFrame:
+    points = groupby(pooled, key=lambda runs: runs.case.point)
+    pairs = [pair for _, at_point in points for pair in combinations(at_point, 2)]
+    samples = {runs: np.array([runs.policy_samples(name) for name in metrics]) for runs in pooled}
+    differences = [samples[first] - samples[second] for first, second in pairs]
+    names = [f"{metric}_difference" for metric in metrics]
+    return _pair_table(pairs, _difference_columns(pairs, names, differences))
+
+
+def _gains(pooled: list[PooledRuns]) -> pd.DataFrame:
+    pairs = [(runs, pooled[runs.case.rival]) for runs in pooled if runs.case.rival is not None]
+    if not pairs:
+        return pd.DataFrame()
+    columns = gain_columns(pairs)
+    one_percent = np.array([rival.policy_samples("reward").mean() for _, rival in pairs]) / 100
+    columns["gain_percent"] = quotient(columns["gain"], one_percent.clip(0))
+    columns["versus_twin"] = [runs.case.rival_is_twin for runs, _ in pairs]
+    return _pair_table(pairs, columns)
+
+
+def _concatenated(
+    pooled: list[PooledRuns], columns_of: Callable[[PooledRuns], Columns]
+) -> pd.DataFrame:
+    """A table of every case's rows, one case below the other. A case may have none."""
+    pieces = {runs: piece for runs in pooled if (piece := columns_of(runs))}
+    if not pieces:
+        return pd.DataFrame()
+    names = list(next(iter(pieces.values())))
+    columns = {name: np.concatenate([piece[name] for piece in pieces.values()]) for name in names}
+    return _table(list(pieces), columns, rows=[len(piece[names[0]]) for piece in pieces.values()])
+
+
+def _curves(runs: PooledRuns) -> Columns:
+    time_s = runs.checkpoints * runs.scenario.run.slot_us / 1e6
+    curves = _with_intervals(CURVE_COLUMNS, runs.moments["curves"])
+    return {"slot": runs.checkpoints, "time_s": time_s} | curves
+
+
+def _channels(runs: PooledRuns) -> Columns:
+    shares = runs.moments["channel_use"].mean_and_interval()[0].T
+    return {"channel": runs.scenario.channel_names} | dict(zip(CHANNEL_USES, shares, strict=True))
+
+
+def _transmitters(runs: PooledRuns) -> Columns:
+    if "per_transmitter" not in runs.moments:
+        return {}
+    titles = runs.scenario.network.titles(runs.case.policy)
+    metrics = _with_intervals(runs.transmitter_metric_names, runs.moments["per_transmitter"])
+    return {"transmitter": np.arange(len(titles)), "runs": titles} | metrics
+
+
+def _excerpt(runs: PooledRuns) -> Columns:
+    if runs.excerpt is None:
+        return {}
+    names = runs.scenario.channel_names
+    slot, probed, used = runs.excerpt[:, :3].astype(np.int64).repeat(len(names), axis=0).T
+    channel = np.tile(np.arange(len(names)), len(runs.excerpt))
     return {
-        "summary": tables.summary(),
-        "replications": tables.replications(),
-        "curves": tables.of_each(_curves),
-        "comparisons": tables.comparisons(),
-        "gains": tables.gains(),
-        "channels": tables.of_each(_channels),
-        "transmitters": tables.of_each(_transmitters),
-        "delays": tables.of_each(lambda unit: unit.delay_tail),
-        "excerpt": tables.of_each(_excerpt),
+        "slot": slot,
+        "time_s": (slot - 1) * runs.scenario.run.slot_us / 1e6,
+        "channel": np.array(names, object)[channel],
+        "rate": runs.excerpt[:, 3:].ravel(),
+        "probed": channel == probed,
+        "used": channel == used,
     }

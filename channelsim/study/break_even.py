@@ -1,126 +1,131 @@
-"""Up to what price each policy gains over its rival, whichever prices were swept."""
+"""The break-even tables: a search along each swept price, for each policy that has a rival."""
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from channelsim.core import limits
-from channelsim.results.gains import backlog_mbps, paired_gains
 from channelsim.results.metrics import ROUNDING
-from channelsim.results.pooled import PooledRuns
-from channelsim.results.statistics import mean_and_interval
-from channelsim.study.keys import key_columns
-from channelsim.study.oracle_break_even import oracle_break_even
+from channelsim.results.pooled import PooledRuns, backlog_mbps, paired_gains
+from channelsim.results.tables import Pair, gain_columns
 from channelsim.study.plan import Job, Study
-from channelsim.study.search import Search
+from channelsim.study.search import Search, oracle_break_even
 
-Play = Callable[[list[Job]], dict[Job, PooledRuns]]
+RunJobs = Callable[[list[Job]], dict[Job, PooledRuns]]
 _ESTIMATE = ["status", "break_even", "break_even_low", "break_even_high"]
-_MEASURES = {"gain": ("", "reward"), "delay_gain_ms": ("delay_", "delay_mean_ms")}
-"""For each kind of gain, the prefix of its columns and the figure that it is a difference of."""
+# For each kind of gain: the metric that it is a difference of, and its prefix in break_even.csv.
+_METRICS = {"gain": "reward", "delay_gain_ms": "delay_mean_ms"}
+_PREFIXES = {"gain": "", "delay_gain_ms": "delay_"}
 
 
-class _Series:
-    """A policy and its rival along one price, with the other swept keys held."""
+class _GainCurve:
+    """A policy's gain over its rival along one price key, with the other swept keys held."""
 
-    def __init__(self, study: Study, key: str, units: list[int]) -> None:
-        self._study, self.key, self.units = study, key, units
-        self.scenario = scenario = study.scenario_of(units[0])
-        leaf = key.lower().removeprefix("probe.")
-        self._swept = {getattr(study.scenario_of(unit).probe, leaf): unit for unit in units}
+    def __init__(self, study: Study, key: str, cases: list[int]) -> None:
+        self._study, self.key, self.cases = study, key, cases
+        self.case = study.cases[cases[0]]
+        scenario, leaf = self.case.scenario, key.lower().removeprefix("probe.")
+        self._swept = {getattr(study.cases[case].scenario.probe, leaf): case for case in cases}
         if leaf == "cost":  # At the limit, one probe costs all that a run could earn.
             scale = float(np.abs(scenario.possible_rates).max()) or 1.0
             limit = min(scale * scenario.run.slots, limits.PROBE_COST)
         else:
             scale, limit = scenario.run.slot_us, scenario.run.slot_us - scenario.probe.switch_us
-        columns = list(_MEASURES) if scenario.traffic else ["gain"]
-        self._searches = {column: Search(scale, limit) for column in columns}
-        self.played: dict[float, dict[str, float]] = {}
-        """The gains at each price, by their columns."""
+        # Each kind of gain has its own search, so that neither's result depends on the other.
+        kinds = list(_METRICS) if scenario.traffic else ["gain"]
+        self._searches = {kind: Search(scale, limit) for kind in kinds}
+        self.played: dict[float, Pair] = {}
 
     def wanted(self) -> list[tuple[str, float]]:
-        """Each kind of gain has its own search, so that neither's result depends on the other."""
+        """The prices to play next, each with the kind of gain whose search asks for it."""
         searches = self._searches.items()
-        return [(column, price) for column, search in searches for price in sorted(search.wanted())]
+        return [(kind, price) for kind, search in searches for price in sorted(search.wanted())]
 
     def jobs(self, price: float) -> tuple[Job, Job]:
-        """The policy's and its rival's. What the sweep has played is not played again."""
-        unit = self._swept.get(price, self.units[0])
-        rival = self._study.units[unit].rival
+        """The policy's job and its rival's at a price, reusing what the sweep has played."""
+        case = self._swept.get(price, self.cases[0])
+        rival = self._study.cases[case].rival
         assert rival is not None
         if price in self._swept:
-            return Job(unit), Job(rival)
-        alone = not (self.scenario.network.has_neighbours or self._study.process)
-        is_same = alone and self._study.units[rival].policy.ignores_prices
-        return Job(unit, self.key, price), Job(rival) if is_same else Job(rival, self.key, price)
+            return Job(case), Job(rival)
+        alone = not (self.case.scenario.network.has_neighbours or self._study.process)
+        is_same = alone and self._study.cases[rival].policy.ignores_prices
+        return Job(case, self.key, price), Job(rival) if is_same else Job(rival, self.key, price)
 
-    def add(self, column: str, price: float, policy: PooledRuns, rival: PooledRuns) -> None:
-        gains = paired_gains(policy, rival)
-        rounding = ROUNDING * abs(rival.own(_MEASURES[column][1]).mean())
-        backlog = backlog_mbps(policy, rival)
-        rounding += backlog if column == "gain" else 0
-        probes = any(each.samples("probe_rate").any() for each in (policy, rival))
-        self._searches[column].add(price, gains[column], rounding, probes)
-        self.played[price] = row = {}
-        for name, samples in gains.items():
-            row[name], row[f"{name}_ci"] = mean_and_interval(samples)
-        row["gain_ci"] = np.maximum(row["gain_ci"], backlog)
+    def add(self, kind: str, price: float, policy: PooledRuns, rival: PooledRuns) -> None:
+        """Give the runs at a price to the search that asked for it."""
+        negligible = ROUNDING * abs(rival.policy_samples(_METRICS[kind]).mean())
+        negligible += backlog_mbps(policy, rival) if kind == "gain" else 0
+        probes = any(runs.samples("probe_rate").any() for runs in (policy, rival))
+        self._searches[kind].add(price, paired_gains(policy, rival)[kind], negligible, probes)
+        self.played[price] = policy, rival
+
+    def row(self, price: float) -> dict[str, Any]:
+        """The cells that name the curve and a price on it."""
+        versus = self._study.cases[self.case.rival or 0].policy.title
+        return self.case.keys | {self.key: price, "versus": versus, "price": self.key}
 
     def found(self, process_sets_cost: bool) -> dict[str, Any]:
-        columns: dict[str, Any] = {}
-        for column, search in self._searches.items():
+        """What the searches found, by the columns of break_even.csv."""
+        columns: dict[str, Any] = {"versus_twin": self.case.rival_is_twin}
+        is_overridden = process_sets_cost and self.key.lower() == "probe.cost"
+        for kind, search in self._searches.items():
             found = search.found()
-            is_overridden = process_sets_cost and self.key.lower() == "probe.cost"
             if is_overridden and found["status"] == "never ends":
                 found = {"status": "overridden"}
-            columns |= {_MEASURES[column][0] + name: value for name, value in found.items()}
+            columns |= {_PREFIXES[kind] + name: value for name, value in found.items()}
         return columns
 
 
-def _all_series(study: Study, keys: pd.DataFrame) -> list[_Series]:
-    units = defaultdict(list)
-    for key in study.price_keys:
-        for unit, *others in keys.drop(columns=key).itertuples():
-            if study.units[unit].rival is not None:
-                units[key, *others].append(unit)
-    return [_Series(study, key, own) for (key, *_), own in units.items()]
-
-
-def break_even_tables(study: Study, swept: list[PooledRuns], play: Play) -> dict[str, pd.DataFrame]:
-    """Play the further prices that all searches need, in rounds. `swept` is indexed by unit."""
-    keys = pd.DataFrame(key_columns(study))
-    every = _all_series(study, keys)
-    while wanted := [(series, *each) for series in every for each in series.wanted()]:
-        played = play([job for series, _, price in wanted for job in series.jobs(price)])
-        for series, column, price in wanted:
-            series.add(column, price, *(played[job] for job in series.jobs(price)))
-
-    points: list[Any] = keys.to_dict("records")
-    of_oracle: dict[tuple[int, str], float] = {}
-    ends, further = [], []
-    for series in every:
-        key, (point, _, rival) = series.key, study.units[series.units[0]]
-        flags = [swept[unit].flags for unit in series.units]
-        sets_cost = any(each.process_set_cost for each in flags)
-        # What a process would have done at another price is not known.
-        is_steered = sets_cost or any(each.process_set_channel for each in flags)
-        oracle = np.nan
-        if series.scenario.has_oracle and not is_steered:
-            if (point, key) not in of_oracle:
-                of_oracle[point, key] = oracle_break_even(series.scenario, key, study.replications)
-            oracle = of_oracle[point, key]
-        row = points[series.units[0]] | {"versus": points[rival or 0]["policy"], "price": key}
-        about = {"versus_twin": study.has_twin(series.units[0]), "oracle_break_even": oracle}
-        ends.append(row | {key: np.nan} | about | series.found(sets_cost))
-        further += [row | {key: price} | gains for price, gains in sorted(series.played.items())]
-    columns = [*keys, "price", *_ESTIMATE, "paid_at", "unpaid_at", "oracle_break_even"]
-    columns += ["versus", "versus_twin"]
-    if any(series.scenario.traffic for series in every):
-        columns += [f"delay_{name}" for name in _ESTIMATE]
+def break_even_tables(
+    study: Study, swept: list[PooledRuns], run_jobs: RunJobs
+) -> dict[str, pd.DataFrame]:
+    """Play the prices that the searches ask for, in rounds. `swept` is indexed by case."""
+    curves = _gain_curves(study)
+    while wanted := [(curve, *request) for curve in curves for request in curve.wanted()]:
+        pooled = run_jobs([job for curve, _, price in wanted for job in curve.jobs(price)])
+        for curve, kind, price in wanted:
+            curve.add(kind, price, *(pooled[job] for job in curve.jobs(price)))
+    played = [(curve, price) for curve in curves for price in sorted(curve.played)]
+    rows = pd.DataFrame([curve.row(price) for curve, price in played])
+    gains = gain_columns([curve.played[price] for curve, price in played])
     return {
-        "break_even": pd.DataFrame(ends, columns=columns),
-        "break_even_search": pd.DataFrame(further),
+        "break_even": _break_even_table(study, swept, curves),
+        "break_even_search": rows.assign(**gains),
     }
+
+
+def _gain_curves(study: Study) -> list[_GainCurve]:
+    groups = defaultdict(list)
+    for key in study.price_keys:
+        for index, case in enumerate(study.cases):
+            if case.rival is not None:
+                held = tuple(value for name, value in case.keys.items() if name != key)
+                groups[key, held].append(index)
+    return [_GainCurve(study, key, cases) for (key, _), cases in groups.items()]
+
+
+def _break_even_table(
+    study: Study, swept: list[PooledRuns], curves: list[_GainCurve]
+) -> pd.DataFrame:
+    @cache
+    def of_oracle(point: int, key: str) -> float:
+        return oracle_break_even(study.points[point].scenario, key, study.replications)
+
+    rows = []
+    for curve in curves:
+        sets_cost = any(swept[case].flags.process_set_cost for case in curve.cases)
+        sets_channel = any(swept[case].flags.process_set_channel for case in curve.cases)
+        # What a process would have done at another price is not known.
+        has_oracle = curve.case.scenario.has_oracle and not (sets_cost or sets_channel)
+        oracle = of_oracle(curve.case.point, curve.key) if has_oracle else np.nan
+        rows.append(curve.row(np.nan) | curve.found(sets_cost) | {"oracle_break_even": oracle})
+    columns = [*study.cases[0].keys, "price", *_ESTIMATE, "paid_at", "unpaid_at"]
+    columns += ["oracle_break_even", "versus", "versus_twin"]
+    if any(curve.case.scenario.traffic for curve in curves):
+        columns += [f"delay_{name}" for name in _ESTIMATE]
+    return pd.DataFrame(rows, columns=columns)

@@ -14,21 +14,21 @@ from typing import Any, NamedTuple
 
 from channelsim.core.errors import InputError, RunError
 from channelsim.sim.world import World
-from channelsim.study.backlog import Backlog
 from channelsim.study.plan import Job, Study
-from channelsim.study.tasks import Part, Task, assemble, run_task
+from channelsim.study.task_queue import TaskQueue
+from channelsim.study.tasks import Task, TaskResult, add_runs, run_task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class _Parcel:
-    """A study as it travels. Tasks open it, for a failure anywhere else would kill the worker."""
+class _PickledStudy:
+    """A study that is unpickled by its first task: a failure elsewhere would kill the worker."""
 
     def __init__(self, payload: bytes) -> None:
         self._payload = payload
 
     def __reduce__(self) -> Any:
-        return _Parcel, (self._payload,)
+        return _PickledStudy, (self._payload,)
 
     @cached_property
     def study(self) -> Any:
@@ -40,35 +40,37 @@ class _Parcel:
                 "needs the same Python, channelsim and libraries as this process"
             ) from error
 
-    def run(self, task: Task) -> Part:
+    def run(self, task: Task) -> TaskResult:
         return run_task(self.study, task)
 
 
-_worker_parcel: _Parcel
+_worker_study: _PickledStudy
 
 
-class Pool(NamedTuple):
-    submit: Callable[[Task], Future[Part]]
+class WorkerPool(NamedTuple):
+    """Workers that take tasks, on this machine or on a cluster."""
+
+    submit: Callable[[Task], Future[TaskResult]]
     size: Callable[[], int]
     """How many tasks it can run now; a cluster's workers come and go."""
 
 
-def drain(pool: Pool, backlog: Backlog) -> Iterator[Part]:
-    """Run the backlog, with few tasks in flight so that results never pile up."""
-    running: set[Future[Part]] = set()
+def drain(pool: WorkerPool, queue: TaskQueue) -> Iterator[TaskResult]:
+    """Run all queued tasks, with few in flight so that results never pile up."""
+    running: set[Future[TaskResult]] = set()
     size, sized_at = pool.size(), time.monotonic()
-    backlog.share_among(size)
+    queue.share_among(size)
     try:
-        while backlog.runs_left or running:
+        while queue.runs_left or running:
             if time.monotonic() > sized_at + 5:
                 if (latest := pool.size()) != size:
-                    backlog.share_among(latest)
+                    queue.share_among(latest)
                 size, sized_at = latest, time.monotonic()
-            while backlog.runs_left and len(running) < 2 * size:
-                running.add(pool.submit(backlog.next_task()))
+            while queue.runs_left and len(running) < 2 * size:
+                running.add(pool.submit(queue.next_task()))
             finished, running = wait(running, timeout=5, return_when=FIRST_COMPLETED)
             # What succeeded is stored before a failure ends the study.
-            for future in sorted(finished, key=lambda each: each.exception() is not None):
+            for future in sorted(finished, key=lambda done: done.exception() is not None):
                 yield future.result()
     except (BrokenExecutor, CancelledError) as error:
         raise RunError(f"a worker died ({type(error).__name__})") from error
@@ -78,7 +80,7 @@ def drain(pool: Pool, backlog: Backlog) -> Iterator[Part]:
 
 
 def _start_worker(payload: bytes, parent: int) -> None:
-    global _worker_parcel
+    global _worker_study
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
 
     def die_with_parent() -> None:
@@ -88,11 +90,11 @@ def _start_worker(payload: bytes, parent: int) -> None:
 
     if os.name == "posix":
         threading.Thread(target=die_with_parent, daemon=True).start()
-    _worker_parcel = _Parcel(payload)
+    _worker_study = _PickledStudy(payload)
 
 
-def _run_in_worker(task: Task) -> Part:
-    return _worker_parcel.run(task)
+def _run_in_worker(task: Task) -> TaskResult:
+    return _worker_study.run(task)
 
 
 def _payload(study: Study) -> bytes:
@@ -104,20 +106,20 @@ def _payload(study: Study) -> bytes:
 def _compile_once(study: Study) -> None:
     """Play one slot of each kind of run here, so that the workers find its kernels cached."""
     seen = set()
-    for index, unit in enumerate(study.units):
-        scenario = study.scenario_of(index)
-        steps = tuple(policy.steps for policy, _ in scenario.network.line_up(unit.policy))
+    for index, case in enumerate(study.cases):
+        scenario = case.scenario
+        steps = tuple(policy.steps for policy, _ in scenario.network.line_up(case.policy))
         kind = steps, scenario.has_oracle, scenario.link.adaptation
-        if kind not in seen and all(each.built_in for each in steps):
+        if kind not in seen and all(step.built_in for step in steps):
             seen.add(kind)
             world = World(scenario, 0, block_slots=1)
-            assemble(study, (Job(index),), world)
+            add_runs(study, (Job(index),), world)
             world.env.run(until=1)
 
 
 @contextmanager
-def local_pool(study: Study, workers: int) -> Iterator[Pool]:
-    """loky's workers, unlike the standard library's, do not run the user's script again."""
+def local_pool(study: Study, workers: int) -> Iterator[WorkerPool]:
+    """Start local workers with loky, which unlike multiprocessing reruns no user's script."""
     from loky import ProcessPoolExecutor
 
     executor = ProcessPoolExecutor(
@@ -126,14 +128,14 @@ def local_pool(study: Study, workers: int) -> Iterator[Pool]:
     try:
         executor.submit(int)  # Starts the workers, which import while this process compiles.
         _compile_once(study)
-        yield Pool(lambda task: executor.submit(_run_in_worker, task), lambda: workers)
+        yield WorkerPool(lambda task: executor.submit(_run_in_worker, task), lambda: workers)
     finally:
         executor.shutdown(kill_workers=True)
 
 
 @contextmanager
 def connect(scheduler: Any) -> Iterator[Any]:
-    """A Dask client: the one given, or a new one for an address."""
+    """Yield the Dask client that is given, or a new one for a scheduler's address."""
     try:
         from distributed import Client
     except ImportError:
@@ -148,15 +150,16 @@ def connect(scheduler: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def dask_pool(study: Study, client: Any) -> Iterator[Pool]:
+def dask_pool(study: Study, client: Any) -> Iterator[WorkerPool]:
+    """Use a Dask cluster's workers, each of which is sent the study once."""
     from distributed import KilledWorker
 
     # As a task, not scattered: the scheduler can then make it again when its worker dies.
-    parcel = client.submit(_Parcel, _payload(study), pure=False)
+    pickled = client.submit(_PickledStudy, _payload(study), pure=False)
     executor = client.get_executor(pure=False)
     try:
-        yield Pool(
-            lambda task: executor.submit(_Parcel.run, parcel, task),
+        yield WorkerPool(
+            lambda task: executor.submit(_PickledStudy.run, pickled, task),
             lambda: max(1, sum(client.nthreads().values())),
         )
     except KilledWorker as error:

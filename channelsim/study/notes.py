@@ -1,6 +1,6 @@
 """What a reader must know to take a study's numbers rightly, in plain sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from channelsim.core.wording import counted
 from channelsim.policies.ucbp.policy import Ucbp
@@ -19,74 +19,72 @@ def _distinct(sentences: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(sentences))
 
 
-def assumptions(study: Study) -> list[str]:
-    """What the answer rests on."""
+def assumptions(study: Study) -> Iterator[str]:
+    """The modelling assumptions that the results rest on, for the manifest."""
     scenarios = [point.scenario for point in study.points]
-    said = _distinct(_ADAPTATION[each.link.adaptation] for each in scenarios)
-    if len(said) > 1:
-        said = ["Link adaptation is ideal at some points and measured at others."]
-    if any(each.probe.noise_db or each.probe.age_us for each in scenarios):
-        said.append("A probe's reading can be noisy or stale.")
+    adaptations = {s.link.adaptation for s in scenarios}
+    if len(adaptations) > 1:
+        yield "Link adaptation is ideal at some points and measured at others."
     else:
-        said.append("A probe's reading is exact.")
-    if any(entry.has_memory for each in scenarios for entry in each.channels):
+        yield _ADAPTATION[adaptations.pop()]
+    if any(s.probe.noise_db or s.probe.age_us for s in scenarios):
+        yield "A probe's reading can be noisy or stale."
+    else:
+        yield "A probe's reading is exact."
+    if any(entry.has_memory for s in scenarios for entry in s.channels):
         ignored = ", which the oracle and the no-probe benchmark ignore"
-        said.append(f"The fading has memory{ignored * any(s.has_oracle for s in scenarios)}.")
+        yield f"The fading has memory{ignored * any(s.has_oracle for s in scenarios)}."
     else:
-        said.append("The fading is independent from slot to slot.")
-    if any(each.interferers for each in scenarios):
-        said.append("An interferer's state lasts from slot to slot.")
-    if any(each.is_random_deployment for each in scenarios):
-        oracle = ", and has its own oracle" * any(each.has_oracle for each in scenarios)
-        said.append(f"Each replication draws its own mean SNRs{oracle}.")
-    if any(each.network.has_neighbours for each in scenarios):
-        said.append(
-            "Beside neighbours, a policy is judged by the first transmitter, which alone runs it."
-        )
-    elif any(each.network.transmitters > 1 for each in scenarios):
-        said.append("Figures are totals over the transmitters.")
-    return said
+        yield "The fading is independent from slot to slot."
+    if any(s.interferers for s in scenarios):
+        yield "An interferer's state lasts from slot to slot."
+    if any(s.is_random_deployment for s in scenarios):
+        oracle = ", and has its own oracle" * any(s.has_oracle for s in scenarios)
+        yield f"Each replication draws its own mean SNRs{oracle}."
+    if any(s.network.has_neighbours for s in scenarios):
+        yield "Beside neighbours, a policy is judged by the first transmitter, which alone runs it."
+    elif any(s.network.transmitters > 1 for s in scenarios):
+        yield "Figures are totals over the transmitters."
 
 
-def notes(study: Study, units: list[PooledRuns]) -> list[str]:
-    """What might surprise."""
+def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
+    """Warnings about results that might surprise. `pooled` is indexed by case."""
     scenarios = [point.scenario for point in study.points]
-    said = []
-    stuck = [unit for unit in units if isinstance(unit.policy, Ucbp) and unit.flags.probed_in_vain]
-    if runs := sum(unit.flags.probed_in_vain for unit in stuck):
-        said.append(
-            f"{', '.join(_distinct(unit.policy.title for unit in stuck))} may be probing for ever "
-            f"in {counted(runs, 'run')}: to the end it paid "
+    ucbp = [runs for runs in pooled if isinstance(runs.case.policy, Ucbp)]
+    if stuck := [runs for runs in ucbp if runs.flags.probed_in_vain]:
+        titles = ", ".join(_distinct(runs.case.policy.title for runs in stuck))
+        count = counted(sum(runs.flags.probed_in_vain for runs in stuck), "run")
+        yield (
+            f"{titles} may be probing for ever in {count}: to the end it paid "
             "for probes whose backup it hardly used, where the oracle sends. While that lasts, "
             "its regret grows linearly. imed-probe does not have this fault."
         )
-    if any(map(_beats_oracle, units)):
-        said.append(
+    if any(map(_beats_oracle, pooled)):
+        yield (
             "Negative regret is possible here: the oracle has no memory and one probe a slot, "
             "so a policy that uses the channels' memory or probes more often can beat it."
         )
-    twins = [units[unit.rival or 0] for i, unit in enumerate(study.units) if study.has_twin(i)]
-    for title in _distinct(twin.policy.title for twin in twins if twin.samples("probe_rate").any()):
-        said.append(f"{title} probes though `probing` is false: a gain over it is not probing's.")
-    if not all(each.has_oracle for each in scenarios):
-        said.append("With traffic or several transmitters no oracle is defined, so no regret is.")
-    of_channels = _distinct(
+    twins = [pooled[case.rival or 0] for case in study.cases if case.rival_is_twin]
+    probing = [twin.case.policy.title for twin in twins if twin.samples("probe_rate").any()]
+    for title in _distinct(probing):
+        yield f"{title} probes though `probing` is false: a gain over it is not probing's."
+    if not all(s.has_oracle for s in scenarios):
+        yield "With traffic or several transmitters no oracle is defined, so no regret is."
+    channel_notes = _distinct(
         note
-        for each in {each.world_key: each for each in scenarios}.values()
-        for entry in each.channels
-        for note in entry.notes(each.timing, each.run.slots, study.replications)
+        for scenario in {s.world_key: s for s in scenarios}.values()
+        for entry in scenario.channels
+        for note in entry.notes(scenario.timing, scenario.run.slots, study.replications)
     )
-    if (more := len(of_channels) - _MOST_CHANNEL_NOTES) > 0:
-        of_channels[-more:] = [
-            f"`analyze` has the notes on the other channels; {more:,} are left out."
-        ]
-    return said + of_channels
+    yield from channel_notes[:_MOST_CHANNEL_NOTES]
+    if (more := len(channel_notes) - _MOST_CHANNEL_NOTES) > 0:
+        yield f"`analyze` has the notes on the other channels; {more:,} are left out."
 
 
-def _beats_oracle(unit: PooledRuns) -> bool:
-    """By a means that the oracle lacks."""
-    scenario = unit.scenario
+def _beats_oracle(runs: PooledRuns) -> bool:
+    """Whether the regret is negative, and the scenario offers a means that the oracle lacks."""
+    scenario = runs.scenario
     has_memory = any(entry.has_memory for entry in scenario.channels)
-    can = has_memory or bool(scenario.interferers) or scenario.probe.max_per_slot > 1
-    rounding = ROUNDING * scenario.run.slots * abs(unit.samples("reward").mean())
-    return can and unit.samples("regret").mean() < -rounding
+    has_means = has_memory or bool(scenario.interferers) or scenario.probe.max_per_slot > 1
+    rounding = ROUNDING * scenario.run.slots * abs(runs.samples("reward").mean())
+    return has_means and runs.samples("regret").mean() < -rounding

@@ -1,4 +1,4 @@
-"""What a study holds: its points, and the policies to run at each."""
+"""The plan of a study: its points, its cases with their rivals, and its hash."""
 
 import hashlib
 import json
@@ -15,89 +15,90 @@ from channelsim.core.errors import InputError
 from channelsim.plugins.plugin import Plugin
 from channelsim.policies.base import PolicyModel
 from channelsim.results.metrics import PRICE_KEYS
+from channelsim.results.pooled import Case
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import featured_point, points
 
 
-class Unit(NamedTuple):
-    """One policy at one point: a row of the summary."""
-
-    point: int
-    policy: PolicyModel
-    rival: int | None
-    """The unit that its gain is measured against: its twin without probes, or its `versus`."""
-
-
 class Job(NamedTuple):
-    """A unit as it is swept or, for the break-even search, at a further price."""
+    """A case, by its index, as it is swept or, for the break-even search, at a further price."""
 
-    unit: int
+    case: int
     price_key: str = ""
     price: float = 0.0
 
+    @property
+    def is_swept(self) -> bool:
+        return not self.price_key
+
 
 class Study:
-    """It travels to every worker, with the traces and plug-ins of its scenarios."""
+    """All that a worker needs to play any run, with the scenarios' traces and plug-ins."""
 
     def __init__(self, scenario: Scenario, process: Plugin | None = None) -> None:
         self.scenario, self.process = scenario, process
-        self.name = Path(scenario.source[2]).stem
+        self._origin = scenario.source[2]
+        self.name = Path(self._origin).stem
         self.replications = scenario.run.replications
         self.points = points(scenario)
         self.featured_point = featured_point(scenario)
         self.price_keys = [key for key in scenario.sweep if key.lower() in PRICE_KEYS]
         self.source_digest = results_digest()
-        self.units: list[Unit] = []
-        for index, point in enumerate(self.points):
-            self._add_units(index, list(point.scenario.policies))
-        self.refuse_over(len(self.units) * self.replications, limits.RUNS, "runs")
+        self._column_types = {
+            key: _common_type(point.values[key] for point in self.points) for key in scenario.sweep
+        }
+        self.cases: list[Case] = []
+        for point in range(len(self.points)):
+            self._add_cases(point)
+        self.refuse_over(len(self.cases) * self.replications, limits.RUNS, "runs")
 
-    def _add_units(self, point: int, policies: list[PolicyModel]) -> None:
-        rivals: dict[int, int] = {}
-        for place, policy in enumerate(policies[:]):
-            titles, rival = [each.title for each in policies], None
+    def swept_values(self, point: int) -> dict[str, Any]:
+        """A point's value of each swept key, in the one type that the key's column has."""
+        values = self.points[point].values
+        return {key: kind(values[key]) for key, kind in self._column_types.items()}
+
+    def _add_cases(self, point: int) -> None:
+        """Add a case for each policy and, in a price sweep, for each twin that is not listed."""
+        scenario, first = self.points[point].scenario, len(self.cases)
+        policies = list(scenario.policies)
+        rivals: dict[int, tuple[int, bool]] = {}
+        for index, policy in enumerate(scenario.policies):
+            titles, twin = [other.title for other in policies], policy.twin()
+            listed_twins = _alike(twin, policies) if twin else []
             if policy.versus is not None:
                 rival = titles.index(policy.versus)
-            elif twin := policy.twin():
-                behaviours = list(map(_behaviour, policies))
-                if _behaviour(twin) in behaviours:
-                    rival = behaviours.index(_behaviour(twin))
-                elif self.price_keys:
-                    label, rival = f"{policy.title} (no probes)", len(policies)
-                    while label in titles:
-                        label += "*"
-                    policies.append(twin.model_copy(update={"label": label}))
-            if rival is not None:
-                rivals[place] = len(self.units) + rival
-        self.units += [Unit(point, each, rivals.get(place)) for place, each in enumerate(policies)]
-
-    def has_twin(self, unit: int) -> bool:
-        """Whether its rival is the same policy without probes."""
-        _, policy, rival = self.units[unit]
-        if rival is None or not (twin := policy.twin()):
-            return False
-        return _behaviour(twin) == _behaviour(self.units[rival].policy)
+                rivals[index] = first + rival, rival in listed_twins
+            elif listed_twins:
+                rivals[index] = first + listed_twins[0], True
+            elif twin and self.price_keys:
+                label = f"{policy.title} (no probes)"
+                while label in titles:
+                    label += "*"
+                rivals[index] = first + len(policies), True
+                policies.append(twin.model_copy(update={"label": label}))
+        for index, policy in enumerate(policies):
+            keys = self.swept_values(point) | {"policy": policy.title}
+            rival_case, is_twin = rivals.get(index, (None, False))
+            self.cases.append(Case(point, scenario, policy, keys, rival_case, is_twin))
 
     def refuse_over(self, amount: int, limit: int, what: str) -> None:
+        """Raise an `InputError` if an amount that grows with the replications is over its limit."""
         if amount > limit:
             raise InputError(
-                f"{self.scenario.source[2]}: run.replications: {amount:,} {what} is over the limit "
+                f"{self._origin}: run.replications: {amount:,} {what} is over the limit "
                 f"of {limit:,}; lower run.replications or run.slots, or sweep fewer values"
             )
 
-    def scenario_of(self, unit: int) -> Scenario:
-        return self.points[self.units[unit].point].scenario
-
     def transmitter_slots(self) -> int:
-        """How many the whole study plays."""
-        scenarios = map(self.scenario_of, range(len(self.units)))
+        """The number of slots that the sweep plays, summed over runs and transmitters."""
+        scenarios = (case.scenario for case in self.cases)
         return self.replications * sum(s.run.slots * s.network.transmitters for s in scenarios)
 
     def groups(self, jobs: Iterable[Job], most_jobs: int) -> list[list[Job]]:
-        """Jobs that can share each replication's fading. A user's process has its own."""
+        """Group the jobs that can share their fading. Under a user's process, none can."""
         groups = defaultdict(list)
         for job in jobs:
-            groups[self.scenario_of(job.unit).world_key].append(job)
+            groups[self.cases[job.case].scenario.world_key].append(job)
         size = 1 if self.process else most_jobs
         return [
             group[first : first + size]
@@ -107,17 +108,31 @@ class Study:
 
     @cached_property
     def digest(self) -> str:
-        """Covers all that decides the numbers, but not how many replications there are."""
+        """A hash of all that decides the numbers, except how many replications there are."""
         digest = hashlib.sha256(f"{__version__} {self.source_digest}".encode())
         digest.update(f"{self.featured_point} {self.process and self.process.digest}".encode())
         for values, scenario in self.points:
             resolved = scenario.resolved()
             del resolved["run"]["replications"]
-            entries: list[Any] = [*scenario.channels, *scenario.policies]
-            contents = [entry.content_digest() for entry in entries + scenario.network.neighbours]
+            contents = [model.content_digest() for model in models(scenario)]
             digest.update(json.dumps([values, resolved, contents]).encode())
         return digest.hexdigest()
 
 
-def _behaviour(policy: PolicyModel) -> dict[str, Any]:
-    return policy.resolved() | {"label": None, "versus": None, "code": policy.content_digest()}
+def models(scenario: Scenario) -> list[Any]:
+    """The entries that can hold a trace or a plug-in: channels, policies and neighbours."""
+    return [*scenario.channels, *scenario.policies, *scenario.network.neighbours]
+
+
+def _common_type(values: Iterable[Any]) -> type:
+    kinds = set(map(type, values))
+    return kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
+
+
+def _alike(policy: PolicyModel, others: list[PolicyModel]) -> list[int]:
+    """The indices of those with the same code and keys as `policy`, label and rival aside."""
+    wanted, *behaviours = (
+        model.resolved() | {"label": None, "versus": None, "code": model.content_digest()}
+        for model in (policy, *others)
+    )
+    return [index for index, behaviour in enumerate(behaviours) if behaviour == wanted]

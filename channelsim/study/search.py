@@ -1,4 +1,7 @@
-"""Finding the least price at which a mean gain has fallen to 1% of the gain at a price of 0."""
+"""Finding a break-even: the least price at which a mean gain is down to 1% of that at price 0.
+
+A policy's is searched for among simulated gains, and the oracle's is computed.
+"""
 
 import math
 from itertools import pairwise
@@ -7,42 +10,51 @@ from typing import Any
 import numpy as np
 
 from channelsim.core.arrays import Floats
+from channelsim.oracle import theory
+from channelsim.oracle.best import Oracle
 from channelsim.results.statistics import mean_and_interval
+from channelsim.scenario.schema import Scenario
 
-END_SHARE = 0.01
+_END_SHARE = 0.01
+# A gap is halved until it is within the noise, clipped to these shares of the price.
 _PRECISION = np.array([0.02, 0.25])
-"""A gap is halved until it is within the noise, as far as that lies between these shares."""
 # A gain that is gone at any price above 0 has no relative precision to reach.
 _FINEST_STEP = 2.0**-14
 _LOWER, _MEAN, _UPPER = range(3)
+# The oracle's gain falls in a straight line with the cost, and nearly so with the airtime.
+_AIRTIME_SAMPLES = 9
 
 
 class Search:
-    """Doubles the price until the gain has surely ended, and then halves the gaps that matter.
+    """A search that doubles the price until the gain has surely ended, and then bisects.
 
     At each price it holds the 95% interval of the margin, gain(price) - 1% of gain(0). The
     break-even is where the margin's mean first reaches 0, and its interval runs from the last
-    price before the margin's lower end does so to the first at which its upper end has.
+    price before the margin's lower end does so to the first at which its upper end has
+    (Fieller's method, on the prices played).
     """
 
     def __init__(self, scale: float, limit: float) -> None:
-        """It begins at about `scale` / 64, with a power of 2, which a sweep may have played."""
+        """Double from the power of 2 nearest `scale` / 64, which a sweep may share, to `limit`."""
         self._first, self._limit = 2.0 ** round(math.log2(scale / 64)), limit
         self._margins: dict[float, tuple[float, float, float]] = {}
         self._probes: dict[float, bool] = {}
 
-    def add(self, price: float, gains: Floats, rounding: float, probes: bool) -> None:
-        """`gains` has a value a replication. `probes` is whether either policy made a probe."""
+    def add(self, price: float, gains: Floats, negligible: float, probes: bool) -> None:
+        """Record each replication's gain at a price, and whether either policy probed there.
+
+        A margin of `negligible` or less counts as none.
+        """
         if price == 0:
-            self._threshold = END_SHARE * gains
+            self._threshold = _END_SHARE * gains
         mean, half_width = mean_and_interval(gains - self._threshold)
-        mean = -math.inf if math.isnan(mean) else mean - rounding
+        mean = -math.inf if math.isnan(mean) else mean - negligible
         half_width = 0.0 if math.isnan(half_width) else half_width
         self._margins[price] = mean - half_width, mean, mean + half_width
         self._probes[price] = probes
 
     def _crossing(self, end: int) -> tuple[float, float]:
-        """The prices between which the margin first reaches 0; the second is infinite if never."""
+        """The prices between which this end of the margin first reaches 0; up to inf if never."""
         prices = [*sorted(self._margins), math.inf]
         return next(
             (below, above)
@@ -74,7 +86,7 @@ class Search:
         }
 
     def found(self) -> dict[str, Any]:
-        """By the columns of break_even.csv."""
+        """The finished search's result, by the columns of break_even.csv."""
         if self._margins[0][_LOWER] <= 0:
             return {"status": "never pays", "unpaid_at": 0.0}
         paid, unpaid = self._crossing(_MEAN)
@@ -90,3 +102,38 @@ class Search:
             "paid_at": paid,
             "unpaid_at": unpaid,
         }
+
+
+def _oracle_gains(oracle: Oracle, scenario: Scenario, key: str) -> tuple[Floats, Floats]:
+    """Prices from 0 to where probing stops paying, and the oracle's gain at each."""
+    if key.lower() == "probe.cost":
+        cost = theory.break_even_cost(oracle)
+        return np.array([0, cost]), np.array([cost, 0])
+    shares = np.linspace(0, theory.break_even_airtime(oracle), _AIRTIME_SAMPLES)
+    oracles = (theory.at_airtime(oracle, share) for share in shares[:-1])
+    gains = [priced.reward - priced.no_probe_reward for priced in oracles]
+    return shares * scenario.run.slot_us, np.r_[gains, 0]
+
+
+def oracle_break_even(scenario: Scenario, key: str, replications: int) -> float:
+    """The break-even of the oracle's mean gain over the no-probe benchmark in a whole study.
+
+    Each segment between events counts by its length, and all replications count alike.
+    """
+    from scipy.optimize import brentq
+
+    curves = []
+    replications_differ = scenario.is_random_deployment or scenario.setting(0).run
+    for replication in range(replications if replications_differ else 1):
+        setting = scenario.setting(replication)
+        for slots, snr_gains in scenario.stretches(setting):
+            prices, gains = _oracle_gains(setting.oracle(scenario.price, *snr_gains), scenario, key)
+            curves += [(prices, slots * gains)] if prices[-1] else []
+    if not curves:
+        return 0.0
+
+    def gain(price: float) -> float:
+        return float(sum(np.interp(price, *curve) for curve in curves))
+
+    threshold, highest = _END_SHARE * gain(0), max(prices[-1] for prices, _ in curves)
+    return brentq(lambda price: gain(price) - threshold, 0, highest, xtol=1e-9 * highest)

@@ -1,4 +1,4 @@
-"""Streaming every slot to Parquet."""
+"""The slot log: streaming every slot of a task to a Parquet file."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,11 +10,10 @@ import pyarrow.parquet as pq
 
 from channelsim.sim.decisions import Slot, decisions
 from channelsim.sim.transmitters import Transmitters
-from channelsim.study.keys import key_columns
 from channelsim.study.plan import Study
 
-_ROWS_A_GROUP = 2**18
-_BURSTS_A_GROUP = 2**10
+_ROWS_PER_GROUP = 2**18
+_BURSTS_PER_GROUP = 2**10
 
 
 def _repeated(value: Any, rows: int) -> Any:
@@ -24,11 +23,11 @@ def _repeated(value: Any, rows: int) -> Any:
 
 
 class SlotLog:
-    """One file, for one task."""
+    """One task's Parquet file, written a row group at a time."""
 
     def __init__(self, study: Study, sink: Path | BinaryIO) -> None:
-        self._sink, self._keys = sink, key_columns(study)
-        self._several = any(point.scenario.network.transmitters > 1 for point in study.points)
+        self._sink, self._key_names = sink, list(study.cases[0].keys)
+        self._is_network = any(point.scenario.network.transmitters > 1 for point in study.points)
         self._writer: Any = None
         self._waiting: list[Any] = []
         self._waiting_rows = 0
@@ -42,28 +41,28 @@ class SlotLog:
         if self._writer:
             self._writer.close()
 
-    def listener(self, unit: int, run: Transmitters) -> Callable[[int, int], None]:
-        names = pa.array(run.scenario.channel_names)
-        constants = {key: values[unit] for key, values in self._keys.items()}
-        constants["replication"] = run.world.replication
+    def listener(self, keys: dict[str, Any], run: Transmitters) -> Callable[[int, int], None]:
+        """A callback that logs each burst of a run, in rows that begin with `keys`."""
+        channels = pa.array(run.scenario.channel_names)
+        constants = keys | {"replication": run.world.replication}
 
         def listen(start: int, stop: int) -> None:
             for n in range(run.scenario.network.transmitters):
-                who = constants | ({"transmitter": n} if self._several else {})
-                self._add(who, decisions(run, n, start, stop), names)
+                leading = constants | ({"transmitter": n} if self._is_network else {})
+                self._add(leading, decisions(run, n, start, stop), channels)
 
         return listen
 
-    def _add(self, who: dict[str, Any], played: Slot, names: Any) -> None:
-        columns = {key: _repeated(value, len(played.slot)) for key, value in who.items()}
+    def _add(self, leading: dict[str, Any], played: Slot, channels: Any) -> None:
+        columns = {key: _repeated(value, len(played.slot)) for key, value in leading.items()}
         for key, values in played._asdict().items():
             if key in ("probed", "backup", "used"):
-                columns[key] = pa.DictionaryArray.from_arrays(values, names, mask=values < 0)
+                columns[key] = pa.DictionaryArray.from_arrays(values, channels, mask=values < 0)
             else:
                 columns[key] = pa.array(values, from_pandas=True)
         self._waiting.append(pa.table(columns))
         self._waiting_rows += len(played.slot)
-        if self._waiting_rows >= _ROWS_A_GROUP or len(self._waiting) >= _BURSTS_A_GROUP:
+        if self._waiting_rows >= _ROWS_PER_GROUP or len(self._waiting) >= _BURSTS_PER_GROUP:
             self._flush()
 
     def _flush(self) -> None:
@@ -75,7 +74,7 @@ class SlotLog:
             store_schema=False,
             use_dictionary=[name for name in table.column_names if name != "slot"],
             column_encoding={"slot": "DELTA_BINARY_PACKED"},
-            write_statistics=[*self._keys, "replication", "slot"],
+            write_statistics=[*self._key_names, "replication", "slot"],
         )
         self._writer.write_table(table)
         self._waiting, self._waiting_rows = [], 0

@@ -1,10 +1,9 @@
-"""What a worker does: batches of jobs, each stepped through every fading block together."""
+"""Playing a task on a worker. The jobs of a batch step through each block of fading together."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,23 +14,27 @@ from channelsim.core.arrays import Floats
 from channelsim.core.digest import results_digest
 from channelsim.core.errors import RunError
 from channelsim.plugins.plugin import describe
-from channelsim.results.outcome import Outcome, outcome
+from channelsim.results.outcome import outcome
+from channelsim.results.pooled import Outcomes, stack_outcomes
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.controls import Controls
+from channelsim.sim.decisions import decisions
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
-from channelsim.study.excerpt import Excerpt
 from channelsim.study.plan import Job, Study
 
 if TYPE_CHECKING:
     from channelsim.study.slot_log import SlotLog
 
+_EXCERPT_SLOTS = 100
+
 OnProgress = Callable[[float], None]
-"""Is told of each burst, as a number of runs."""
+"""A callback that is given the size of each burst played, as a number of runs."""
+JobOutcomes = list[tuple[Job, Outcomes]]
 
 
 class Batch(NamedTuple):
-    """Jobs with the same channels, and consecutive replications."""
+    """Jobs that share their fading, over consecutive replications."""
 
     jobs: tuple[Job, ...]
     replications: range
@@ -41,93 +44,82 @@ class Batch(NamedTuple):
         return len(self.jobs) * len(self.replications)
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
+    """The batches that a worker plays in one call."""
+
     batches: list[Batch]
-    number: int = 0
-    logs_slots: bool = False
-    log_path: Path | None = None
-    """Where a worker on this machine streams the log; one elsewhere returns it."""
-
-    @property
-    def runs(self) -> int:
-        return sum(batch.runs for batch in self.batches)
+    number: int
+    logs_slots: bool
+    log_path: Path | None
+    """Where a worker on this machine streams the slot log; one elsewhere returns it."""
 
 
-class Finished(NamedTuple):
-    """A batch's results."""
-
-    batch: Batch
-    figure_names: list[str]
-    transmitter_figure_names: list[str]
-    arrays: dict[str, Floats]
-    """`Outcome`'s fields, which begin (job, replication, ...), and any excerpts."""
-
-
-class Part(NamedTuple):
-    """A task's results."""
+class TaskResult(NamedTuple):
+    """What a worker returns for a task."""
 
     task: Task
-    finished: list[Finished]
+    outcomes: JobOutcomes
     log: bytes | None
     seconds: float
 
 
-def assemble(study: Study, jobs: tuple[Job, ...], world: World) -> list[Transmitters]:
-    """Put the jobs into a world, with one benchmark for each point and price."""
-    benchmarks: dict[tuple[int, str, float], Benchmark] = {}
-    runs = []
-    for unit, key, price in jobs:
-        point, policy, _ = study.units[unit]
-        if (point, key, price) not in benchmarks:
-            swept = study.scenario_of(unit)
-            scenario = swept.at_price(key, price) if key else swept
-            benchmarks[point, key, price] = Benchmark(scenario, world, scores=not key)
-        runs.append(Transmitters(world, benchmarks[point, key, price], policy))
-    return runs
-
-
-def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) -> Part:
+def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) -> TaskResult:
+    """Play a task in this process. Every executor calls this."""
     if study.source_digest != results_digest():
         raise RunError("a worker has another version of channelsim; install the same one on all")
-    began, buffer, log = time.perf_counter(), BytesIO(), None
+    began, buffer, log, outcomes = time.perf_counter(), BytesIO(), None, []
     with ExitStack() as stack:
         if task.logs_slots:
             from channelsim.study.slot_log import SlotLog
 
             log = stack.enter_context(SlotLog(study, task.log_path or buffer))
-        finished = [_run_batch(study, batch, log, on_progress) for batch in task.batches]
-    return Part(task, finished, buffer.getvalue() or None, time.perf_counter() - began)
+        for batch in task.batches:
+            outcomes += _run_batch(study, batch, log, on_progress)
+    return TaskResult(task, outcomes, buffer.getvalue() or None, time.perf_counter() - began)
+
+
+def add_runs(study: Study, jobs: tuple[Job, ...], world: World) -> dict[Job, Transmitters]:
+    """Put a run of each job into a world, with one benchmark for each point and price."""
+    benchmarks: dict[tuple[int, str, float], Benchmark] = {}
+    runs = {}
+    for job in jobs:
+        case, key, price = study.cases[job.case], job.price_key, job.price
+        if (case.point, key, price) not in benchmarks:
+            scenario = case.scenario if job.is_swept else case.scenario.at_price(key, price)
+            benchmarks[case.point, key, price] = Benchmark(scenario, world, scores=job.is_swept)
+        runs[job] = Transmitters(world, benchmarks[case.point, key, price], case.policy)
+    return runs
 
 
 def _run_batch(
     study: Study, batch: Batch, log: "SlotLog | None", on_progress: OnProgress | None
-) -> Finished:
-    scenario, outcomes, excerpts = study.scenario_of(batch.jobs[0].unit), [], {}
-    is_swept = not batch.jobs[0].price_key
+) -> JobOutcomes:
+    scenario, outcomes, excerpts = study.cases[batch.jobs[0].case].scenario, defaultdict(list), {}
+    runs_per_slot = len(batch.jobs) / scenario.run.slots
     for replication in batch.replications:
         world = World(scenario, replication)
-        runs = assemble(study, batch.jobs, world)
-        for place, (unit, _, _) in enumerate(batch.jobs if is_swept else ()):
+        runs = add_runs(study, batch.jobs, world)
+        for job in batch.jobs:
+            case = study.cases[job.case]
             if log:
-                runs[place].listeners.append(log.listener(unit, runs[place]))
-            if replication == 0 and study.units[unit].point == study.featured_point:
-                excerpts[f"excerpt_{unit}"] = Excerpt(runs[place]).table
+                runs[job].listeners.append(log.listener(case.keys, runs[job]))
+            if job.is_swept and replication == 0 and case.point == study.featured_point:
+                excerpts[job] = _record_excerpt(runs[job])
         if on_progress:
-            world.players.append(partial(_tell, on_progress, len(runs) / scenario.run.slots))
-        _play(study, world, runs[0])
-        outcomes.append([outcome(run) for run in runs])
-        # Left in cycles, the policies' states would pile up until the next collection.
+            world.players.append(lambda start, stop: on_progress((stop - start) * runs_per_slot))
+        _play(study, world, runs[batch.jobs[0]])
+        for job in batch.jobs:
+            outcomes[job].append(outcome(runs[job]))
+            # Left in cycles, the policies' states would pile up until the next collection.
+            runs.pop(job).listeners.clear()
         world.players.clear()
-        while runs:
-            runs.pop().listeners.clear()
-    first = outcomes[0][0]
-    names = list(first.ratios), list(next(iter(first.per_transmitter), {}))
-    return Finished(batch, *names, _stack(outcomes, is_swept) | excerpts)
-
-
-def _tell(on_progress: OnProgress, runs_a_slot: float, start: int, stop: int) -> None:
-    on_progress((stop - start) * runs_a_slot)
+    stacked = {
+        job: stack_outcomes(batch.replications, outcomes[job], metrics_only=not job.is_swept)
+        for job in batch.jobs
+    }
+    for job, excerpt in excerpts.items():
+        stacked[job].arrays["excerpt"] = excerpt
+    return list(stacked.items())
 
 
 def _play(study: Study, world: World, first_run: Transmitters) -> None:
@@ -144,21 +136,22 @@ def _play(study: Study, world: World, first_run: Transmitters) -> None:
         raise RunError(f"after slot {world.slots_played}, {problem}") from error
 
 
-def _stack(outcomes: list[list[Outcome]], is_swept: bool) -> dict[str, Floats]:
-    """Of a further price, only the figures are kept."""
+def _record_excerpt(run: Transmitters) -> Floats:
+    """Return an array that fills with the first transmitter's last slots as the run is played.
 
-    def over_runs(field: Callable[[Outcome], object]) -> Floats:
-        return np.array([list(map(field, runs)) for runs in zip(*outcomes, strict=True)], float)
+    A row holds the slot's number, the channels probed and used, and then every channel's rate.
+    """
+    world, slots = run.world, min(_EXCERPT_SLOTS, run.scenario.run.slots)
+    slots_before = run.scenario.run.slots - slots
+    excerpt = np.empty((slots, 3 + len(run.scenario.channel_names)))
 
-    figures = {"figures": over_runs(lambda run: list(run.ratios.values()))}
-    if not is_swept:
-        return figures
-    delay_counts = over_runs(lambda run: run.delay_counts)
-    last_bin = np.flatnonzero(delay_counts.any(axis=(0, 1, 2))).max(initial=0)
-    return figures | {
-        "per_transmitter": over_runs(lambda run: [[*own.values()] for own in run.per_transmitter]),
-        "curves": over_runs(lambda run: run.curves),
-        "flags": over_runs(lambda run: run.flags),
-        "channel_use": over_runs(lambda run: run.channel_use),
-        "delay_counts": delay_counts[..., : last_bin + 1],
-    }
+    def listen(start: int, stop: int) -> None:
+        start = max(start, slots_before - world.slots_before_block)
+        if start < stop:
+            played = decisions(run, 0, start, stop)
+            rates = world.propagation.rate[0, :, start:stop]
+            rows = np.vstack([played.slot, played.probed, played.used, rates]).T
+            excerpt[played.slot - 1 - slots_before] = rows
+
+    run.listeners.append(listen)
+    return excerpt

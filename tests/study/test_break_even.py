@@ -69,7 +69,7 @@ def test_the_interval_covers_the_break_even_and_narrows_with_the_replications():
     covers = (few.break_even_low <= 9.9) & (few.break_even_high >= 9.9)
     assert covers.mean() > 0.95 - 3 * np.sqrt(0.95 * 0.05 / 300)
     assert_mean(few.break_even, 9.9)
-    widths = [(own.break_even_high - own.break_even_low).mean() for own in (few, many)]
+    widths = [(rows.break_even_high - rows.break_even_low).mean() for rows in (few, many)]
     assert widths[1] < widths[0] / 3 < 1.2
 
 
@@ -93,7 +93,7 @@ def test_the_break_even_does_not_depend_on_the_grid(key, grids, exact):
     assert set(first.summary[key]) == set(first.gains[key]) == set(grids[0])
 
 
-@pytest.mark.parametrize("name", [n for n, own in POLICIES.items() if issubclass(own, Learner)])
+@pytest.mark.parametrize("name", [n for n, cls in POLICIES.items() if issubclass(cls, Learner)])
 def test_a_twin_plays_alike_at_any_price(name):
     """The search plays it only once."""
     tables = scenario(
@@ -199,7 +199,7 @@ def test_packets_that_are_still_queued_at_the_end_are_no_gain():
     )
     results = run(tables | {"sweep": {"probe.cost": [0]}})
     prober, blind = (
-        own.reward.to_numpy() for _, own in results.replications.groupby("policy", sort=False)
+        rows.reward.to_numpy() for _, rows in results.replications.groupby("policy", sort=False)
     )
     assert (prober - blind).mean() > 4 * (prober - blind).std() / np.sqrt(200)
     assert results.gains.gain_ci[0] == pytest.approx(results.gains.gain[0])
@@ -229,11 +229,11 @@ def test_versus_names_another_policy(tables, message):
 
 
 def free_gain(means_db):
-    """Of the best probe over the best send, on Rayleigh channels with Wi-Fi's rates."""
-    laws = np.array([rayleigh_wifi_law(mean) for mean in means_db])
-    means = laws @ WIFI_RATES
+    """The gain of the best probe over the best send, on Rayleigh channels with Wi-Fi's rates."""
+    distributions = np.array([rayleigh_wifi_law(mean) for mean in means_db])
+    means = distributions @ WIFI_RATES
     backups = [np.delete(means, i).max() for i in range(len(means))]
-    return (laws * np.maximum.outer(backups, WIFI_RATES)).sum(axis=1).max() - means.max()
+    return (distributions * np.maximum.outer(backups, WIFI_RATES)).sum(axis=1).max() - means.max()
 
 
 def test_the_oracle_s_break_even_follows_events():
@@ -282,7 +282,7 @@ def test_the_oracle_has_no_break_even_where_a_process_changes_the_channels():
         sim.set_channel("ch0", offset_db=-30)
 
     tables = scenario(rayleigh([15, 15]), sweep={"probe.cost": [0]})
-    watched, jammed = (run(tables, process=own).break_even for own in (watches, jams))
+    watched, jammed = (run(tables, process=process).break_even for process in (watches, jams))
     assert watched.oracle_break_even[0] == pytest.approx(0.99 * free_gain([15, 15]))
     assert jammed.oracle_break_even.isna().all()
 

@@ -77,14 +77,14 @@ def slot_log(results):
 def test_one_worker_two_workers_and_a_cluster_agree(varied, tmp_path, monkeypatch):
     alone = run(varied, out=tmp_path / "one", log_slots=True)
     local = run(varied, workers=2, out=tmp_path / "two", log_slots=True)
-    begin = runner._begin
+    prepare = runner._prepare_folder
 
-    def begin_without_inputs(*arguments, **options):
+    def prepare_without_inputs(*arguments, **options):
         for name in "hop.py", "trace.csv":
             (tmp_path / name).unlink(missing_ok=True)
-        begin(*arguments, **options)
+        prepare(*arguments, **options)
 
-    monkeypatch.setattr(runner, "_begin", begin_without_inputs)
+    monkeypatch.setattr(runner, "_prepare_folder", prepare_without_inputs)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         address = cluster.scheduler_address
@@ -127,7 +127,7 @@ def test_more_replications_run_only_the_new_ones(varied, tmp_path, monkeypatch):
     played, run_task = [], runner.run_task
 
     def spy(study, task, progress):
-        played.extend(each for batch in task.batches for each in batch.replications)
+        played.extend(number for batch in task.batches for number in batch.replications)
         return run_task(study, task, progress)
 
     monkeypatch.setattr(runner, "run_task", spy)

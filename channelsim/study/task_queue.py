@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from channelsim.scenario.schema import Scenario
 from channelsim.study.plan import Job, Study
-from channelsim.study.tasks import Batch, Part, Task
+from channelsim.study.tasks import Batch, Task, TaskResult
 
 _TASK_SECONDS = 0.5
-_JOBS_A_BATCH = 32
-_RUNS_A_TASK = 250
+_JOBS_PER_BATCH = 32
+_RUNS_PER_TASK = 250
 # The states of a batch's jobs are in memory together.
-_STATE_CELLS_A_BATCH = 2**23
+_STATE_CELLS_PER_BATCH = 2**23
 
 
 def _state_cells(scenario: Scenario) -> int:
-    """About the most that a run keeps: rates for each pair, a fine histogram, and its queues."""
+    """About the most numbers that a run keeps: rates for each pair, a fine histogram, queues."""
     channels = len(scenario.channel_names)
     rates, histogram = (
         (16, 20_000) if scenario.link.continuous else (len(scenario.possible_rates), 0)
@@ -28,27 +28,27 @@ def _state_cells(scenario: Scenario) -> int:
     return scenario.network.transmitters * (channels * (channels * rates + histogram) + buffer)
 
 
-class Backlog:
-    """Tasks last about half a second by the latest timing, or one replication if that is longer."""
+class TaskQueue:
+    """Hands out tasks of about half a second by the latest timing, or of one longer replication."""
 
-    def __init__(self, study: Study, prepare: Callable[[list[Batch]], Task]) -> None:
-        self._study, self._prepare = study, prepare
+    def __init__(self, study: Study, new_task: Callable[[list[Batch]], Task]) -> None:
+        self._study, self._new_task = study, new_task
         self.runs_left = 0
-        """Not handed out yet."""
+        """The number of runs that are neither stored nor handed out."""
         self._taken: dict[Job, NDArray[np.bool_]] = {}
-        self._work_a_task = 0.0
+        self._work_per_task = 0.0
         self._batches: deque[Batch] = deque()
         self._workers = 1
 
     def refill(self, done: dict[Job, NDArray[np.bool_]]) -> None:
-        """Take these jobs, less the replications that are done."""
-        self._taken, self.runs_left = done, sum(int((~own).sum()) for own in done.values())
+        """Queue these jobs, less the replications that their masks mark as done."""
+        self._taken, self.runs_left = done, sum(int((~mask).sum()) for mask in done.values())
 
     def share_among(self, workers: int) -> None:
-        """Split the jobs finely enough to give every worker something."""
+        """Group the runs that are left into batches, small enough to give every worker some."""
         self._workers = workers
-        cells = max(_state_cells(self._study.scenario_of(job.unit)) for job in self._taken)
-        most_jobs = min(_JOBS_A_BATCH, _STATE_CELLS_A_BATCH // cells, self.runs_left // workers)
+        cells = max(_state_cells(self._study.cases[job.case].scenario) for job in self._taken)
+        most_jobs = min(_JOBS_PER_BATCH, _STATE_CELLS_PER_BATCH // cells, self.runs_left // workers)
         self._batches.clear()
         for group in self._study.groups(self._taken, max(1, most_jobs)):
             missing = ~np.array([self._taken[job] for job in group])
@@ -57,19 +57,20 @@ class Backlog:
                 if jobs := tuple(compress(group, missing[:, first])):
                     self._batches.append(Batch(jobs, range(first, stop)))
 
-    def _work(self, batch: Batch) -> float:
-        """Roughly in proportion to the time that one of its runs takes."""
-        scenario = self._study.scenario_of(batch.jobs[0].unit)
+    def _work_per_run(self, batch: Batch) -> float:
+        """A number roughly in proportion to the time that one run of a batch takes."""
+        scenario = self._study.cases[batch.jobs[0].case].scenario
         slots = scenario.network.transmitters * (scenario.run.slots + 5000)
         return slots * (len(scenario.channel_names) + 16.0)
 
     def next_task(self) -> Task:
-        # Tasks shrink towards the end, so that the workers finish together.
-        runs, work = min(_RUNS_A_TASK, self.runs_left / (2 * self._workers - 1)), self._work_a_task
+        """Take the next task. Tasks shrink towards the end, so that the workers finish together."""
+        runs = min(_RUNS_PER_TASK, self.runs_left / (2 * self._workers - 1))
+        work = self._work_per_task
         taken: list[Batch] = []
         while self._batches:
             jobs, replications = batch = self._batches[0]
-            count = int(min(runs, work / self._work(batch)) / len(jobs))
+            count = int(min(runs, work / self._work_per_run(batch)) / len(jobs))
             if taken and count < 1:
                 break
             taken.append(Batch(jobs, now := replications[: max(1, count)]))
@@ -79,9 +80,10 @@ class Backlog:
             for job in jobs:
                 self._taken[job][now.start : now.stop] = True
             self.runs_left -= taken[-1].runs
-            runs, work = runs - taken[-1].runs, work - taken[-1].runs * self._work(batch)
-        return self._prepare(taken)
+            runs, work = runs - taken[-1].runs, work - taken[-1].runs * self._work_per_run(batch)
+        return self._new_task(taken)
 
-    def note_timing(self, part: Part) -> None:
-        work = sum(batch.runs * self._work(batch) for batch in part.task.batches)
-        self._work_a_task = work * _TASK_SECONDS / part.seconds
+    def note_timing(self, result: TaskResult) -> None:
+        """Size the next tasks by how long this one took."""
+        work = sum(batch.runs * self._work_per_run(batch) for batch in result.task.batches)
+        self._work_per_task = work * _TASK_SECONDS / result.seconds
