@@ -31,8 +31,7 @@ from benchmarks.timing import (
     slot_ns,
     write_scenario,
 )
-from channelsim.policies import POLICIES
-from channelsim.radio.catalogue import LINKS
+from channelsim.scenario.entries import LINKS, POLICIES
 
 OWN = Path(__file__).with_name("own_code.py")
 CHANGES = {

@@ -11,7 +11,6 @@ import channelsim
 from benchmarks.timing import Tables, print_table
 from channelsim.core.arrays import Floats
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.decisions import decisions
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 
@@ -164,7 +163,7 @@ def mean_rewards(tables: Tables, replications: int = 100) -> Floats:
         run = Transmitters(world, Benchmark(loaded, world), loaded.policies[0])
 
         def add(start: int, stop: int, run: Transmitters = run) -> None:
-            played = decisions(run, 0, start, stop)
+            played = run.slots(0, start, stop)
             total[played.slot - 1] += played.reward
 
         run.listeners.append(add)

@@ -7,14 +7,15 @@ if TYPE_CHECKING:
     from channelsim.api.analysis import analyze
     from channelsim.api.export import export
     from channelsim.api.run import run
+    from channelsim.api.simulation import Simulation
     from channelsim.core.errors import InputError, RunError
-    from channelsim.policies.base import probe, send
     from channelsim.radio.base import Radio
+    from channelsim.radio.turn import probe, send
     from channelsim.report import figures, write_report
     from channelsim.results.stored import Results, load_results
     from channelsim.scenario.loading import load_scenario
     from channelsim.scenario.schema import Scenario
-    from channelsim.sim.controls import Controls, Simulation
+    from channelsim.sim.controls import Controls
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,14 +42,15 @@ _MODULES = {
     "api.analysis": ["analyze"],
     "api.export": ["export"],
     "api.run": ["run"],
+    "api.simulation": ["Simulation"],
     "core.errors": ["InputError", "RunError"],
-    "policies.base": ["probe", "send"],
+    "radio.turn": ["probe", "send"],
     "radio.base": ["Radio"],
     "report": ["figures", "write_report"],
     "results.stored": ["Results", "load_results"],
     "scenario.loading": ["load_scenario"],
     "scenario.schema": ["Scenario"],
-    "sim.controls": ["Controls", "Simulation"],
+    "sim.controls": ["Controls"],
 }
 
 

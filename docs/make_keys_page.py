@@ -7,10 +7,8 @@ from typing import Annotated, Any
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
-from channelsim.channels import CHANNELS
-from channelsim.policies import POLICIES
-from channelsim.radio.catalogue import LINKS
 from channelsim.scenario import sections
+from channelsim.scenario.entries import CHANNELS, LINKS, POLICIES
 
 INTRODUCTION = """# Scenario keys
 

@@ -9,8 +9,7 @@ import numpy as np
 import channelsim
 from channelsim.results.outcome import outcome
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.decisions import Slot, decisions
-from channelsim.sim.transmitters import Transmitters
+from channelsim.sim.transmitters import Slot, Transmitters
 from channelsim.sim.world import World
 
 # IEEE 802.11ax in 20 MHz, typed apart from the package's table.
@@ -67,7 +66,7 @@ def play(tables, replication=0, block_slots=0, burst_slots=0):
 
     def listen(start, stop):
         for n, log in enumerate(logs):
-            log.append(decisions(transmitters, n, start, stop))
+            log.append(transmitters.slots(n, start, stop))
         rates.append(world.propagation.rate[0, :, start:stop].copy())
         readings.append(world.propagation.reading[0, :, start:stop].copy())
 
@@ -82,7 +81,7 @@ def play(tables, replication=0, block_slots=0, burst_slots=0):
     logs = [Slot(*map(np.concatenate, zip(*log, strict=True))) for log in logs]
     finished = outcome(transmitters)
     return SimpleNamespace(
-        **finished.figures,
+        **finished.metrics,
         outcome=finished,
         log=logs[0],
         logs=logs,

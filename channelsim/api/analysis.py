@@ -57,7 +57,7 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
                 "channel": names[action.channel],
                 "backup": names[action.backup],
                 "probe": action.probes,
-                "worth": action.worth,
+                "worth": action.reward,
                 "gap": action.gap,
             }
             for action in theory.best_actions(oracle, _ACTIONS_SHOWN)

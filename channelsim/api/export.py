@@ -65,14 +65,17 @@ def export(
 
 
 def _check(scenario: Scenario, path: Path) -> None:
-    origin = scenario.source[2]
+    origin = scenario.draft.origin
     if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
         raise InputError(f"{path}: --out must name a .csv or .parquet file")
     for index, entry in enumerate(scenario.channels):
         if entry.gives_rates:
             raise InputError(f"{origin}: channels[{index}].model: discrete channels have no SNR")
         trace_file = getattr(entry, "file", None)
-        if trace_file and (scenario.source[1] / user_path(trace_file)).resolve() == path.resolve():
+        if (
+            trace_file
+            and (scenario.draft.folder / user_path(trace_file)).resolve() == path.resolve()
+        ):
             raise InputError(f"{path} is the scenario's own trace; choose another --out")
     if "time_s" in scenario.channel_names:
         raise InputError(f"{origin}: channels.name: 'time_s' is the time column's; choose another")

@@ -44,7 +44,7 @@ class SampledDistribution:
     """Distributions with equal clocks, other than None, are aligned sample by sample."""
     as_played: "Callable[[], SampledDistribution] | None" = None
     """Resamples at `spread_slots`, to align unequal clocks; None if the samples are from there."""
-    stretches: Ints | None = None
+    segments: Ints | None = None
     """Which of up to `SEGMENTS` segments each sample is in; None for eight equal ones in order.
 
     Samples that depend on each other, such as a trace's neighbouring rows, share a segment.

@@ -84,7 +84,7 @@ def _distribution(sample: Floats) -> SampledDistribution:
     """The distribution of SNRs of shape (channels, runs, slots), with each run in one segment."""
     channels, runs, slots = sample.shape
     segments = np.arange(runs).repeat(slots) * min(SEGMENTS, runs) // runs
-    return SampledDistribution(sample.reshape(channels, -1), stretches=segments)
+    return SampledDistribution(sample.reshape(channels, -1), segments=segments)
 
 
 @lru_cache(maxsize=8)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from channelsim.core.wording import number, printable, swept_value
 from channelsim.results import wording
-from channelsim.results.metrics import MAIN_FIGURES, NETWORK_FIGURES, column_title
+from channelsim.results.metrics import MAIN_METRICS, NETWORK_METRICS, column_title
 
 if TYPE_CHECKING:
     from channelsim.results.stored import Results
@@ -50,7 +50,7 @@ def _print_summary_table(results: "Results") -> None:
     """Print a block for each sweep point: a row for each policy, then one for each benchmark."""
     summary, keys, unit = results.own_summary, results.sweep_keys, wording.reward_unit(results)
     defined = summary.dropna(axis="columns", how="all").columns
-    metrics = [name for name in (*MAIN_FIGURES, *NETWORK_FIGURES) if name in defined]
+    metrics = [name for name in (*MAIN_METRICS, *NETWORK_METRICS) if name in defined]
     records = summary.head(_MOST_ROWS).to_dict("records")
     lines: list[list[str]] = []
     for point, group in groupby(records, lambda row: [swept_value(row[key]) for key in keys]):

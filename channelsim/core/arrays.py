@@ -1,13 +1,14 @@
-"""Array types, and the decibel conversions that the whole package shares."""
+"""Array and record types, and conversions between power ratios and decibels."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar, Protocol, TypeVar, cast, dataclass_transform, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
 
 
 def from_db(decibels: ArrayLike) -> Floats:
@@ -21,7 +22,39 @@ def to_db(ratio: ArrayLike) -> Floats:
         return np.asarray(10 * np.log10(np.asarray(ratio, dtype=np.float64)))
 
 
-def new_record(**fields: float) -> Any:
-    """Named scalars that a kernel can change, each of the type of its first value."""
-    layout = [(name, type(value)) for name, value in fields.items()]
-    return np.array(tuple(fields.values()), dtype=layout)
+@dataclass_transform()
+class Record:
+    """Named scalars that a kernel can change, declared like the fields of a dataclass.
+
+    Calling a subclass gives a NumPy record, which Numba compiles and Python reads by attribute.
+    No field may be named like an attribute of a NumPy scalar, such as `mean` or `size`.
+    """
+
+    dtype: ClassVar[np.dtype[np.void]]
+
+    def __init_subclass__(cls) -> None:
+        cls.dtype = np.dtype((np.record, np.dtype([*cls.__annotations__.items()], align=True)))
+
+    def __new__(cls, **values: Any) -> Any:
+        fields = {name: getattr(cls, name) for name in cls.__annotations__} | values
+        return np.array([tuple(fields.values())], cls.dtype)[0]
+
+
+R = TypeVar("R", bound=Record, covariant=True)
+
+
+class Records(Protocol[R]):
+    """An array of records. A field's name gives that field of all of them."""
+
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int: ...
+    @overload
+    def __getitem__(self, index: int | tuple[int, int]) -> R: ...
+    @overload
+    def __getitem__(self, index: str | slice) -> NDArray[Any]: ...
+
+
+def records(record: R, *shape: int) -> Records[R]:  # type: ignore[misc]
+    """An array of copies of `record`."""
+    return cast(Records[R], np.full(shape, record, record.dtype))

@@ -35,7 +35,7 @@ def within(table: str) -> Iterator[None]:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The likely mend for a misspelt `word`, or else the first few `choices`."""
+    """A hint for an unknown `word`: the nearest of the `choices`, or else the first few."""
     known = list(choices)
     near = [choice for choice in known if choice.startswith(f"{word}_")]
     if near := near or get_close_matches(word, known, n=1):

@@ -1,4 +1,8 @@
-"""The one place that compiles: Numba's options, and a disk cache that is never stale."""
+"""The one place that compiles: Numba's options, and a disk cache that is never stale.
+
+A *kernel* is called from Python, and a *step* from kernels. Under NUMBA_DISABLE_JIT=1 both run as
+the plain Python that they are, with the same results.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -20,9 +24,11 @@ from channelsim.core.narrowing import CheckedCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+JIT_ENABLED = not numba.config.DISABLE_JIT
+
 
 def _identity(value: Any) -> str:
-    """Equal in two processes only if `value` compiles to the same code in both."""
+    """A name that is equal in two processes only if `value` compiles to the same code in both."""
     if isinstance(value, int | float | str):
         return repr(value)
     if isinstance(value, FunctionType) and str(value.__module__).startswith("channelsim."):
@@ -48,7 +54,7 @@ def _jitable(function: Function, **options: bool) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Mark a plain function as callable from kernels, which inline it. Numba trips over `:=`."""
+    """Mark a function as callable from kernels, which inline it. It must not use `:=`."""
     return _jitable(function, forceinline=True)
 
 
@@ -58,7 +64,7 @@ def rare_step(function: Function) -> Function:
 
 
 def uncounted(function: Function) -> Function:
-    """A step that counts no references, nor do its own steps, inside a kernel that does."""
+    """Mark a step that skips reference counting, with all that it calls, in a counting kernel."""
     return _jitable(function, _nrt=False)
 
 
@@ -96,7 +102,7 @@ def kernel(function: Function, counts: bool = False, cached: bool = True) -> Fun
     # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
     _rename(function, f"{kernel_digest()} {numba.__version__} {get_host_cpu_name()}")
     compiled = numba.njit(_nrt=counts, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if cached:
+    if cached and JIT_ENABLED:
         with suppress(RuntimeError):  # Nowhere is writable.
             compiled._cache = _DiskCache(function)
     return cast(Function, compiled)
@@ -115,7 +121,7 @@ def never_cache(module_prefix: str) -> None:
 
 
 def entry_point(compiled: Function, *arguments: Any) -> Function:
-    """A kernel's code for the types of `arguments`, which spares each call the look-up."""
+    """Compile a kernel for the types of `arguments`, so that calls skip Numba's type dispatch."""
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
 
 

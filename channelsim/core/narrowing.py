@@ -1,4 +1,4 @@
-"""Refusing a compiled plug-in that would cut a value short to store it in an attribute."""
+"""A Numba pass that refuses a plug-in which would store, say, a float in an integer attribute."""
 
 from typing import Any
 
@@ -10,13 +10,13 @@ _NARROW_TO_WIDE = types.Boolean, types.Integer, types.Float, types.Complex
 
 
 class NarrowingError(Exception):
-    """Not one of Numba's, which it would bury in a report of all that it tried."""
+    """The refusal. It is no NumbaError, which Numba would bury in a long report."""
 
 
 def _width(kind: Any) -> int:
     if isinstance(kind, types.IntegerLiteral) and kind.literal_value in (0, 1):
         return 0
-    return next((i for i, own in enumerate(_NARROW_TO_WIDE) if isinstance(kind, own)), 0)
+    return next((i for i, family in enumerate(_NARROW_TO_WIDE) if isinstance(kind, family)), 0)
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
@@ -41,7 +41,7 @@ class _RefuseNarrowing(AnalysisPass):  # type: ignore[misc]
 
 
 class CheckedCompiler(compiler.CompilerBase):  # type: ignore[misc]
-    """Numba's usual pipeline, with that check once the types are known."""
+    """Numba's usual pipeline, with the check added after type inference."""
 
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)

@@ -1,1 +1,1 @@
-"""The benchmarks: the best rule with no memory and at most one probe, and what it is worth."""
+"""The oracle: the best rule with no memory and at most one probe, and its expected reward."""

@@ -16,7 +16,7 @@ from channelsim.channels.distributions import (
 )
 from channelsim.core.arrays import Floats, Ints, from_db
 from channelsim.oracle.held_out import FOLDS
-from channelsim.radio.catalogue import Link
+from channelsim.radio.links import Link
 
 # Gains in cells of 0.02 dB, whose midpoints give a Shannon mean to about 1e-6.
 _GAIN_EDGES = from_db(np.r_[np.arange(-160, -50, 0.5), np.arange(-50, 40, 0.02), 40:80:0.5])
@@ -74,7 +74,7 @@ def snr_outcomes(
     readings = None if sample.stale_snr is None else link.rates(sample.stale_snr)
     smooth = isinstance(distribution, ContinuousDistribution) and link.continuous
     rates, weights = link.rates(sample.snr), _weights(sample)
-    return Outcomes(rates, readings, weights, smooth, draws, sample.stretches, sample.exhaustive)
+    return Outcomes(rates, readings, weights, smooth, draws, sample.segments, sample.exhaustive)
 
 
 def _scale_closed_form(
@@ -129,8 +129,8 @@ def _scale_sample(
     """Multiply each sample by a draw of its channel's gain; also return `Outcomes.samples`."""
     size = sample.snr.shape[1]
     draws = np.inf if sample.exhaustive else size
-    if sample.stretches is None:  # Long segments: the halves of a stratified block are opposed.
-        sample = replace(sample, stretches=np.arange(size) * FOLDS // size)
+    if sample.segments is None:  # Long segments: the halves of a stratified block are opposed.
+        sample = replace(sample, segments=np.arange(size) * FOLDS // size)
     random_gains = any(len(gain.now) > 1 for gain in gains)
     if random_gains:
         sample = _repeat(sample, max(1, sample_size(len(gains)) // size))
@@ -164,8 +164,8 @@ def _repeat(sample: SampledDistribution, copies: int) -> SampledDistribution:
     """The same distribution, with each sample split into `copies` of equal weight."""
     snr, weights = sample.snr.repeat(copies, axis=1), _weights(sample).repeat(copies) / copies
     stale = None if sample.stale_snr is None else sample.stale_snr.repeat(copies, axis=1)
-    segments = None if sample.stretches is None else sample.stretches.repeat(copies)
-    return SampledDistribution(snr, stale, weights, sample.exhaustive, stretches=segments)
+    segments = None if sample.segments is None else sample.segments.repeat(copies)
+    return SampledDistribution(snr, stale, weights, sample.exhaustive, segments=segments)
 
 
 def _weights(sample: SampledDistribution) -> Floats:

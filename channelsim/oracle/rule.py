@@ -2,31 +2,32 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from channelsim.core.arrays import Floats, Ints
+from channelsim.core.arrays import Bools, Floats, Ints
 from channelsim.core.jit import step
+from channelsim.radio.rewards import Price, if_backup, keeps, probe_price
+from channelsim.radio.turn import NO_CHANNEL
 
 
 class Rule(NamedTuple):
-    """How the oracle acts, and how it would choose after any other probe."""
+    """How the oracle acts, and how it would choose after any other probe.
+
+    Readings are grouped in cells. A `throughput` is what a send is expected to deliver, in Mbit/s,
+    and the `rate` beside it is the one to name for that.
+    """
 
     channel: int
     probes: bool
     backup: int
-    """The best backup before the reading, or -1."""
+    """The best backup before the reading, or `NO_CHANNEL`."""
     backup_by_cell: Ints
-    cost: float
-    keep_share: float
-    backup_share: float
+    price: Price
     measured: bool
     exact_readings: bool
     joint: bool
     """Whether a reading can say something of another channel."""
-    reading_is_throughput: NDArray[np.bool_]
+    reading_is_throughput: Bools
     edges: Floats
-    """(channels, cells): each cell's lowest reading, padded with infinity to a power of two."""
+    """(channel, cell): each cell's lowest reading, padded with infinity to a power of two."""
     kept_throughput: Floats
     keep_rate: Floats
     other_throughput: Floats
@@ -37,7 +38,7 @@ class Rule(NamedTuple):
 
 @step
 def reading_cell(rule: Rule, channel: int, reading: float) -> int:
-    """Bisect the edges, without a branch to mispredict."""
+    """The cell of a reading, by a bisection that has no branch to mispredict."""
     cell, stride = 0, rule.edges.shape[1] >> 1
     while stride:
         cell += stride * (rule.edges[channel, cell + stride] <= reading)
@@ -46,28 +47,30 @@ def reading_cell(rule: Rule, channel: int, reading: float) -> int:
 
 
 @step
-def if_kept(rule: Rule, channel: int, cell: int, reading: float) -> tuple[float, float]:
-    """The worth of a probed channel, and the rate to name on it."""
-    worth = reading if rule.reading_is_throughput[channel] else rule.kept_throughput[channel, cell]
-    return worth, reading if rule.exact_readings else rule.keep_rate[channel, cell]
+def given_reading(rule: Rule, channel: int, cell: int, reading: float) -> tuple[float, float]:
+    """The expected throughput of a probed channel, and the rate to name on it."""
+    throughput = (
+        reading if rule.reading_is_throughput[channel] else rule.kept_throughput[channel, cell]
+    )
+    return throughput, reading if rule.exact_readings else rule.keep_rate[channel, cell]
 
 
 @step
 def respond(rule: Rule, probed: int, backup: int, reading: float) -> tuple[int, float]:
-    """The better of `probed` and `backup` (-1 for none) after a reading, and the rate to name."""
+    """The channel that the oracle would send on after this reading, and the rate it would name."""
     cell = reading_cell(rule, probed, reading)
-    kept_throughput, keep_rate = if_kept(rule, probed, cell, reading)
-    if backup < 0:
+    throughput, keep_rate = given_reading(rule, probed, cell, reading)
+    if backup == NO_CHANNEL:
         return probed, keep_rate
     given = (probed, cell, backup) if rule.joint else (0, 0, backup)
-    backup_rate = rule.other_rate[given]
-    keeps = rule.keep_share * kept_throughput > rule.backup_share * rule.other_throughput[given]
-    return (probed if keeps else backup), (keep_rate if keeps else backup_rate)
+    price, backup_rate = probe_price(rule.price, probed, backup), rule.other_rate[given]
+    stays = keeps(price, throughput, if_backup(price, rule.other_throughput[given]))
+    return (probed if stays else backup), (keep_rate if stays else backup_rate)
 
 
 @step
 def best_backup(rule: Rule, reading: float) -> int:
-    """The oracle's backup once it has its reading."""
+    """The oracle's best backup, given its reading."""
     if not rule.joint:
         return rule.backup
     backup: int = rule.backup_by_cell[reading_cell(rule, rule.channel, reading)]

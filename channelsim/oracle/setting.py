@@ -17,10 +17,11 @@ from channelsim.channels.distributions import (
 )
 from channelsim.core.arrays import Floats
 from channelsim.core.streams import Purpose, stream
-from channelsim.oracle.best import Oracle, Price
+from channelsim.oracle.best import Oracle
 from channelsim.oracle.outcomes import GainDistribution, Outcomes, snr_outcomes
 from channelsim.oracle.statistics import ChannelStatistics, fit
-from channelsim.radio.catalogue import Link
+from channelsim.radio.links import Link
+from channelsim.radio.rewards import Price
 
 Interference = tuple[tuple[float, float, float], ...]
 """A channel's interferers: each one's linear INR, its duty cycle, and the chance that its state is

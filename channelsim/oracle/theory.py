@@ -5,33 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.oracle.best import TIE, Oracle, Price
+from channelsim.oracle.best import PRECISION, Oracle
+from channelsim.radio.rewards import new_price
+from channelsim.radio.turn import NO_CHANNEL
 
 
 class Gap(NamedTuple):
-    """An action, and how far it falls short of ν*."""
+    """An action, its expected reward, and how far that falls short of ν*, in Mbit/s."""
 
     channel: int
     probes: bool
     backup: int
-    worth: float
+    reward: float
     gap: float
 
 
 def best_actions(oracle: Oracle, most: int) -> list[Gap]:
     """The best few sends and probes with a fixed backup, best first; a send wins a tie."""
-    actions = [(i, False, -1, float(worth)) for i, worth in enumerate(oracle.send_rewards)]
+    actions = [
+        (i, False, NO_CHANNEL, float(reward)) for i, reward in enumerate(oracle.send_rewards)
+    ]
     channels = len(actions)
     for i in np.argsort(-oracle.probe_rewards)[:most].tolist():
-        worths = oracle.pair_rewards(i)
-        backups = [j for j in np.argsort(-worths)[:most].tolist() if j != i]
-        actions += [(i, True, j, float(worths[j])) for j in backups]
+        rewards = oracle.pair_rewards(i)
+        backups = [j for j in np.argsort(-rewards)[:most].tolist() if j != i]
+        actions += [(i, True, j, float(rewards[j])) for j in backups]
     if channels == 1 and oracle.measured:
-        actions.append((0, True, -1, float(oracle.probe_rewards[0])))
+        actions.append((0, True, NO_CHANNEL, float(oracle.probe_rewards[0])))
     actions.sort(key=lambda action: -action[3])
 
-    def gap(worth: float) -> float:
-        return oracle.reward - worth if oracle.reward - worth > TIE * oracle.reward else 0.0
+    def gap(reward: float) -> float:
+        return oracle.reward - reward if oracle.reward - reward > PRECISION * oracle.reward else 0.0
 
     return [Gap(*action, gap(action[3])) for action in actions[:most]]
 
@@ -45,7 +49,7 @@ def break_even_cost(oracle: Oracle) -> float:
 def at_airtime(oracle: Oracle, share: float) -> Oracle:
     """The oracle if a probe took this share of a slot."""
     cost, keep_share, backup_share = oracle.price
-    price = Price(cost, 1 - share, max(0.0, 1 - share - (keep_share - backup_share)))
+    price = new_price(cost, share, keep_share - backup_share)
     return Oracle(oracle.statistics, price, oracle.measured)
 
 
@@ -73,6 +77,9 @@ def epsilon(oracle: Oracle) -> float | None:
 
 
 def action_regret_bound(channels: int, slots: int, epsilon: float, rate_range: float) -> float:
-    """The paper's gap-independent bound on UCBP's regret, less its term R_ref, scaled by R."""
+    """The paper's gap-independent bound on UCBP's regret, less its term R_ref, scaled by R.
+
+    R (4 sqrt(6 K T ln T) / ε + 2 π² K² / 3 + K), for K channels and T slots.
+    """
     exploring = 4 * math.sqrt(6 * channels * slots * math.log(slots)) / epsilon
     return rate_range * (exploring + 2 * math.pi**2 * channels**2 / 3 + channels)

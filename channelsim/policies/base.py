@@ -1,4 +1,4 @@
-"""The policy protocol, and what every `[[policies]]` entry provides."""
+"""What a policy provides: its keys in the scenario, its state, and its two steps."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -6,42 +6,29 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from channelsim.core.jit import step
+from channelsim.core.jit import JIT_ENABLED, step
 from channelsim.core.section import Section
 from channelsim.oracle.best import Oracle
 from channelsim.radio.base import Radio
-
-NO_CHANNEL = -1
-NO_RATE = -1.0
-
-Action = tuple[bool, int, int, float]
-"""Whether it is a probe; the channel; a probe's backup; the rate that a send names."""
+from channelsim.radio.turn import Action, Turn
 
 
 @step
-def send(channel: int, rate: float = NO_RATE) -> Action:
-    """Send on a channel, counted from 0. Under measured adaptation `rate` names the rate."""
-    return False, channel, NO_CHANNEL, rate
-
-
-@step
-def probe(channel: int, backup: int = NO_CHANNEL) -> Action:
-    """Probe a channel, counted from 0, with a backup in mind or none."""
-    return True, channel, backup, NO_RATE
+def learn_nothing(state: Any, radio: Radio, turn: Turn) -> None:
+    """The `observe` of a policy that has no use for feedback."""
 
 
 class Steps(NamedTuple):
-    """A policy's logic, as functions of one transmitter's state.
+    """A policy's logic, as two functions of `(state, radio, turn)`.
 
-    `decide(state, radio, slot)` returns `probe(...)` or `send(...)`, and is called again after
-    each reading until it sends. `observe(state, radio, slot, channel, rate, is_reading)` gets each
-    reading, and then the true rate of the channel used (0 after a collision). Slots count from 1,
-    and those with nothing to send are skipped. Compiled steps take one type of state.
+    `decide` returns `probe(...)` or `send(...)`. After a probe it is called again, with the reading
+    in `turn`. `observe` is called after the send, with the feedback in `turn`. A transmitter with
+    nothing to send has no turn. Compiled steps must always get one type of state.
     """
 
-    decide: Callable[[Any, Radio, int], Action]
-    observe: Callable[[Any, Radio, int, int, float, bool], None]
-    compiled: bool = True
+    decide: Callable[[Any, Radio, Turn], Action]
+    observe: Callable[[Any, Radio, Turn], None] = learn_nothing
+    compiled: bool = JIT_ENABLED
     built_in: bool = True
 
 
@@ -60,13 +47,13 @@ class PolicyModel(Section):
 
     @property
     def title(self) -> str:
-        """What the `policy` column holds."""
+        """Its name in the `policy` column of the results."""
         return self.label or self.name
 
     @property
     @abstractmethod
     def steps(self) -> Steps:
-        """Its logic."""
+        """The functions that play it."""
 
     def twin(self) -> "PolicyModel | None":
         """The same policy without probes, if it probes and can be told not to."""
@@ -74,19 +61,15 @@ class PolicyModel(Section):
 
     @property
     def ignores_prices(self) -> bool:
-        """True only if it surely plays alike at any cost and airtime of a probe."""
+        """Whether it is sure to play alike at any cost and airtime of a probe."""
         return False
 
     def check(self, radio: Radio, channel_names: list[str]) -> None:
         """Raise `BadKeyError` if the entry does not suit the scenario."""
 
-    def content_digest(self) -> str:
-        """A digest of what the entry reads from outside the scenario."""
-        return ""
-
 
 class UninformedPolicy(PolicyModel):
-    """Knows the radio and what it has observed, and nothing else."""
+    """A policy that knows only the radio and what it has observed."""
 
     @abstractmethod
     def new_state(self, radio: Radio) -> Any:
@@ -94,23 +77,23 @@ class UninformedPolicy(PolicyModel):
 
 
 class InformedPolicy(PolicyModel):
-    """Knows the statistics, and remembers nothing from one slot to the next."""
+    """A policy that knows the channels' statistics, and remembers nothing between slots."""
 
     @abstractmethod
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Any:
-        """The state, made anew whenever the statistics or the cost change."""
+        """The state, which is made anew whenever the statistics or the cost change."""
 
 
 class Learner(UninformedPolicy):
-    """Learns whether and what to probe."""
+    """A policy that learns whether and what to probe, and has a twin that never does."""
 
-    twin_drops: ClassVar[frozenset[str]] = frozenset()
-    """Keys that mean nothing without probes."""
+    probing_keys: ClassVar[frozenset[str]] = frozenset()
+    """The keys that mean nothing without probes, and that the twin so leaves out."""
 
     probing: bool = Field(True, description="`false` keeps it from probing.")
 
     def twin(self) -> "Learner | None":
-        keys = self.model_dump(exclude=set(self.twin_drops))
+        keys = self.model_dump(exclude=set(self.probing_keys))
         return type(self)(**keys | {"probing": False}) if self.probing else None
 
     @property

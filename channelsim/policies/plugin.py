@@ -1,36 +1,36 @@
 """A user's own policy: a plain class, compiled if it says `compiled = True`."""
 
+from collections.abc import Callable
 from functools import cache
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ConfigDict, model_validator
+from pydantic import model_validator
 
 from channelsim.core.errors import RunError
-from channelsim.core.jit import user_step
-from channelsim.plugins.plugin import Plugin, PluginField, PluginSection, describe
+from channelsim.core.jit import JIT_ENABLED, step, user_step
+from channelsim.plugins.plugin import Plugin, PluginField, PluginSection
 from channelsim.policies.base import Steps, UninformedPolicy
-from channelsim.policies.probe_then_keep import NO_PROBE_YET, WithTurn, probe_then_keep, with_turn
 from channelsim.radio.base import Radio
+from channelsim.radio.turn import NO_CHANNEL, Action, Turn, kept, send
+
+Method = Callable[..., Any]
 
 
 class PluginPolicy(UninformedPolicy, PluginSection):
     """A class with `__init__(self, radio, **keys)`, and either protocol's methods."""
 
-    model_config = ConfigDict(extra="allow")
-
     name: PluginField  # type: ignore[assignment]
 
     @model_validator(mode="after")
     def _check_class(self) -> Self:
-        own = self.name.load()
-        needed = ("decide", "observe") if hasattr(own, "decide") else ("choose", "learn")
-        if not all(hasattr(own, method) for method in needed):
+        user_class = self.name.load()
+        needed = ("decide", "observe") if hasattr(user_class, "decide") else ("choose", "learn")
+        if not all(hasattr(user_class, method) for method in needed):
             raise ValueError(
                 f"{self.name.name} needs the methods choose and learn, or decide and observe"
             )
-        self.name.check_parameters(self.model_extra or {})
+        self.check_keys()
         return self
 
     @property
@@ -41,27 +41,14 @@ class PluginPolicy(UninformedPolicy, PluginSection):
     def steps(self) -> Steps:
         return _steps(self.name)
 
-    def content_digest(self) -> str:
-        return self.name.digest
-
     def twin(self) -> Self | None:
         parameter = self.name.parameters().get("probing")
         probing = (self.model_extra or {}).get("probing", parameter and parameter.default)
         return self.model_copy(update={"probing": False}) if probing is True else None
 
     def new_state(self, radio: Radio) -> Any:
-        own = self.name.load()
-        try:
-            state = own(radio, **self.name.arguments(self.model_extra or {}))
-        except Exception as error:
-            raise RunError(f"{self.name.name} failed to start: {describe(error)}") from error
-        if self.steps.compiled:
-            state = self._as_record(state)
-        if hasattr(own, "decide"):
-            return state
-        if self.steps.compiled:
-            return with_turn(state)
-        return WithTurn(state, SimpleNamespace(**NO_PROBE_YET))
+        instance = self.new_instance(radio)
+        return self._as_record(instance) if self.steps.compiled else instance
 
     def _as_record(self, instance: Any) -> Any:
         """The instance's attributes as one record, which its compiled methods get as `self`."""
@@ -76,27 +63,56 @@ class PluginPolicy(UninformedPolicy, PluginSection):
         return np.array((*fields.values(), 0), np.dtype([*layout, ("_", int)], align=True))
 
 
-def _no_keep(state: Any, radio: Radio, channel: int, backup: int, reading: float) -> bool:
-    if backup >= 0:
-        raise NotImplementedError("a policy that probes with a backup needs a method keep")
-    return True
-
-
 @cache
 def _steps(plugin: Plugin) -> Steps:
-    own = plugin.load()
-    compiled = bool(getattr(own, "compiled", False))
+    """Adapt either protocol of docs/extending.md to the engine's."""
+    user_class = plugin.load()
+    compiled = JIT_ENABLED and bool(getattr(user_class, "compiled", False))
     mark: Any = user_step if compiled else lambda method: method
-    if hasattr(own, "decide"):
-        return Steps(mark(own.decide), mark(own.observe), compiled, built_in=False)
-    own_keep = getattr(own, "keep", _no_keep)
-
-    def checked_keep(state: Any, radio: Radio, channel: int, backup: int, reading: float) -> bool:
-        keeps = own_keep(state, radio, channel, backup, reading)
-        if keeps is None:  # A forgotten `return` would pass for "fall back".
-            raise ValueError("keep returned None, not True or False")
-        return keeps
-
-    keep = mark(own_keep) if compiled else checked_keep
-    steps = probe_then_keep(mark(own.choose), keep, mark(own.learn))
+    if hasattr(user_class, "decide"):
+        steps = _decide_and_observe(mark(user_class.decide), mark(user_class.observe))
+    else:
+        keep = getattr(user_class, "keep", _no_keep)
+        steps = _choose_keep_learn(mark(user_class.choose), mark(keep), mark(user_class.learn))
     return steps._replace(compiled=compiled, built_in=False)
+
+
+def _decide_and_observe(user_decide: Method, user_observe: Method) -> Steps:
+    @step
+    def decide(instance: Any, radio: Radio, turn: Turn) -> Any:
+        if turn.probes:
+            user_observe(instance, radio, turn.slot, turn.probed, turn.reading, True)
+        return user_decide(instance, radio, turn.slot)
+
+    @step
+    def observe(instance: Any, radio: Radio, turn: Turn) -> None:
+        user_observe(instance, radio, turn.slot, turn.used, turn.feedback, False)
+
+    return Steps(decide, observe)
+
+
+def _choose_keep_learn(choose: Callable[..., Action], keep: Method, learn: Method) -> Steps:
+    @step
+    def decide(instance: Any, radio: Radio, turn: Turn) -> Action:
+        if not turn.probes:
+            return choose(instance, radio, turn.slot)
+        learn(instance, radio, turn.probed, turn.reading)
+        if turn.backup == NO_CHANNEL:
+            return send(turn.probed)
+        stays = keep(instance, radio, turn.probed, turn.backup, turn.reading)
+        if stays is None:  # A forgotten `return` would pass for "fall back".
+            raise ValueError("keep returned None, not True or False")
+        return send(turn.probed if stays else turn.backup)
+
+    @step
+    def observe(instance: Any, radio: Radio, turn: Turn) -> None:
+        if not (turn.probes and kept(turn)):
+            learn(instance, radio, turn.used, turn.feedback)
+
+    return Steps(decide, observe)
+
+
+def _no_keep(instance: Any, radio: Radio, channel: int, backup: int, reading: float) -> bool:
+    if backup != NO_CHANNEL:  # Numba needs a path that returns.
+        raise NotImplementedError("a policy that probes with a backup needs a method keep")
+    return True

@@ -1,61 +1,78 @@
-"""The running means and exploration bonuses that the UCB family shares."""
+"""The upper confidence bound that UCB1, UCBP and the naive baseline share.
+
+An arm with N observations of mean m has the bound m + b in slot t, with the bonus
+b = R sqrt(α ln t / N). R is the range of the rates, and α the key `exploration`.
+"""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, new_record
+from channelsim.core.arrays import Floats, Ints, Record
 from channelsim.core.jit import step
 from channelsim.radio.base import Radio
 
+NO_ARM = -1
 
-class Means(NamedTuple):
-    """An arm's index is `mean + bonus_scale(...) x weight`."""
+
+class _Opening(Record):
+    tried: int = 0
+
+
+class Arms(NamedTuple):
+    """Each arm's observations so far. Every array has the shape (arms,)."""
 
     exploration: float
     counts: Floats
     total: Floats
     mean: Floats
-    weight: Floats
-    """1 / sqrt(count)."""
+    uncertainty: Floats
+    """1 / sqrt(N), so that b = `bonus_scale` x uncertainty."""
     opening_order: Ints
-    opening: Any
+    opening: _Opening
 
 
 def opening_order(radio: Radio, arms: int) -> Ints:
-    """The order in which to try arms first: among other transmitters, a private one."""
+    """The order in which to try the arms first: a random one if there are other transmitters."""
     return radio.rng.permutation(arms) if radio.transmitters > 1 else np.arange(arms)
 
 
-def new_means(radio: Radio, arms: int, exploration: float) -> Means:
-    count, total, mean, weight = np.zeros((4, arms))
+def new_arms(radio: Radio, arms: int, exploration: float) -> Arms:
+    counts, total, mean, uncertainty = np.zeros((4, arms))
     order = opening_order(radio, arms)
-    return Means(exploration, count, total, mean, weight, order, new_record(tried=0))
+    return Arms(exploration, counts, total, mean, uncertainty, order, _Opening())
 
 
 @step
-def untried_arm(means: Means) -> int:
-    """The next arm of the opening round, or -1 after it."""
-    tried = means.opening.tried
-    if tried == len(means.counts):
-        return -1
-    means.opening.tried = tried + 1
-    arm: int = means.opening_order[tried]
+def untried_arm(arms: Arms) -> int:
+    """The next arm of the opening round, in which each is played once; after it, `NO_ARM`."""
+    tried = arms.opening.tried
+    if tried == len(arms.counts):
+        return NO_ARM
+    arms.opening.tried = tried + 1
+    arm: int = arms.opening_order[tried]
     return arm
 
 
 @step
-def bonus_scale(means: Means, radio: Radio, slot: int) -> float:
-    """R sqrt(α ln t)."""
-    return (radio.max_rate - radio.min_rate) * math.sqrt(means.exploration * math.log(slot))
+def bonus_scale(arms: Arms, radio: Radio, slot: int) -> float:
+    """R sqrt(α ln t): the factor of the bonus that all arms share."""
+    return (radio.max_rate - radio.min_rate) * math.sqrt(arms.exploration * math.log(slot))
 
 
 @step
-def add_observation(means: Means, radio: Radio, arm: int, value: float) -> None:
-    count, total = means.counts[arm] + 1, means.total[arm] + value
-    means.counts[arm], means.total[arm], means.mean[arm] = count, total, total / count
+def upper_bound(arms: Arms, scale: float, arm: int) -> float:
+    """m + b, where `scale` is this slot's `bonus_scale`."""
+    bound: float = arms.mean[arm] + scale * arms.uncertainty[arm]
+    return bound
+
+
+@step
+def add_observation(arms: Arms, radio: Radio, arm: int, value: float) -> None:
+    count, total = arms.counts[arm] + 1, arms.total[arm] + value
+    arms.counts[arm], arms.total[arm], arms.mean[arm] = count, total, total / count
     if radio.transmitters > 1:
         # Learners with one history would collide for ever; a random part of a count parts them.
         count += radio.rng.random()
-    means.weight[arm] = 1 / math.sqrt(count)
+    arms.uncertainty[arm] = 1 / math.sqrt(count)

@@ -1,4 +1,4 @@
-"""What a transmitter knows of its own radio. Policies see this, and no channel's statistics."""
+"""What a transmitter knows of its radio. Policies see this, and no channel's statistics."""
 
 from typing import NamedTuple
 
@@ -7,25 +7,26 @@ import numpy as np
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
 
-GRID_LEVELS = 128
+_GRID_LEVELS = 128
 _LOOKUP_CELLS = 1024
 
 
 class Radio(NamedTuple):
-    """Rates and the cost are in Mbit/s; shares are fractions of a slot."""
+    """The radio's constants. Rates and the cost are in Mbit/s; shares are fractions of a slot.
+
+    The cost and the shares are here for plug-ins. The package reads them through `radio.rewards`.
+    """
 
     channels: int
     transmitters: int
     cost: float
     keep_share: float
-    """f: what is left for data after a probe."""
     backup_share: float
-    """g: what is left after a probe and a retuning."""
     airtime_share: float
     switch_share: float
     max_probes: int
     measured: bool
-    """A send names a rate, and gets it or nothing."""
+    """A send names a rate, and gets that or nothing."""
     exact_readings: bool
     continuous: bool
     min_rate: float
@@ -39,7 +40,7 @@ class Radio(NamedTuple):
 
 def rate_grid(max_rate: float) -> Floats:
     """Levels for continuous rates, closer together at low rates, where a step counts for more."""
-    return max_rate * np.linspace(0, 1, GRID_LEVELS) ** 2
+    return max_rate * np.linspace(0, 1, _GRID_LEVELS) ** 2
 
 
 def level_lookup(levels: Floats) -> tuple[Ints, float]:
@@ -61,14 +62,6 @@ def level_of(radio: Radio, rate: float) -> int:
 
 
 @step
-def data_share(radio: Radio, probes: int, retunings: int) -> float:
-    """The share of a slot that is left for data."""
-    return max(0.0, 1.0 - probes * radio.airtime_share - retunings * radio.switch_share)
-
-
-@step
-def delivered(measured: bool, rate: float, named_rate: float) -> float:
-    """What a send gets of a channel that carries `rate`."""
-    if not measured:
-        return rate
-    return named_rate if named_rate <= rate else 0.0
+def reading_bin(radio: Radio, reading: float, bins: int) -> int:
+    """Which of `bins` equal groups of levels a reading falls in."""
+    return level_of(radio, reading) * bins // len(radio.levels)

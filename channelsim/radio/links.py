@@ -1,13 +1,27 @@
-"""What every link provides."""
+"""Links: from a channel's SNR to the rate that it supports."""
 
 from abc import abstractmethod
-from typing import ClassVar, Literal
+from functools import lru_cache
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from channelsim.core.arrays import Floats
-from channelsim.core.section import Section
+from channelsim.core import limits
+from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.errors import BadKeyError
+from channelsim.core.jit import kernel
+from channelsim.core.section import Decibels, Section
+
+_DEFAULT_MAX_SNR_DB = 50.0
+
+Steps = tuple[tuple[float, float], ...]
+"""Each step's SNR in dB and rate in Mbit/s, ascending."""
+
+# A positive float's leading bits rise with it, and these cut an octave into 256 cells.
+_CELL_SHIFT = 44
+# An SNR typed as a threshold reaches it, however its sum with an offset was rounded.
+_ROUNDING_DB = 1e-10
 
 
 class Link(Section):
@@ -44,7 +58,113 @@ class Link(Section):
         """Put linear SNRs through the link. Both arrays are C-contiguous, and may be the same."""
 
     def rates(self, snr: Floats) -> Floats:
-        """The rates at linear SNRs."""
+        """The rates in Mbit/s at linear SNRs, in an array of the same shape."""
         rates = np.array(snr, dtype=np.float64, order="C")
         self.write_rates(rates, rates)
         return rates
+
+
+class Shannon(Link):
+    """B log2(1 + SNR), with the SNR capped because a learner needs a top rate."""
+
+    continuous: ClassVar[bool] = True
+
+    model: Literal["shannon"] = "shannon"
+    bandwidth_mhz: float = Field(20, ge=1e-9, le=1e6, description="B, in MHz.")
+    max_snr_db: Decibels | None = Field(
+        None,
+        description="The cap on the SNR, in dB. Unset it is 50, "
+        "and a scenario is refused if that lowers a mean rate by over 0.1%.",
+    )
+
+    @property
+    def levels(self) -> Floats:
+        return self.rates(np.array([0, np.inf]))
+
+    @property
+    def breakpoints(self) -> Floats:
+        return from_db([_DEFAULT_MAX_SNR_DB if self.max_snr_db is None else self.max_snr_db])
+
+    def write_rates(self, snr: Floats, rates: Floats) -> None:
+        np.minimum(snr, self.breakpoints[0], out=rates)
+        np.log1p(rates, out=rates)
+        rates *= self.bandwidth_mhz / np.log(2)
+
+
+class StepLink(Link):
+    """The fastest rate whose SNR threshold is reached, else 0."""
+
+    @property
+    @abstractmethod
+    def steps(self) -> Steps:
+        """The thresholds in dB and their rates in Mbit/s, ascending."""
+
+    @property
+    def levels(self) -> Floats:
+        return np.unique(_staircase(self.steps).rates)
+
+    @property
+    def breakpoints(self) -> Floats:
+        return _staircase(self.steps).floors[1:]
+
+    def write_rates(self, snr: Floats, rates: Floats) -> None:
+        flat = snr.reshape(-1)
+        _climb(_staircase(self.steps), flat, flat.view(np.int64), rates.reshape(-1))
+
+
+class Table(StepLink):
+    """Thresholds and rates that the scenario lists."""
+
+    model: Literal["table"] = "table"
+    snr_db: list[Decibels] = Field(
+        min_length=1, max_length=limits.RATES, description="The least SNR of each rate, in dB."
+    )
+    rate_mbps: list[Annotated[float, Field(ge=0, le=limits.RATE_MBPS)]] = Field(
+        description="The rates, in Mbit/s."
+    )
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if len(self.rate_mbps) != len(self.snr_db):
+            raise BadKeyError("rate_mbps", f"needs {len(self.snr_db)} values, one for each snr_db")
+        if len(set(self.snr_db)) < len(self.snr_db):
+            raise BadKeyError("snr_db", "holds a value twice; give each rate its own threshold")
+        if (np.diff([rate for _, rate in self.steps]) < 0).any():
+            raise BadKeyError("rate_mbps", "must not fall as snr_db rises")
+        return self
+
+    @property
+    def steps(self) -> Steps:
+        return tuple(sorted(zip(self.snr_db, self.rate_mbps, strict=True)))
+
+
+class _Staircase(NamedTuple):
+    """A step link as tables, in which the leading bits of an SNR find its step at once."""
+
+    floors: Floats
+    rates: Floats
+    first_cell: int
+    highest_step: Ints
+    """For each cell, the highest step that any SNR in it reaches."""
+
+
+@lru_cache(maxsize=64)
+def _staircase(steps: Steps) -> _Staircase:
+    snr_db, rates = np.array(steps).T
+    thresholds = from_db(snr_db - _ROUNDING_DB)
+    cells = thresholds.view(np.int64) >> _CELL_SHIFT
+    highest = np.searchsorted(cells, np.arange(cells[0] - 1, cells[-1] + 2), side="right")
+    floors = np.r_[-np.inf, thresholds]
+    return _Staircase(floors, np.r_[0, rates], int(cells[0]) - 1, highest.astype(np.uint64))
+
+
+@kernel
+def _climb(staircase: _Staircase, snr: Floats, snr_bits: Ints, rates: Floats) -> None:
+    floors, step_rates, first_cell, highest_step = staircase
+    last = len(highest_step) - 1
+    for index in range(len(snr)):
+        cell = min(max((snr_bits[index] >> _CELL_SHIFT) - first_cell, 0), last)
+        reached = highest_step[np.uint64(cell)]
+        while snr[index] < floors[reached]:
+            reached -= np.uint64(1)
+        rates[index] = step_rates[reached]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from channelsim.radio.steps import StepLink, Steps
+from channelsim.radio.links import StepLink, Steps
 
 # fmt: off
 # MCS 0 to 11 in 20 MHz. Thresholds from ns-3's error-rate tables (AWGN, LDPC, 1458 bytes).

@@ -13,7 +13,7 @@ from channelsim.core.wording import printable, swept_value
 from channelsim.report.answer import answer
 from channelsim.report.context import Context, has_values
 from channelsim.report.plots import Sections
-from channelsim.results.metrics import MAIN_FIGURES, NETWORK_FIGURES
+from channelsim.results.metrics import MAIN_METRICS, NETWORK_METRICS
 from channelsim.results.wording import cell, run_size
 
 _MOST_ROWS = 60
@@ -78,8 +78,8 @@ def _tables(context: Context) -> list[_Table]:
     who = ["policy", "transmitter", "runs"]
     shares = "throughput", "probe_rate", "delay_mean_ms", "collision_rate"
     tables = [
-        table("Summary", "summary", results.summary, ["policy"], *MAIN_FIGURES),
-        table("Delay and loss", "summary", results.summary, ["policy"], *NETWORK_FIGURES),
+        table("Summary", "summary", results.summary, ["policy"], *MAIN_METRICS),
+        table("Delay and loss", "summary", results.summary, ["policy"], *NETWORK_METRICS),
         table("Benchmarks", "summary", points, [], *benchmarks),
         table("Break-even", "break_even", results.break_even, statuses, *prices),
         table("Gain from probing", "gains", results.gains, pair, *gains),

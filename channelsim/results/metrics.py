@@ -1,83 +1,173 @@
-"""What columns and swept keys are called, with their units."""
+"""The table of metrics: every measured column's name, title, unit, meaning and formula.
+
+The result tables, the terminal, the report and docs/results.md are all made from it. To add a
+column, add an entry. Importing this module must stay cheap, since reading results does.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from channelsim.results.outcome import Totals
+
+RATE = "{unit}"
+"""Stands for the reward's unit: Mbit/s, or that of a discrete channel's values."""
+RATE_SUM = f"{RATE} × slots"
 
 PRICE_KEYS = ("probe.cost", "probe.airtime_us")
 """The scenario's keys that have a break-even."""
 ROUNDING = 1e-9
-"""A difference below this share of the figures compared is no finding."""
+"""A difference below this share of the metrics compared is no finding."""
 COMPARABLE_THROUGHPUT = 0.99
 """A lower delay counts only with this share of the other's throughput: lost packets have none."""
+DELAY_QUANTILES = {"delay_median_ms": 0.5, "delay_p99_ms": 0.99}
 
-MAIN_FIGURES = (
-    "reward",
-    "throughput",
-    "probe_rate",
-    "regret",
-    "energy_nj_per_bit",
-    "others_reward",
+
+class Metric(NamedTuple):
+    """One column. Its value in a run is `formula` / `per`, and in a study Σ `formula` / Σ `per`."""
+
+    title: str
+    unit: str = ""
+    description: str = ""
+    formula: "Callable[[Totals], float] | None" = None
+    """None for a column that is derived from whole studies, such as a gain."""
+    per: "Callable[[Totals], float]" = lambda run: 1.0
+    needs: str = ""
+    """What a scenario must have for it: a key of `Totals.has`."""
+    separable: bool = True
+    """Whether each transmitter has its own."""
+    has_interval: bool = True
+
+
+# fmt: off
+METRICS = {
+    "throughput": Metric(
+        title="Throughput", unit=RATE, description="What was delivered, as a mean over the slots",
+        formula=lambda run: run.counters.delivered / run.slots,
+    ),
+    "reward": Metric(
+        title="Reward", unit=RATE, description="Throughput less the cost paid",
+        formula=lambda run: run.reward,
+    ),
+    "probe_rate": Metric(
+        title="Probes per slot", description="Probes over slots",
+        formula=lambda run: run.counters.probes / run.slots,
+    ),
+    "backup_rate": Metric(
+        title="Backups per slot",
+        description="Sends on another channel than the one first probed, over slots",
+        formula=lambda run: run.counters.backups / run.slots,
+    ),
+    "energy_nj_per_bit": Metric(
+        title="Energy", unit="nJ/bit", needs="energy",
+        description="The energy of all probes and sends, over the bits delivered",
+        formula=lambda run: 1e3 * run.energy_uj,
+        per=lambda run: run.counters.delivered * run.slot_us,
+    ),
+    "delay_mean_ms": Metric(
+        title="Mean delay", unit="ms", needs="traffic",
+        description="The mean delay of the packets delivered",
+        formula=lambda run: run.packets.delay_ms, per=lambda run: run.packets.delivered,
+    ),
+    "delay_median_ms": Metric(
+        title="Median delay", unit="ms", needs="traffic", description="Its median, within 0.8%",
+        formula=lambda run: run.delay_ms("delay_median_ms") * run.packets.delivered,
+        per=lambda run: run.packets.delivered,
+    ),
+    "delay_p99_ms": Metric(
+        title="99% delay", unit="ms", needs="traffic", description="Its 99% quantile, within 0.8%",
+        formula=lambda run: run.delay_ms("delay_p99_ms") * run.packets.delivered,
+        per=lambda run: run.packets.delivered,
+    ),
+    "drop_rate": Metric(
+        title="Drops per packet", needs="traffic",
+        description="Packets that found the buffer full, over those that arrived",
+        formula=lambda run: run.packets.dropped, per=lambda run: run.packets.arrived,
+    ),
+    "offered_mbps": Metric(
+        title="Offered load", unit="Mbit/s", needs="traffic",
+        description="The bits that arrived, over the run's length",
+        formula=lambda run: run.packets.arrived_bits / (run.slot_us * run.slots),
+    ),
+    "queued_bits": Metric(
+        title="Backlog", unit="bits", needs="traffic", description="What was queued at the end",
+        formula=lambda run: run.packets.queued_bits,
+    ),
+    "collision_rate": Metric(
+        title="Collisions per send", needs="several transmitters",
+        description="Sends that were lost to contention, over all sends",
+        formula=lambda run: run.counters.collisions, per=lambda run: run.counters.sends,
+    ),
+    "fairness": Metric(
+        title="Fairness (Jain)", needs="several transmitters", separable=False,
+        description="(Σx)² / (n Σx²), over the n transmitters' throughputs x",
+        formula=lambda run: _jain_index(run),
+    ),
+    "genie_reward": Metric(
+        title="Genie", unit=RATE, separable=False,
+        description="The best channel's rate in each slot, as a mean",
+        formula=lambda run: run.regret.genie / run.slots,
+    ),
+    "regret": Metric(
+        title="Regret", unit=RATE_SUM, separable=False,
+        description="The oracle's reward on the same fading less the policy's, over all slots",
+        formula=lambda run: run.regret.action + run.regret.reference,
+    ),
+    "empirical_regret": Metric(
+        title="Empirical regret", unit=RATE_SUM, separable=False,
+        description="Slots × (`oracle_reward` − `reward`)",
+        formula=lambda run: run.slots * (run.oracle_reward - run.reward),
+    ),
+    "action_regret": Metric(
+        title="Action regret", unit=RATE_SUM, separable=False,
+        description="The part of the regret from choosing the wrong send or probe",
+        formula=lambda run: run.regret.action,
+    ),
+    "reference_regret": Metric(
+        title="Reference regret", unit=RATE_SUM, separable=False,
+        description="The rest, from deciding wrongly after a probe",
+        formula=lambda run: run.regret.reference,
+    ),
+    "oracle_reward": Metric(
+        title="Oracle", unit=RATE, separable=False, has_interval=False,
+        description="ν*, the oracle's expected reward; with events, its mean over time",
+        formula=lambda run: run.oracle_reward,
+    ),
+    "no_probe_reward": Metric(
+        title="No-probe", unit=RATE, separable=False, has_interval=False,
+        description="The same of the best send",
+        formula=lambda run: run.no_probe_reward,
+    ),
+    "others_reward": Metric(title="Others' reward", unit=RATE),
+    "gain": Metric(title="Gain from probing", unit=RATE),
+    "gain_percent": Metric(title="Gain", unit="%"),
+    "others_gain": Metric(title="Others' gain", unit=RATE),
+    "delay_gain_ms": Metric(title="Gain in mean delay", unit="ms"),
+    "break_even": Metric(title="Break-even"),
+    "break_even_low": Metric(title="95% from"),
+    "break_even_high": Metric(title="95% to"),
+    "oracle_break_even": Metric(title="Oracle's break-even"),
+    "delay_status": Metric(title="Status in delay"),
+    "delay_break_even": Metric(title="Break-even in delay"),
+    "delay_break_even_low": Metric(title="95% from"),
+    "delay_break_even_high": Metric(title="95% to"),
+}
+MAIN_METRICS = (
+    "reward", "throughput", "probe_rate", "regret", "energy_nj_per_bit", "others_reward",
 )
-NETWORK_FIGURES = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate", "fairness")
-"""These two are what a summary shows, where they are defined."""
-_COLUMNS = {
-    "reward": "Reward ({unit})",
-    "throughput": "Throughput ({unit})",
-    "probe_rate": "Probes per slot",
-    "gain": "Gain from probing ({unit})",
-    "gain_percent": "Gain (%)",
-    "others_reward": "Others' reward ({unit})",
-    "others_gain": "Others' gain ({unit})",
-    "delay_gain_ms": "Gain in mean delay (ms)",
-    "regret": "Regret ({unit} × slots)",
-    "action_regret": "Action regret ({unit} × slots)",
-    "reference_regret": "Reference regret ({unit} × slots)",
-    "delay_mean_ms": "Mean delay (ms)",
-    "delay_p99_ms": "99% delay (ms)",
-    "drop_rate": "Drops per packet",
-    "collision_rate": "Collisions per send",
-    "fairness": "Fairness (Jain)",
-    "energy_nj_per_bit": "Energy (nJ/bit)",
-    "oracle_reward": "Oracle ({unit})",
-    "no_probe_reward": "No-probe ({unit})",
-    "genie_reward": "Genie ({unit})",
-    "break_even": "Break-even",
-    "oracle_break_even": "Oracle's break-even",
-    "break_even_low": "95% from",
-    "break_even_high": "95% to",
-    "delay_status": "Status in delay",
-    "delay_break_even": "Break-even in delay",
-    "delay_break_even_low": "95% from",
-    "delay_break_even_high": "95% to",
-}
-_KEYS = {
-    "probe.cost": "Probe cost ({unit})",
-    "probe.airtime_us": "Probe airtime (µs)",
-    "probe.switch_us": "Retuning time (µs)",
-    "probe.noise_db": "Reading noise (dB)",
-    "probe.age_us": "Reading age (µs)",
-    "run.slots": "Slots",
-    "run.slot_us": "Slot length (µs)",
-    "channels.count": "Channels",
-    "channels.mean_snr_db": "Mean SNR (dB)",
-    "channels.offset_db": "SNR offset (dB)",
-    "channels.doppler_hz": "Doppler shift (Hz)",
-    "traffic.load_mbps": "Load per transmitter (Mbit/s)",
-    "network.transmitters": "Transmitters",
-}
-_UNITS = {
-    **{"db": "dB", "hz": "Hz", "mhz": "MHz", "ghz": "GHz", "kmh": "km/h", "mbps": "Mbit/s"},
-    **{"s": "s", "ms": "ms", "us": "µs", "ns": "ns", "uj": "µJ"},
-}
+NETWORK_METRICS = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate", "fairness")
+"""The terminal and the report show these two lists, as far as they are defined."""
+# fmt: on
+
+
+def _jain_index(run: "Totals") -> float:
+    x = run.throughputs
+    return float(x.sum() ** 2 / (len(x) * x @ x)) if x.any() else 1.0
 
 
 def column_title(column: str, unit: str) -> str:
-    """`unit` is the reward's."""
+    """A column's title with its unit. `unit` is the reward's."""
     if (compared := column.removesuffix("_difference")) != column:
         return column_title(compared, unit).replace(" (", " difference (")
-    return _COLUMNS.get(column, column.capitalize()).format(unit=unit)
-
-
-def key_title(key: str, unit: str) -> str:
-    """A key without a title of its own keeps its path, and gets the unit that its suffix names."""
-    if key.lower() in _KEYS:
-        return _KEYS[key.lower()].format(unit=unit)
-    stem, _, suffix = key.rpartition("_")
-    return f"{stem} ({_UNITS[suffix.lower()]})" if stem and suffix.lower() in _UNITS else key
+    metric = METRICS.get(column, Metric(column.capitalize()))
+    return f"{metric.title} ({metric.unit.format(unit=unit)})" if metric.unit else metric.title

@@ -1,31 +1,102 @@
-"""What a finished run reports."""
+"""What a finished run reports: its totals, and the metrics that follow from them."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from channelsim.core.arrays import Floats
+from channelsim.results.metrics import DELAY_QUANTILES, METRICS
 from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays
-from channelsim.sim.accounts import SUMS
+from channelsim.sim.accounts import Counters, Regret
 from channelsim.sim.transmitters import Transmitters
 
-BENCHMARKS = ("oracle_reward", "no_probe_reward")
-_NEED_AN_ORACLE = (
-    "genie_reward",
-    "regret",
-    "empirical_regret",
-    "action_regret",
-    "reference_regret",
-)
-DELAY_QUANTILES = {"delay_median_ms": 0.5, "delay_p99_ms": 0.99}
+CHANNEL_USES = ("probed", "used", "backup")
+
+
+class Packets(NamedTuple):
+    arrived: int
+    dropped: int
+    delivered: int
+    delay_ms: float
+    """The sum over those delivered."""
+    arrived_bits: float
+    queued_bits: float
+
+
+class Totals:
+    """The sums of some of a run's transmitters, which the formulas of `METRICS` read."""
+
+    slots: int
+    slot_us: float
+    counters: Counters
+    throughputs: Floats
+    reward: float
+    regret: Regret
+    oracle_reward: float
+    no_probe_reward: float
+
+    def __init__(self, run: Transmitters, who: slice) -> None:
+        self._run, self._who, scenario = run, who, run.scenario
+        self.slots, self.slot_us = scenario.run.slots, scenario.run.slot_us
+        self.has = {
+            "": True,
+            "energy": scenario.energy is not None,
+            "traffic": scenario.traffic is not None,
+            "several transmitters": scenario.network.transmitters > 1,
+        }
+        rows = run.accounts.counters[who]
+        sums = rows.view(float).reshape(len(rows), -1).sum(axis=0)
+        self.counters = sums.view(Counters.dtype)[0]
+        self.throughputs = rows["delivered"] / self.slots
+        self.reward = (self.counters.delivered - self.counters.paid) / self.slots
+        self.delay_histogram = run.delay_histogram[who].sum(axis=0)
+        self.regret = Regret(action=np.nan, reference=np.nan, genie=np.nan)
+        self.oracle_reward = self.no_probe_reward = np.nan
+        if run.benchmark.scores:
+            self.regret = run.accounts.regret[0]
+            self.oracle_reward, self.no_probe_reward = run.benchmark.expected_rewards()
+
+    @property
+    def energy_uj(self) -> float:
+        energy = self._run.scenario.energy
+        assert energy
+        return self.counters.probes * energy.probe_uj + self.counters.sends * energy.send_uj
+
+    @cached_property
+    def packets(self) -> Packets:
+        queues, who = self._run.queues, self._who
+        arrived, queued = queues.arrived[who].sum(), queues.length[who].sum()
+        return Packets(
+            arrived=arrived,
+            dropped=queues.dropped[who].sum(),
+            delivered=self.delay_histogram.sum(),
+            delay_ms=self.slot_us / 1e3 * queues.delay_total[who].sum(),
+            arrived_bits=arrived * queues.packet_bits,
+            queued_bits=queued * queues.packet_bits - queues.head_sent_bits[who].sum(),
+        )
+
+    def delay_ms(self, quantile: str) -> float:
+        """One of the `DELAY_QUANTILES`, or 0 if no packet was delivered."""
+        if not self.packets.delivered:
+            return 0.0
+        return self.slot_us / 1e3 * delays.quantile(self.delay_histogram, DELAY_QUANTILES[quantile])
+
+    def ratios(self, separable: bool) -> dict[str, "Ratio"]:
+        """The metrics of one kind that the scenario has."""
+        return {
+            name: Ratio(metric.formula(self), metric.per(self))
+            for name, metric in METRICS.items()
+            if metric.formula and metric.separable == separable and self.has[metric.needs]
+        }
 
 
 class Ratio(NamedTuple):
-    """A figure whose value over several replications is the sum of parts over the sum of wholes."""
+    """A metric in one run. Over several, it is the sum of the parts over the sum of the wholes."""
 
     part: float
-    whole: float = 1.0
+    whole: float
 
 
 class Flags(NamedTuple):
@@ -38,113 +109,63 @@ class Flags(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """NaN stands where a figure is not defined."""
+    """All that is kept of a run. NaN stands where a number is not defined."""
 
     ratios: dict[str, Ratio]
     per_transmitter: list[dict[str, Ratio]]
     curves: Floats
-    """(checkpoint, 3): what was carried, the action regret and the reference regret, summed."""
+    """(checkpoint, 3): the sums of the throughput, the action regret and the reference regret."""
     flags: Flags
     channel_use: Floats
-    """(channel, accounts.CHANNEL_USES), per slot."""
+    """(channel, CHANNEL_USES), per slot."""
     delay_counts: Floats
     """(party, bin): the packets' histogram, for each of `parties`; empty without traffic."""
 
     @property
-    def figures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         ratios = self.ratios.items()
         return {name: float(part / whole) if whole else np.nan for name, (part, whole) in ratios}
 
 
 def parties(scenario: Scenario) -> dict[str, slice]:
-    """The transmitters that have figures together, by the prefix of those figures' names."""
+    """The sets of transmitters that have metrics together, by the prefix of those columns."""
     apart = {"own_": slice(1), "others_": slice(1, None)}
     return {"": slice(None)} | (apart if scenario.network.has_neighbours else {})
 
 
-def _figures(run: Transmitters, who: slice) -> dict[str, Ratio]:
-    """The figures of some transmitters together."""
-    scenario, slots = run.scenario, run.scenario.run.slots
-    sums = dict(zip(SUMS, run.accounts.sums[who].sum(axis=0).tolist(), strict=True))
-    bits = sums["carried"] * scenario.run.slot_us
-    figures = {
-        "throughput": Ratio(sums["carried"] / slots),
-        "reward": Ratio((sums["carried"] - sums["paid"]) / slots),
-        "probe_rate": Ratio(sums["probes"] / slots),
-        "backup_rate": Ratio(sums["backups"] / slots),
+def outcome(run: Transmitters) -> Outcome:
+    scenario, curves, use = run.scenario, run.accounts.curves, run.accounts.channel_use
+    totals = {prefix: Totals(run, who) for prefix, who in parties(scenario).items()}
+    ratios = {
+        prefix + name: ratio
+        for prefix, party in totals.items()
+        for name, ratio in party.ratios(separable=True).items()
     }
-    if energy := scenario.energy:
-        spent_uj = sums["probes"] * energy.probe_uj + sums["sends"] * energy.send_uj
-        figures["energy_nj_per_bit"] = Ratio(1e3 * spent_uj, bits)
-    if scenario.traffic:
-        figures |= _queue_figures(run, who)
-    if scenario.network.transmitters > 1:
-        figures["collision_rate"] = Ratio(sums["lost"], sums["sends"])
-    return figures
-
-
-def _queue_figures(run: Transmitters, who: slice) -> dict[str, Ratio]:
-    queues, slot_ms = run.queues, run.scenario.run.slot_us / 1e3
-    histogram = run.delay_histogram[who].sum(axis=0)
-    arrived, delivered = queues.arrived[who].sum(), histogram.sum()
-    queued_bits = queues.length[who].sum() * queues.packet_bits - queues.head_sent_bits[who].sum()
-    figures = {"delay_mean_ms": Ratio(slot_ms * queues.delay_total[who].sum(), delivered)}
-    for name, share in DELAY_QUANTILES.items():
-        delay_ms = slot_ms * delays.quantile(histogram, share) if delivered else 0.0
-        figures[name] = Ratio(delay_ms * delivered, delivered)
-    run_us = run.scenario.run.slot_us * run.scenario.run.slots
-    return figures | {
-        "drop_rate": Ratio(queues.dropped[who].sum(), arrived),
-        "offered_mbps": Ratio(arrived * queues.packet_bits / run_us),
-        "queued_bits": Ratio(queued_bits),
-    }
-
-
-def _benchmarks(run: Transmitters, reward: float) -> dict[str, float]:
+    transmitters = range(scenario.network.transmitters if scenario.network.transmitters > 1 else 0)
+    sums = np.column_stack(
+        [curves[name] for name in ("delivered", "action_regret", "reference_regret")]
+    )
     if not run.benchmark.scores:
-        return dict.fromkeys(_NEED_AN_ORACLE + BENCHMARKS, np.nan)
-    slots = run.scenario.run.slots
-    action, reference, genie = run.accounts.regrets.tolist()
-    oracle_worth, no_probe_reward = run.benchmark.means().tolist()
-    regrets = action + reference, slots * (oracle_worth - reward), action, reference
-    values = genie / slots, *regrets, oracle_worth, no_probe_reward
-    return dict(zip(_NEED_AN_ORACLE + BENCHMARKS, values, strict=True))
+        sums[:, 1:] = np.nan
+    uses = use["probed"] + run.medium.further_probes, use["used"], use["backup"]
+    histograms = [party.delay_histogram for party in totals.values()]
+    return Outcome(
+        ratios=ratios | totals[""].ratios(separable=False),
+        per_transmitter=[Totals(run, slice(n, n + 1)).ratios(separable=True) for n in transmitters],
+        curves=sums,
+        flags=Flags(_probes_in_vain(run), run.process_set_channel, run.process_set_cost),
+        channel_use=np.column_stack(uses) / scenario.run.slots,
+        delay_counts=np.array(histograms if scenario.traffic else [[]], float),
+    )
 
 
 def _probes_in_vain(run: Transmitters) -> bool:
-    """Judged on the second half of the run."""
+    """Whether in the run's second half it mostly paid for probes, and hardly ever fell back."""
     price, marks = run.benchmark.price, run.accounts.checkpoints[:-1]
     if not run.benchmark.scores or (price.cost == 0 and price.keep_share == 1):
         return False
-    half = marks.searchsorted(marks[-1] // 2)
-    probes, backups = run.accounts.curves[-1, 1:3] - run.accounts.curves[half, 1:3]
+    half = int(marks.searchsorted(marks[-1] // 2))
+    middle, end = run.accounts.curves[half], run.accounts.curves[-1]
+    probes, backups = end.probes - middle.probes, end.backups - middle.backups
     mostly_probes = probes > (marks[-1] - marks[half]) / 2
     return bool(mostly_probes and backups < 0.05 * probes and not run.benchmark.oracle.probes)
-
-
-def outcome(run: Transmitters) -> Outcome:
-    transmitters, prefixed = run.scenario.network.transmitters, parties(run.scenario)
-    figures = {
-        prefix + name: ratio
-        for prefix, who in prefixed.items()
-        for name, ratio in _figures(run, who).items()
-    }
-    per_transmitter = []
-    if transmitters > 1:
-        per_transmitter = [_figures(run, slice(n, n + 1)) for n in range(transmitters)]
-        shares = np.array([own["throughput"].part for own in per_transmitter])
-        jain = shares.sum() ** 2 / (transmitters * shares @ shares) if shares.any() else 1.0
-        figures["fairness"] = Ratio(jain)
-    benchmarks = _benchmarks(run, figures["reward"].part)
-    curves = run.accounts.curves[:, [0, 3, 4]]
-    if not run.benchmark.scores:
-        curves[:, 1:] = np.nan
-    histograms = [run.delay_histogram[who].sum(axis=0) for who in prefixed.values()]
-    return Outcome(
-        figures | {name: Ratio(value) for name, value in benchmarks.items()},
-        per_transmitter,
-        curves,
-        Flags(_probes_in_vain(run), run.process_set_channel, run.process_set_cost),
-        run.accounts.channel_use / run.scenario.run.slots,
-        np.array(histograms if run.scenario.traffic else [[]], float),
-    )

@@ -6,8 +6,8 @@ import numpy as np
 
 from channelsim.core.arrays import Floats
 from channelsim.policies.base import PolicyModel
-from channelsim.results.metrics import COMPARABLE_THROUGHPUT
-from channelsim.results.outcome import DELAY_QUANTILES, Flags, Outcome, parties
+from channelsim.results.metrics import COMPARABLE_THROUGHPUT, DELAY_QUANTILES
+from channelsim.results.outcome import Flags, Outcome, parties
 from channelsim.results.statistics import Moments, linearised
 from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays

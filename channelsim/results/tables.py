@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from channelsim.core.arrays import Floats
-from channelsim.results.outcome import BENCHMARKS
+from channelsim.results.metrics import METRICS
+from channelsim.results.outcome import CHANNEL_USES
 from channelsim.results.pooled import CURVE_COLUMNS, PooledRuns, backlog_mbps, paired_gains
 from channelsim.results.statistics import Moments, quotient
-from channelsim.sim.accounts import CHANNEL_USES
 
 Columns = dict[str, Any]
 Pair = tuple[PooledRuns, PooledRuns]
@@ -59,8 +59,9 @@ def _summary(
     pooled: list[PooledRuns], metrics: list[str], parts: Floats, wholes: Floats
 ) -> pd.DataFrame:
     columns = _with_intervals(metrics, Moments(parts, wholes))
-    for name in BENCHMARKS:
-        del columns[f"{name}_ci"]
+    for name in METRICS.keys() & metrics:
+        if not METRICS[name].has_interval:
+            del columns[f"{name}_ci"]
     for row, runs in enumerate(pooled):
         for name, value in runs.delay_quantiles.items():
             columns[name][row] = value

@@ -1,1 +1,1 @@
-"""Scenarios: their keys, reading them from TOML, and sweeps."""
+"""Scenarios: their keys, and the way from a TOML file to a study's points (see `loading`)."""

@@ -10,11 +10,11 @@ from channelsim.core.arrays import Floats, from_db, to_db
 from channelsim.core.errors import BadKeyError, suggest, within
 from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.setting import Setting
-from channelsim.radio.catalogue import Shannon
+from channelsim.radio.links import Shannon
 from channelsim.radio.standards import Wifi6
 from channelsim.scenario.schema import Scenario
 
-# No law with a lower mean loses a noticeable share of its rate above 50 dB.
+# No fading with a lower mean loses a noticeable share of its rate above 50 dB.
 _UNCLIPPED_MEAN_SNR = from_db(25)
 
 
@@ -65,8 +65,8 @@ def _check_probe(scenario: Scenario) -> None:
 def snr_channel(scenario: Scenario, name: str) -> int:
     """The index of a named channel, which must have an SNR."""
     if name not in scenario.channel_names:
-        mend = suggest(name, scenario.channel_names)
-        raise BadKeyError("channel", f"no channel is {name!r}; {mend}")
+        remedy = suggest(name, scenario.channel_names)
+        raise BadKeyError("channel", f"no channel is {name!r}; {remedy}")
     channel = scenario.channel_names.index(name)
     if [entry for entry in scenario.channels for _ in range(entry.size)][channel].gives_rates:
         raise BadKeyError("channel", f"{name!r} is discrete, and has no SNR to change")
@@ -74,7 +74,7 @@ def snr_channel(scenario: Scenario, name: str) -> int:
 
 
 def _check_events(scenario: Scenario) -> None:
-    levelled = {i: each for i, each in enumerate(scenario.events) if each.mean_snr_db is not None}
+    levelled = {i: one for i, one in enumerate(scenario.events) if one.mean_snr_db is not None}
     mean_snr = scenario.setting().mean_snr() if levelled else np.empty(0)
     for index, event in levelled.items():
         if mean_snr[scenario.channel_names.index(event.channel)] == 0:
@@ -92,7 +92,7 @@ def _check_network(scenario: Scenario) -> None:
         for index, change in enumerate(getattr(scenario, table)):
             with within(f"{table}[{index}]"):
                 snr_channel(scenario, change.channel)
-    for count in Counter(each.channel for each in scenario.interferers).values():
+    for count in Counter(source.channel for source in scenario.interferers).values():
         _at_most("interferers", count, limits.INTERFERERS_PER_CHANNEL, "on one channel")
     if scenario.traffic:
         packets = scenario.traffic.peak_packets_per_slot(scenario.run.slot_us)
@@ -108,9 +108,9 @@ def _check_link(scenario: Scenario) -> None:
                 raise BadKeyError(f"link.{key}", "discrete channels use no link table; remove it")
     elif isinstance(link, Shannon) and link.max_snr_db is None:
         deployments = min(scenario.run.replications, 100) if scenario.is_random_deployment else 1
-        settings = [scenario.setting(each or None) for each in range(deployments)]
-        setting = max(settings, key=lambda each: np.nanmax(each.mean_snr()))
-        highest_gains = np.max([gains[0] for _, gains in scenario.stretches(setting)], axis=0)
+        settings = [scenario.setting(index or None) for index in range(deployments)]
+        setting = max(settings, key=lambda drawn: np.nanmax(drawn.mean_snr()))
+        highest_gains = np.max([gains[0] for _, gains in scenario.segments(setting)], axis=0)
         _check_default_cap(setting, highest_gains, scenario)
 
 
@@ -120,7 +120,7 @@ def _check_default_cap(setting: Setting, gains: Floats, scenario: Scenario) -> N
         return
     no_cap = setting.link.model_copy(update={"max_snr_db": 2 * limits.DECIBELS})
     uncapped = replace(setting, key=(setting.key, "uncapped"), link=no_cap)
-    both = (each.oracle(scenario.price, gains).statistics for each in (setting, uncapped))
+    both = (one.oracle(scenario.price, gains).statistics for one in (setting, uncapped))
     for name, capped, free in zip(scenario.channel_names, *both, strict=True):
         if capped.mean_rate < 0.999 * free.mean_rate:
             raise BadKeyError(
@@ -137,8 +137,8 @@ def _check_policies(scenario: Scenario) -> None:
     for index, policy in enumerate(scenario.policies):
         others = [other.title for other in scenario.policies if other is not policy]
         if policy.versus is not None and policy.versus not in others:
-            mend = suggest(policy.versus, others) if others else "list one"
-            problem = f"no other policy is {policy.versus!r}; {mend}"
+            remedy = suggest(policy.versus, others) if others else "list one"
+            problem = f"no other policy is {policy.versus!r}; {remedy}"
             raise BadKeyError(f"policies[{index}].versus", problem)
     if any(neighbour.versus is not None for neighbour in scenario.network.neighbours):
         raise BadKeyError("network.neighbours.versus", "a neighbour has no gain; remove it")

@@ -1,20 +1,38 @@
-"""Tables whose `model` or `name` says which keys they take."""
+"""The tables whose `model` or `name` says which keys they take: channels, policies and links."""
 
+import pkgutil
 from collections.abc import Mapping
-from typing import Annotated, Any
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, PlainSerializer, ValidationInfo
 
-from channelsim.channels import CHANNELS
+from channelsim import channels, policies, radio
 from channelsim.channels.base import ChannelModel
 from channelsim.channels.plugin import PluginChannel
 from channelsim.core.errors import BadKeyError, suggest
 from channelsim.core.section import Section
 from channelsim.plugins.plugin import names_plugin
-from channelsim.policies import POLICIES
 from channelsim.policies.base import PolicyModel
 from channelsim.policies.plugin import PluginPolicy
-from channelsim.radio.catalogue import LINKS, Link
+from channelsim.radio.links import Link
+
+Kind = TypeVar("Kind", bound=Section)
+
+
+def _kinds_in(package: ModuleType, base: type[Kind], key: str) -> dict[str, type[Kind]]:
+    """The package's subclasses of `base` that have a default for `key`, by that default."""
+    modules = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+    values = [value for module in modules for value in vars(import_module(module.name)).values()]
+    kinds = [value for value in values if isinstance(value, type(base)) and issubclass(value, base)]
+    by_name = {kind.model_fields[key].default: kind for kind in kinds}
+    return {name: by_name[name] for name in sorted(n for n in by_name if isinstance(n, str))}
+
+
+CHANNELS = _kinds_in(channels, ChannelModel, "model")  # type: ignore[type-abstract]
+POLICIES = _kinds_in(policies, PolicyModel, "name")  # type: ignore[type-abstract]
+LINKS = _kinds_in(radio, Link, "model")  # type: ignore[type-abstract]
 
 
 class Family:

@@ -1,4 +1,8 @@
-"""From a TOML file or a dictionary to a checked scenario, or a message that names the fault."""
+"""From a TOML file or a dictionary to checked scenarios, or to a message that names the fault.
+
+The tables are read, overridden by `--set`, and expanded by the sweep, all as a plain `Draft`.
+Validation comes last: of the scenario as it is written, and of each point.
+"""
 
 import os
 import tomllib
@@ -14,8 +18,9 @@ from channelsim.core.errors import BadKeyError, InputError
 from channelsim.core.files import user_path
 from channelsim.plugins.plugin import Plugin
 from channelsim.scenario.checks import check
-from channelsim.scenario.overrides import Tables, covers, flatten, get, override, spelling
+from channelsim.scenario.overrides import Draft, Tables, override
 from channelsim.scenario.schema import Scenario
+from channelsim.scenario.sweep import Point, cell, expand, new_point
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario
 
@@ -25,56 +30,55 @@ def load_scenario(source: ScenarioSource, set: Mapping[str, Any] | None = None) 
 
     `set` gives dotted keys new values; a key set there leaves the sweep, and `sweep.KEY` joins it.
     """
-    if isinstance(source, Scenario):
-        tables, folder, origin = source.source
-    elif isinstance(source, Mapping):
-        tables, folder, origin = dict(source), Path(), "scenario"
-    else:
-        path = user_path(source)
-        tables, folder, origin = _read(path), path.parent, str(source)
-    with explained(origin):
-        tables = _plain(tables)
-        if not isinstance(sweep := get(tables, "sweep", {}), dict):
-            raise BadKeyError("sweep", 'must be one table, as in [sweep] "probe.cost" = [0, 1]')
-        sweep = flatten(sweep)
-        for key, value in _plain(set or {}).items():
-            swept = key.removeprefix("sweep.")
-            sweep.pop(spelling(sweep, swept), None)
-            if swept == key:
-                tables = override(tables, key, value, folder)
-            else:
-                sweep[swept] = value
-        _refuse_hidden(sweep, [key for key in set or {} if not key.startswith("sweep.")])
-        for key, values in sweep.items():
-            if not isinstance(values, list) or not values:
-                raise BadKeyError(f"sweep.{key}", "must be a list of values, such as [0, 1, 2]")
-    tables = tables | {spelling(tables, "sweep"): sweep}
+    draft = _read(source)
+    with explained(draft.origin):
+        draft = override(draft._replace(tables=_plain(draft.tables)), _plain(set or {}))
     try:
-        return build(tables, {}, folder, origin)
+        return _validate(draft, {})
     except InputError:
-        if not sweep:
+        if not draft.sweep:
             raise
     # A key that the scenario needs may stand only in the sweep.
-    return build(tables, {key: values[0] for key, values in sweep.items()}, folder, origin)
+    return _validate(draft, {key: values[0] for key, values in draft.sweep.items()})
 
 
-def build(tables: Tables, values: Tables, folder: Path, origin: str, where: str = "") -> Scenario:
-    """The checked scenario with `values` set."""
-    with explained(origin + where):
-        for key, value in values.items():
-            tables = override(tables, key, value, folder)
+def load_points(scenario: Scenario) -> list[Point]:
+    """Every point of the sweep, each checked before any runs. Without a sweep there is one."""
+    if not scenario.sweep:
+        return [Point({}, scenario)]
+    draft, points = scenario.draft.with_sweep({}), []
+    with explained(draft.origin):
+        for values in expand(scenario.sweep):
+            where = ", ".join(f"{key} = {cell(value)}" for key, value in values.items())
+            validated = _validate(draft, values, f", where the sweep has {where}")
+            if validated.run.replications != scenario.run.replications:
+                raise BadKeyError("sweep", "run.replications cannot be swept; set it in [run]")
+            points.append(new_point(values, validated))
+    return points
+
+
+def _read(source: ScenarioSource) -> Draft:
+    if isinstance(source, Scenario):
+        return source.draft
+    if isinstance(source, Mapping):
+        return Draft(dict(source), Path(), "scenario")
+    path = user_path(source)
+    try:
+        return Draft(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent, str(source))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text, as TOML must be; save it so") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: is not valid TOML: {error}") from None
+
+
+def _validate(draft: Draft, values: Tables, where: str = "") -> Scenario:
+    with explained(draft.origin + where):
+        tables, folder, origin = draft.with_values(values)
         scenario = Scenario.model_validate(tables, context={"folder": folder, "origin": origin})
         check(scenario)
     return scenario
-
-
-def _refuse_hidden(sweep: Tables, set_keys: list[str]) -> None:
-    """Swept keys are applied last and in order, so one could undo another."""
-    earlier = set_keys
-    for key in sweep:
-        for hidden in (other for other in earlier if covers(key, other)):
-            raise BadKeyError(f"sweep.{key}", f"would undo {hidden}; name the entries to sweep")
-        earlier = [*earlier, key]
 
 
 def _plain(value: Any) -> Any:
@@ -82,23 +86,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, type):
         return Plugin.from_object(value)
     if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return list(map(_plain, value))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _read(path: Path) -> Tables:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text, as TOML must be; save it so") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: is not valid TOML: {error}") from None
 
 
 @contextmanager

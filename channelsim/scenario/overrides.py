@@ -1,7 +1,8 @@
-"""Setting a value by its dotted key, for `--set` and sweeps."""
+"""Changing a scenario's tables by dotted keys, before they are validated."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from channelsim.channels.plugin import PluginChannel
 from channelsim.core.errors import BadKeyError, suggest, within
@@ -10,6 +11,50 @@ from channelsim.policies.plugin import PluginPolicy
 from channelsim.scenario.entries import CHANNEL_FAMILY, POLICY_FAMILY, Family
 
 Tables = dict[str, Any]
+
+
+class Draft(NamedTuple):
+    """A scenario as it was typed."""
+
+    tables: Tables
+    folder: Path
+    """What its file names are relative to."""
+    origin: str
+    """What messages call it."""
+
+    @property
+    def sweep(self) -> Any:
+        return get(self.tables, "sweep", {})
+
+    def with_sweep(self, sweep: Tables) -> "Draft":
+        return self._replace(tables=self.tables | {spelling(self.tables, "sweep"): sweep})
+
+    def with_values(self, values: Mapping[str, Any]) -> "Draft":
+        """A copy with these dotted keys set, in order."""
+        tables = self.tables
+        for key, value in values.items():
+            tables = _override(tables, key, value, self.folder)
+        return self._replace(tables=tables)
+
+
+def override(draft: Draft, settings: Mapping[str, Any]) -> Draft:
+    """Apply `--set`. A key that is set leaves the sweep, and `sweep.KEY` joins it."""
+    if not isinstance(draft.sweep, dict):
+        raise BadKeyError("sweep", 'must be one table, as in [sweep] "probe.cost" = [0, 1]')
+    sweep, values = _flatten(draft.sweep), Tables()
+    for key, value in settings.items():
+        swept = key.removeprefix("sweep.")
+        sweep.pop(spelling(sweep, swept), None)
+        (values if swept == key else sweep)[swept] = value
+    draft, earlier = draft.with_values(values), list(values)
+    for key, swept_values in sweep.items():
+        # Swept keys are applied last and in order, so one could undo another.
+        for hidden in (other for other in earlier if _covers(key, other)):
+            raise BadKeyError(f"sweep.{key}", f"would undo {hidden}; name the entries to sweep")
+        if not isinstance(swept_values, list) or not swept_values:
+            raise BadKeyError(f"sweep.{key}", "must be a list of values, such as [0, 1, 2]")
+        earlier.append(key)
+    return draft.with_sweep(sweep)
 
 
 def spelling(table: Tables, key: str) -> str:
@@ -21,16 +66,16 @@ def get(table: Tables, key: str, default: Any = None) -> Any:
     return table.get(spelling(table, key), default)
 
 
-def flatten(table: Tables) -> Tables:
-    """Dotted keys, whether or not TOML made nested tables of them."""
+def _flatten(table: Tables) -> Tables:
+    """The table by dotted keys, whether or not TOML made nested tables of them."""
     flat: Tables = {}
     for key, value in table.items():
-        nested = flatten(value) if isinstance(value, dict) else {}
-        flat |= {f"{key}.{inner}": each for inner, each in nested.items()} or {key: value}
+        nested = _flatten(value) if isinstance(value, dict) else {}
+        flat |= {f"{key}.{inner}": leaf for inner, leaf in nested.items()} or {key: value}
     return flat
 
 
-def override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
+def _override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
     """A copy of `tables` with the value set.
 
     In a list of tables, `list.KEY` reaches every entry that takes KEY, and `list.WHICH.KEY` one:
@@ -59,14 +104,14 @@ def override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
     return tables | {spelling(tables, head): entries}
 
 
-def covers(key: str, other: str) -> bool:
+def _covers(key: str, other: str) -> bool:
     """Whether setting `key` sets all that `other` does."""
     path, other_path = key.lower().split("."), other.lower().split(".")
     return path in (other_path[: len(path)], [other_path[0], other_path[-1]])
 
 
 def _sized(entry: Tables, leaf: str, value: Any) -> Any:
-    """One mean SNR in place of a list is given to each channel, so that none disappears."""
+    """Repeat one mean SNR that replaces a list, so that no channel disappears."""
     means = get(entry, leaf)
     if leaf.lower() == "mean_snr_db" and isinstance(means, list):
         return [value] * len(means) if isinstance(value, int | float | str) else value

@@ -5,8 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationInfo, model_validator
@@ -14,11 +13,12 @@ from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationIn
 from channelsim.channels.base import Realisation, Timing
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.section import Section, as_typed, scenario_folder
-from channelsim.oracle.best import Price
 from channelsim.oracle.setting import Interference, Setting
 from channelsim.radio.base import Radio, level_lookup, rate_grid
+from channelsim.radio.rewards import Price, new_price
 from channelsim.radio.standards import Wifi6
 from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry
+from channelsim.scenario.overrides import Draft
 from channelsim.scenario.sections import Energy, Event, Interferer, Network, Probe, Run, Traffic
 
 
@@ -37,42 +37,37 @@ class Scenario(Section):
     events: list[Event] = Field([])
     sweep: dict[str, Any] = Field({})
 
-    _tables: dict[str, Any] = PrivateAttr()
+    _draft: Draft = PrivateAttr()
     _validated: dict[str, Any] = PrivateAttr()
-    _folder: Path = PrivateAttr()
-    _origin: str = PrivateAttr()
 
     @model_validator(mode="wrap")
     @classmethod
-    def _remember_source(
+    def _remember_draft(
         cls, tables: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
     ) -> Self:
         scenario = validate(tables)
         if isinstance(tables, dict):
-            scenario._tables, scenario._folder = tables, scenario_folder(info).absolute()
+            origin = (info.context or {}).get("origin", "scenario")
+            scenario._draft = Draft(tables, scenario_folder(info).absolute(), origin)
             scenario._validated = as_typed(scenario)
-            scenario._origin = (info.context or {}).get("origin", "scenario")
         return scenario
 
     @property
-    def source(self) -> tuple[dict[str, Any], Path, str]:
-        """The tables as typed, the folder of their files, and what messages call the scenario.
-
-        A table that has been changed since, in a copy or in place, is given as it is now.
-        """
+    def draft(self) -> Draft:
+        """The scenario as typed, but for tables that have been changed since, in a copy or here."""
         changed = {k: v for k, v in as_typed(self).items() if (k, v) not in self._validated.items()}
-        kept = {key: table for key, table in self._tables.items() if key.lower() not in changed}
-        return kept | changed, self._folder, self._origin
+        kept = {k: table for k, table in self._draft.tables.items() if k.lower() not in changed}
+        return self._draft._replace(tables=kept | changed)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """Without what was cached of the old keys."""
+        """A copy that forgets what was computed from the old keys."""
         copy = super().model_copy(update=update, deep=deep)
         for name in vars(self).keys() - type(self).model_fields.keys():
             del vars(copy)[name]
         return copy
 
     def at_price(self, key: str, price: float) -> Self:
-        """With `probe.cost` or `probe.airtime_us` changed."""
+        """A copy with `probe.cost` or `probe.airtime_us` set to `price`."""
         probe = self.probe.model_copy(update={key.lower().removeprefix("probe."): price})
         return self.model_copy(update={"probe": probe})
 
@@ -89,13 +84,12 @@ class Scenario(Section):
 
     @cached_property
     def price(self) -> Price:
-        keep_share = 1.0 - self.probe.airtime_us / self.run.slot_us
-        backup_share = max(0.0, keep_share - self.probe.switch_us / self.run.slot_us)
-        return Price(float(self.probe.cost), keep_share, backup_share)
+        probe, slot_us = self.probe, self.run.slot_us
+        return new_price(probe.cost, probe.airtime_us / slot_us, probe.switch_us / slot_us)
 
     @property
     def has_oracle(self) -> bool:
-        """With traffic or several transmitters none is defined."""
+        """Whether an oracle is defined: for one transmitter that always has data."""
         return self.traffic is None and self.network.transmitters == 1
 
     @property
@@ -118,47 +112,49 @@ class Scenario(Section):
         return np.unique(rates)
 
     @cached_property
-    def _radio_facts(self) -> tuple[Any, ...]:
+    def _radio(self) -> Radio:
         rates, continuous = self.possible_rates, self.uses_link and self.link.continuous
         levels = rate_grid(rates[-1]) if continuous else rates
-        return (
-            len(self.channel_names),
-            self.network.transmitters,
-            *self.price,
-            self.probe.airtime_us / self.run.slot_us,
-            self.probe.switch_us / self.run.slot_us,
-            self.probe.max_per_slot,
-            self.link.measured,
-            self.probe.noise_db == self.probe.age_us == 0,
-            continuous,
-            float(rates[0]),
-            float(rates[-1]),
-            levels,
-            *level_lookup(levels),
+        lookup, lookup_scale = level_lookup(levels)
+        return Radio(
+            channels=len(self.channel_names),
+            transmitters=self.network.transmitters,
+            **self.price._asdict(),
+            airtime_share=self.probe.airtime_us / self.run.slot_us,
+            switch_share=self.probe.switch_us / self.run.slot_us,
+            max_probes=self.probe.max_per_slot,
+            measured=self.link.measured,
+            exact_readings=self.probe.noise_db == self.probe.age_us == 0,
+            continuous=continuous,
+            min_rate=float(rates[0]),
+            max_rate=float(rates[-1]),
+            levels=levels,
+            level_lookup=lookup,
+            lookup_scale=lookup_scale,
+            rng=cast(Any, None),
         )
 
     def radio(self, rng: np.random.Generator) -> Radio:
-        """What its policies know. Each run gets arrays of its own, which a plug-in might change."""
-        facts = (
-            fact.copy() if isinstance(fact, np.ndarray) else fact for fact in self._radio_facts
-        )
-        return Radio._make((*facts, rng))
+        """What its policies know. Each run gets its own arrays, which a plug-in might change."""
+        radio = self._radio
+        levels, lookup = radio.levels.copy(), radio.level_lookup.copy()
+        return radio._replace(levels=levels, level_lookup=lookup, rng=rng)
 
     @cached_property
-    def _laws_key(self) -> str:
+    def _channels_key(self) -> str:
         parts = [(entry.resolved(), entry.content_digest()) for entry in self.channels]
         parts += [(table.resolved(), "") for table in (self.link, *self.interferers)]
         return json.dumps([parts, astuple(self.timing), self.probe.noise_db])
 
     @cached_property
     def world_key(self) -> str:
-        """Equal for scenarios whose transmitters face the same fading, readings and packets."""
+        """A key that is equal for scenarios whose runs face the same fading and packets."""
         tables = [table and table.resolved() for table in (self.run, self.traffic, *self.events)]
         several_probes = self.probe.max_per_slot > 1
-        return json.dumps([self._laws_key, tables, self.network.transmitters, several_probes])
+        return json.dumps([self._channels_key, tables, self.network.transmitters, several_probes])
 
     def setting(self, replication: int | None = None) -> Setting:
-        """The channels as one replication finds them; with none, the first, but on whole traces."""
+        """The channels as a replication finds them. By default the first, but on whole traces."""
         in_part = any(entry.is_played_in_part(self.timing) for entry in self.channels)
         run = (
             Realisation(self.run.seed, replication) if in_part and replication is not None else None
@@ -171,17 +167,17 @@ class Scenario(Section):
             )
             first += entry.size
         interference: list[Interference] = [()] * first
-        for each in self.interferers:
-            channel = self.channel_names.index(each.channel)
-            forgets = each.chance_to_forget(self.timing.age_s)
-            interference[channel] += ((float(from_db(each.inr_db)), each.duty_cycle, forgets),)
-        key = self._laws_key, self.is_random_deployment and (self.run.seed, replication), run
+        for source in self.interferers:
+            channel = self.channel_names.index(source.channel)
+            forgets = source.chance_to_forget(self.timing.age_s)
+            interference[channel] += ((float(from_db(source.inr_db)), source.duty_cycle, forgets),)
+        key = self._channels_key, self.is_random_deployment and (self.run.seed, replication), run
         drawn = [entry.is_random_deployment for entry in self.channels]
         return Setting(
             key, entries, drawn, interference, self.timing, self.link, self.probe.noise_db, run
         )
 
-    def stretches(self, setting: Setting) -> Iterator[tuple[int, Floats]]:
+    def segments(self, setting: Setting) -> Iterator[tuple[int, Floats]]:
         """The run as its events divide it: so many slots, with these factors on the SNRs.
 
         The factors have the shape (2, channels): in those slots, and at their readings.

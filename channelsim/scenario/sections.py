@@ -1,6 +1,7 @@
-"""The scenario's plain tables."""
+"""The scenario's tables whose keys are fixed."""
 
 import math
+from itertools import pairwise, starmap
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -118,16 +119,17 @@ class Network(Section):
         """Whether the first transmitter alone runs the policy under test."""
         return bool(self.neighbours) and self.transmitters > 1
 
-    def line_up(self, policy: PolicyModel) -> list[tuple[PolicyModel, int]]:
-        """The transmitters' policies in order, each with how many run it."""
+    def line_up(self, policy: PolicyModel) -> list[tuple[PolicyModel, range]]:
+        """The policies in order, each with the transmitters that run it."""
         if not self.has_neighbours:
-            return [(policy, self.transmitters)]
-        each, spare = divmod(self.transmitters - 1, len(self.neighbours))
-        return [(policy, 1)] + [(own, each + (i < spare)) for i, own in enumerate(self.neighbours)]
+            return [(policy, range(self.transmitters))]
+        size, spare = divmod(self.transmitters - 1, len(self.neighbours))
+        ends = [0, *(1 + i * size + min(i, spare) for i in range(len(self.neighbours) + 1))]
+        return list(zip([policy, *self.neighbours], starmap(range, pairwise(ends)), strict=True))
 
     def titles(self, policy: PolicyModel) -> list[str]:
         """The label of each transmitter's policy."""
-        return [own.title for own, size in self.line_up(policy) for _ in range(size)]
+        return [entry.title for entry, members in self.line_up(policy) for _ in members]
 
 
 class Interferer(Section):
@@ -143,7 +145,7 @@ class Interferer(Section):
         return self.mean_on_ms / (self.mean_on_ms + self.mean_off_ms)
 
     def chance_to_forget(self, time_s: float) -> float:
-        """That its state is drawn anew in this time: 1 - exp(-t / mean on - t / mean off)."""
+        """The chance that its state is drawn anew in a time t: 1 - exp(-t / on - t / off)."""
         return -math.expm1(-(1e3 / self.mean_on_ms + 1e3 / self.mean_off_ms) * time_s)
 
 

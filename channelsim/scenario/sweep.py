@@ -1,4 +1,4 @@
-"""A sweep's points: every combination of its values, each checked before any runs."""
+"""A sweep: the combinations of its values, and the point that stands for them all."""
 
 import itertools
 import json
@@ -6,9 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 from channelsim.core import limits
-from channelsim.core.errors import InputError
-from channelsim.scenario.loading import build
-from channelsim.scenario.overrides import spelling
+from channelsim.core.errors import BadKeyError
 from channelsim.scenario.schema import Scenario
 
 
@@ -17,6 +15,26 @@ class Point(NamedTuple):
 
     values: dict[str, Any]
     scenario: Scenario
+
+
+def expand(sweep: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    """Every combination of the swept values. The last key varies fastest."""
+    if (count := math.prod(map(len, sweep.values()))) > limits.SWEEP_POINTS:
+        raise BadKeyError("sweep", f"{count:,} points is over the limit of {limits.SWEEP_POINTS:,}")
+    for key, values in sweep.items():
+        if len(set(map(cell, values))) < len(values):
+            raise BadKeyError(f"sweep.{key}", "holds a value twice")
+    return [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+
+
+def new_point(values: dict[str, Any], scenario: Scenario) -> Point:
+    """The point of a validated scenario. A number that was typed in quotes becomes a number."""
+    cells = {key: cell(value) for key, value in values.items()}
+    for key, value in cells.items():
+        held = _values_held(scenario, key) if isinstance(value, str) else []
+        if held and type(held[0]) in (int, float):
+            cells[key] = held[0]
+    return Point(cells, scenario)
 
 
 def cell(value: Any) -> Any:
@@ -32,13 +50,13 @@ def featured_point(scenario: Scenario) -> int:
     """The point that stands for the sweep: of each key, the value nearest the scenario's own."""
     index = 0
     for key, values in scenario.sweep.items():
-        own = _own_values(scenario, key)
-        agree = own and own.count(own[0]) == len(own)
-        index = index * len(values) + (_nearest(values, own[0]) if agree else 0)
+        held = _values_held(scenario, key)
+        agree = held and held.count(held[0]) == len(held)
+        index = index * len(values) + (_nearest(values, held[0]) if agree else 0)
     return index
 
 
-def _own_values(scenario: Scenario, key: str) -> list[Any]:
+def _values_held(scenario: Scenario, key: str) -> list[Any]:
     """What a key holds once validated, in each entry that it reaches by its plain name."""
     head, _, leaf = key.lower().partition(".")
     tables = scenario.resolved().get(head, [])
@@ -46,36 +64,7 @@ def _own_values(scenario: Scenario, key: str) -> list[Any]:
 
 
 def _nearest(values: list[Any], wanted: Any) -> int:
-    """Its place, or the first if none is near."""
+    """The place of the value nearest to `wanted`, or 0 if there is none."""
     if all(type(value) in (int, float) for value in (wanted, *values)):
         wanted = min(values, key=lambda value: abs(value - wanted))
     return values.index(wanted) if wanted in values else 0
-
-
-def points(scenario: Scenario) -> list[Point]:
-    """The last key varies fastest. Without a sweep there is one point."""
-    if not (sweep := scenario.sweep):
-        return [Point({}, scenario)]
-    tables, folder, origin = scenario.source
-    if (count := math.prod(map(len, sweep.values()))) > limits.SWEEP_POINTS:
-        raise InputError(
-            f"{origin}: sweep: {count:,} points is over the limit of {limits.SWEEP_POINTS:,}"
-        )
-    for key, values in sweep.items():
-        if len(set(map(cell, values))) < len(values):
-            raise InputError(f"{origin}: sweep.{key}: holds a value twice")
-    tables = tables | {spelling(tables, "sweep"): {}}
-    found = []
-    for combination in itertools.product(*sweep.values()):
-        settings = dict(zip(sweep, combination, strict=True))
-        cells = {key: cell(value) for key, value in settings.items()}
-        where = ", where the sweep has " + ", ".join(f"{k} = {v}" for k, v in cells.items())
-        point = build(tables, settings, folder, origin, where)
-        if point.run.replications != scenario.run.replications:
-            raise InputError(f"{origin}: sweep: run.replications cannot be swept; set it in [run]")
-        for key, value in cells.items():  # A number in quotes is a number in the tables too.
-            own = _own_values(point, key) if isinstance(value, str) else []
-            if own and type(own[0]) in (int, float):
-                cells[key] = own[0]
-        found.append(Point(cells, point))
-    return found

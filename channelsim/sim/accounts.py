@@ -1,6 +1,7 @@
-"""The passes that turn a burst's record into running sums.
+"""A run's counters, and the passes that add each burst's decisions to them.
 
-Every sum grows slot by slot, so that not even its rounding depends on the bursts.
+Every sum grows slot by slot, so that not even its rounding depends on the bursts. Sums of rates are
+in Mbit/s x slots.
 """
 
 from functools import lru_cache
@@ -8,29 +9,61 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints
+from channelsim.core.arrays import Floats, Ints, Record, Records, records
 from channelsim.core.jit import kernel
 from channelsim.oracle.rule import Rule
+from channelsim.radio.turn import NO_CHANNEL
 from channelsim.scenario.schema import Scenario
-from channelsim.sim.benchmark import probe_reward
-from channelsim.sim.slotted import Record
+from channelsim.sim.benchmark import Rewards, informed_probe_reward
+from channelsim.sim.slotted import Decisions
 
-SUMS = ("carried", "paid", "probes", "backups", "sends", "lost")
-CURVES = ("carried", "probes", "backups", "action_regret", "reference_regret")
-CHANNEL_USES = ("probed", "used", "backup")
+
+class Counters(Record):
+    """One transmitter's sums, or those of several together."""
+
+    delivered: float = 0.0
+    paid: float = 0.0
+    probes: float = 0.0
+    backups: float = 0.0
+    """Sends on another channel than the one first probed."""
+    sends: float = 0.0
+    collisions: float = 0.0
+
+
+class Regret(Record):
+    """The two parts of the regret, and the sum of the genie's rewards."""
+
+    action: float = 0.0
+    reference: float = 0.0
+    genie: float = 0.0
+
+
+class ChannelUse(Record):
+    """How often a channel was a slot's first probe, was sent on, and was a backup."""
+
+    probed: int = 0
+    used: int = 0
+    backup: int = 0
+
+
+class Checkpoint(Record):
+    """Sums over all transmitters, from the start up to a checkpoint."""
+
+    delivered: float = 0.0
+    probes: float = 0.0
+    backups: float = 0.0
+    action_regret: float = 0.0
+    reference_regret: float = 0.0
 
 
 class Accounts(NamedTuple):
-    sums: Floats
-    """(transmitter, SUMS)."""
-    regrets: Floats
-    """The action regret, the reference regret and the genie's reward."""
-    channel_use: Ints
-    """(channel, CHANNEL_USES): how often."""
+    counters: Records[Counters]
+    regret: Records[Regret]
+    """One, since only a lone transmitter has an oracle."""
+    channel_use: Records[ChannelUse]
     checkpoints: Ints
     """Ascending slots, and 0 after the last."""
-    curves: Floats
-    """(checkpoint, CURVES): sums since the start, over all transmitters."""
+    curves: Records[Checkpoint]
 
 
 def checkpoints(scenario: Scenario) -> Ints:
@@ -49,76 +82,78 @@ def _checkpoints(slots: int, changes: tuple[int, ...]) -> Ints:
 def new_accounts(scenario: Scenario) -> Accounts:
     marks = checkpoints(scenario)
     return Accounts(
-        np.zeros((scenario.network.transmitters, len(SUMS))),
-        np.zeros(3),
-        np.zeros((len(scenario.channel_names), len(CHANNEL_USES)), np.int64),
+        records(Counters(), scenario.network.transmitters),
+        records(Regret(), 1),
+        records(ChannelUse(), len(scenario.channel_names)),
         np.append(marks, 0),
-        np.zeros((len(marks), len(CURVES))),
+        records(Checkpoint(), len(marks)),
     )
 
 
 @kernel
 def count_decisions(
-    accounts: Accounts, record: Record, cost: float, mark: int, before: int, start: int, stop: int
+    accounts: Accounts, decisions: Decisions, checkpoint: int, before: int, start: int, stop: int
 ) -> None:
-    """`mark` is the next checkpoint, and `before` the number of slots before the block."""
+    """Count a burst. `checkpoint` is the next one, and `before` the slots before the block."""
     use = accounts.channel_use
-    for channel in range(len(use)):
-        use[channel, 0] += record.later_probes[channel]
-        record.later_probes[channel] = 0
-    for n in range(len(accounts.sums)):
-        sums, at = accounts.sums[n], mark
-        carried, paid, probes, backups, sends, lost = (
-            sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
-        )  # fmt: skip
+    for n in range(len(accounts.counters)):
+        sums, upcoming = accounts.counters[n], checkpoint
+        # In local variables the sums stay in registers.
+        delivered, paid, probes = sums.delivered, sums.paid, sums.probes
+        backups, sends, collisions = sums.backups, sums.sends, sums.collisions
         for t in range(start, stop):
-            used, count = record.used[n, t], record.probes[n, t]
-            if used >= 0:
-                carried += record.carried[n, t]
+            used = decisions.used[n, t]
+            if used != NO_CHANNEL:
+                delivered += decisions.throughput[n, t]
                 sends += 1
-                lost += record.lost[n, t]
-                use[used, 1] += 1
-                if count:
-                    probed, backup = record.probed[n, t], record.backup[n, t]
-                    probes += count
-                    paid += count * cost
+                collisions += decisions.collided[n, t]
+                use[used].used += 1
+                if decisions.probes[n, t]:
+                    probed, backup = decisions.probed[n, t], decisions.backup[n, t]
+                    probes += decisions.probes[n, t]
+                    paid += decisions.cost[n, t]
                     backups += used != probed
-                    use[probed, 0] += 1
-                    use[backup, 2] += backup >= 0
-            if before + t + 1 == accounts.checkpoints[at]:
-                accounts.curves[at, 0] += carried
-                accounts.curves[at, 1] += probes
-                accounts.curves[at, 2] += backups
-                at += 1
-        sums[0], sums[1], sums[2] = carried, paid, probes
-        sums[3], sums[4], sums[5] = backups, sends, lost
+                    use[probed].probed += 1
+                    use[backup].backup += backup != NO_CHANNEL
+            if before + t + 1 == accounts.checkpoints[upcoming]:
+                accounts.curves[upcoming].delivered += delivered
+                accounts.curves[upcoming].probes += probes
+                accounts.curves[upcoming].backups += backups
+                upcoming += 1
+        sums.delivered, sums.paid, sums.probes = delivered, paid, probes
+        sums.backups, sums.sends, sums.collisions = backups, sends, collisions
 
 
 @kernel
 def count_regret(
     accounts: Accounts,
-    record: Record,
+    decisions: Decisions,
     rule: Rule,
     rate: Floats,
     reading: Floats,
-    benchmarks: Floats,
-    mark: int,
+    benchmarks: Rewards,
+    checkpoint: int,
     before: int,
     start: int,
     stop: int,
 ) -> None:
-    """Split the regret at what the chosen probe would have earned with the oracle's choice."""
-    regrets = accounts.regrets
-    action, reference, genie = regrets[0], regrets[1], regrets[2]
+    """Split each slot's regret at the reward of the same probe, had the oracle then chosen.
+
+    Action regret is the oracle's reward less that, and reference regret that less the policy's.
+    """
+    sums = accounts.regret[0]
+    action, reference, genie = sums.action, sums.reference, sums.genie
     for t in range(start, stop):
-        reward = at_best = record.carried[0, t] - record.probes[0, t] * rule.cost
-        if record.probes[0, t] == 1:
-            probed, backup = int(record.probed[0, t]), int(record.backup[0, t])
-            at_best = probe_reward(rule, rate, t, probed, backup, reading[probed, t])
-        action += benchmarks[0, t] - at_best
-        reference += at_best - reward
-        genie += benchmarks[1, t]
-        if before + t + 1 == accounts.checkpoints[mark]:
-            accounts.curves[mark, 3], accounts.curves[mark, 4] = action, reference
-            mark += 1
-    regrets[0], regrets[1], regrets[2] = action, reference, genie
+        probes = decisions.probes[0, t]
+        reward = informed = decisions.throughput[0, t] - (decisions.cost[0, t] if probes else 0.0)
+        if probes == 1:
+            probed, backup = int(decisions.probed[0, t]), int(decisions.backup[0, t])
+            informed = informed_probe_reward(rule, rate, t, probed, backup, reading[probed, t])
+        action += benchmarks.oracle[t] - informed
+        reference += informed - reward
+        genie += benchmarks.genie[t]
+        if before + t + 1 == accounts.checkpoints[checkpoint]:
+            point = accounts.curves[checkpoint]
+            point.action_regret, point.reference_regret = action, reference
+            checkpoint += 1
+    sums.action, sums.reference, sums.genie = action, reference, genie

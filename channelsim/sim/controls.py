@@ -1,20 +1,15 @@
-"""The model as SimPy users get it: its `Environment`, and handles to watch and to change it."""
+"""What a user's SimPy process gets: the `Environment`, and handles to watch and change the run."""
 
 import simpy
 
-from channelsim.core.errors import InputError, suggest
-from channelsim.results.outcome import outcome
 from channelsim.scenario.checks import snr_channel
-from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
+from channelsim.scenario.loading import explained
 from channelsim.scenario.sections import Event, Probe
-from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.decisions import Slot, decisions
-from channelsim.sim.transmitters import Transmitters
-from channelsim.sim.world import World
+from channelsim.sim.transmitters import Slot, Transmitters
 
 
 class Controls:
-    """What a user's process holds. At time t, slots 1 to t have been played."""
+    """A user's handle on one run. At time t, slots 1 to t have been played."""
 
     def __init__(self, run: Transmitters) -> None:
         self._run = run
@@ -28,7 +23,7 @@ class Controls:
 
     def _keep_last(self, start: int, stop: int) -> None:
         transmitters = range(self.scenario.network.transmitters)
-        self._last = [decisions(self._run, n, stop - 1, stop) for n in transmitters]
+        self._last = [self._run.slots(n, stop - 1, stop) for n in transmitters]
 
     def last_slot(self, transmitter: int = 0) -> Slot | None:
         """The slot that has just ended, with channels by name or None; None before the first."""
@@ -42,7 +37,7 @@ class Controls:
 
     def sends(self) -> dict[str, int]:
         """How many sends each channel has had so far, from all transmitters."""
-        counts = self._run.accounts.channel_use[:, 1].tolist()
+        counts = self._run.accounts.channel_use["used"].tolist()
         return dict(zip(self.channel_names, counts, strict=True))
 
     def set_channel(
@@ -61,23 +56,3 @@ class Controls:
             cost = Probe(cost=cost).cost
         self._run.benchmark.price = self._run.benchmark.price._replace(cost=cost)
         self._run.process_set_cost = True
-
-
-class Simulation(Controls):
-    """One replication of one policy (by label; the first by default), sweep aside."""
-
-    def __init__(
-        self, scenario: ScenarioSource, policy: str | None = None, replication: int = 0
-    ) -> None:
-        scenario = load_scenario(scenario)
-        policies = {each.title: each for each in scenario.policies}
-        if policy is not None and policy not in policies:
-            raise InputError(f"no policy is {policy!r}; {suggest(policy, policies)}")
-        world = World(scenario, replication)
-        chosen = scenario.policies[0] if policy is None else policies[policy]
-        super().__init__(Transmitters(world, Benchmark(scenario, world), chosen))
-
-    def run(self) -> dict[str, float]:
-        """Play the slots that are left, and return the figures of a row of `replications.csv`."""
-        self._run.world.run()
-        return outcome(self._run).figures

@@ -9,7 +9,7 @@ _SHIFT = 45
 _FIRST_BIN = int(np.float64(1).view(np.int64)) >> _SHIFT
 BINS = 128 * 38
 EDGES: Floats = ((_FIRST_BIN + np.arange(BINS + 1)) << _SHIFT).view(np.float64)
-"""In slots."""
+"""The bins' edges, in slots."""
 
 
 def new_histogram(transmitters: int) -> Ints:
@@ -22,7 +22,7 @@ def add_delays(histogram: Ints, delays: Floats) -> None:
 
 
 def quantile(histogram: Ints | Floats, share: float) -> float:
-    """In slots, within 0.8%, of a histogram that is not empty."""
+    """A quantile of the delay in slots, within 0.8%. The histogram must not be empty."""
     reached = np.cumsum(histogram)
     at = np.searchsorted(reached, share * reached[-1])
     past = (reached[at] - share * reached[-1]) / histogram[at]

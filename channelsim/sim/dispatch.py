@@ -1,135 +1,204 @@
-"""Binding the slot's logic to the transmitters' policies, compiled or as plain Python."""
+"""Joining the medium to the transmitters' policies, compiled or as plain Python.
 
+The medium calls one pair of steps. With several transmitters those are made here, and pass each
+turn on to the policy and the state of `turn.transmitter`.
+"""
+
+import operator
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
+from channelsim.core.arrays import records
 from channelsim.core.jit import entry_point, kernel, step, uncounted
-from channelsim.policies.base import Action, Steps
+from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
-from channelsim.sim import stacking
-from channelsim.sim.slotted import Features, build_slots
+from channelsim.radio.turn import Action, Turn
+from channelsim.sim.slotted import Block, Features, build_medium
 
 
-class Team(NamedTuple):
-    """Consecutive transmitters with one policy."""
+class Group(NamedTuple):
+    """Consecutive transmitters that run one policy."""
 
     steps: Steps
-    size: int
+    members: range
     states: Any
-    """Stacked if the steps are compiled, else a list."""
+    """One for each member, or one for all if it has no memory: stacked if compiled, else a list."""
     last_state: int
-    """0 if all share one state, as they can where the policy has no memory."""
 
 
-def new_team(steps: Steps, size: int, states: list[Any]) -> Team:
-    return Team(steps, size, stacking.stack(states) if steps.compiled else states, len(states) - 1)
+def new_group(steps: Steps, members: range, states: list[Any]) -> Group:
+    return Group(steps, members, _stack(states) if steps.compiled else states, len(states) - 1)
 
 
-def bind(
-    teams: Sequence[Team], features: Features, radio: Radio
-) -> tuple[Callable[..., None], Any]:
-    """The function that plays a burst, and the states that it takes."""
-    if all(team.steps.compiled for team in teams):
-        states: tuple[Any, ...] = ()
-        for team in reversed(teams):
-            states = (team.states, team.last_state, team.size, states)
-        return _compiled(tuple(team.steps for team in teams), features), states
-    return _interpreted(features), [member for team in teams for member in _members(team, radio)]
+def new_turns(transmitters: int, compiled: bool) -> Any:
+    """A `Turn` for each. Python reads a plain object a hundred times as fast as a NumPy record."""
+    turns: Any = records(Turn(), transmitters)
+    if not compiled:
+        turns = [object.__new__(Turn) for _ in turns]
+    for n, turn in enumerate(turns):
+        turn.transmitter = n
+    return turns
 
 
-def _team_steps(steps: Sequence[Steps]) -> tuple[Any, Any]:
-    """Steps that hand transmitter n to its team, given the nested states of `bind`."""
-    # `unstack` goes by its module: named directly, it would give each process a new cache key.
-    own_decide, own_observe = steps[0].decide, steps[0].observe
+def bind(groups: Sequence[Group], features: Features, radio: Radio) -> Callable[..., None]:
+    """The function `play(radio, turns, block, start, stop)` that plays a burst."""
+    states: Any = ()
+    if all(group.steps.compiled for group in groups):
+        for group in reversed(groups):
+            states = _kernel_states(group, states)
+        compiled = _compiled(tuple(group.steps for group in groups), features)
+        # Numba types a tuple that holds a generator ten times as slowly as the two apart.
+        return lambda radio, *burst: compiled(states, radio[:-1], radio.rng, *burst)
+    members = [member for group in groups for member in _members(group, radio)]
+    steps, states = (_EACH_MEMBER, members) if features.contended else members[0]
+    return partial(_play_interpreted, _interpreted(steps, features), states)
+
+
+def _stack(states: Sequence[Any]) -> Any:
+    """Give every array and record of the states a leading axis. Constants come from the first."""
+    first = states[0]
+    if isinstance(first, np.ndarray | np.void):
+        return np.asarray(first)[None] if len(states) == 1 else np.stack(states)
+    if isinstance(first, tuple):
+        return type(first)(*map(_stack, zip(*states, strict=True)))
+    return first
+
+
+def _unstacked_type(stacked: Any) -> Any:
+    if isinstance(stacked, types.Array):
+        return stacked.dtype if stacked.ndim == 1 else stacked.copy(ndim=stacked.ndim - 1)
+    if isinstance(stacked, types.BaseNamedTuple):
+        fields = list(map(_unstacked_type, stacked))
+        return types.BaseTuple.from_types(fields, stacked.instance_class)
+    return stacked
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def unstack(_typing: Any, stacked: Any, _index: Any) -> Any:
+    """In a kernel, undo `_stack`: one transmitter's state, as views into the stacked one."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        def view(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                signature = _unstacked_type(kind)(kind, types.intp)
+                getitem = context.get_function(operator.getitem, signature)
+                return getitem(builder, (value, arguments[1]))
+            if isinstance(kind, types.BaseNamedTuple):
+                views = [view(part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
+                return context.make_tuple(builder, _unstacked_type(kind), views)
+            return value
+
+        return view(stacked, arguments[0])
+
+    return _unstacked_type(stacked)(stacked, types.intp), generate
+
+
+def _kernel_states(group: Group, later_groups: Any = ()) -> tuple[Any, ...]:
+    return group.states, group.members.start, group.last_state, later_groups
+
+
+def _in_group(one_state: Callable[..., Any], alone: bool) -> Callable[..., Any]:
+    """A step of one state as a step of `_kernel_states`."""
 
     @step
-    def decide(states: Any, n: int, radio: Radio, slot: int) -> Action:
-        return own_decide(stacking.unstack(states[0], min(n, states[1])), radio, slot)
+    def of_member(states: Any, radio: Radio, turn: Turn) -> Any:
+        stacked, first_member, last_state, _ = states
+        index = 0 if alone else min(turn.transmitter - first_member, last_state)
+        return one_state(unstack(stacked, index), radio, turn)
 
-    @step
-    def observe(
-        states: Any, n: int, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
-    ) -> None:
-        own = stacking.unstack(states[0], min(n, states[1]))
-        own_observe(own, radio, slot, np.intp(channel), rate, is_reading)  # type: ignore[arg-type]
+    return of_member
 
+
+def _in_groups(steps: Sequence[Callable[..., Any]], alone: bool) -> Callable[..., Any]:
+    """One step for all groups, given that of each."""
+    first = _in_group(steps[0], alone)
     if len(steps) == 1:
-        return decide, observe
-    later_decide, later_observe = _team_steps(steps[1:])
+        return first
+    later = _in_groups(steps[1:], alone)
 
     @step
-    def any_decide(states: Any, n: int, radio: Radio, slot: int) -> Any:
-        if n < states[2]:
-            return decide(states, n, radio, slot)
-        return later_decide(states[3], n - states[2], radio, slot)
+    def of_any(states: Any, radio: Radio, turn: Turn) -> Any:
+        later_states = states[3]
+        if turn.transmitter < later_states[1]:
+            return first(states, radio, turn)
+        return later(later_states, radio, turn)
 
-    @step
-    def any_observe(
-        states: Any, n: int, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
+    return of_any
+
+
+@cache
+def _compiled(policies: tuple[Steps, ...], features: Features) -> Callable[..., None]:
+    decide = _in_groups([policy.decide for policy in policies], not features.contended)
+    observe = _in_groups([policy.observe for policy in policies], not features.contended)
+    play = uncounted(build_medium(Steps(decide, observe), features))
+
+    def entrance(
+        states: Any, facts: Any, rng: Any, turns: Any, block: Block, start: int, stop: int
     ) -> None:
-        if n < states[2]:
-            observe(states, n, radio, slot, channel, rate, is_reading)
-        else:
-            later_observe(states[3], n - states[2], radio, slot, channel, rate, is_reading)
+        play(states, Radio(*(facts + (rng,))), turns, block, start, stop)  # noqa: RUF005
 
-    return any_decide, any_observe
+    return kernel(entrance, counts=True, cached=all(policy.built_in for policy in policies))
 
 
-def _entrance(play_slots: Callable[..., None]) -> Callable[..., None]:
-    """Numba types a tuple that holds a generator ten times as slowly as the two apart."""
-
-    def play(states: Any, facts: Any, rng: np.random.Generator, block: Any) -> None:
-        play_slots(states, Radio(*(facts + (rng,))), *block)  # noqa: RUF005
-
-    return play
+def _members(group: Group, radio: Radio) -> list[tuple[Steps, Any]]:
+    """Each member's steps and state. Beside a plain policy, a compiled one stays compiled."""
+    if not group.steps.compiled:
+        states = group.states * (len(group.members) // len(group.states))
+        return [(group.steps, state) for state in states]
+    states = _kernel_states(group)
+    decide, observe = (_from_python(one, states, radio) for one in _kernels(group.steps))
+    return [(Steps(decide, observe), states)] * len(group.members)
 
 
 @cache
-def _compiled(steps: tuple[Steps, ...], features: Features) -> Callable[..., None]:
-    play = _entrance(uncounted(build_slots(*_team_steps(steps), features)))
-    return kernel(play, counts=True, cached=all(each.built_in for each in steps))
+def _kernels(steps: Steps) -> list[Callable[..., Any]]:
+    both = steps.decide, steps.observe
+    return [kernel(_in_group(one, False), counts=True, cached=steps.built_in) for one in both]
 
 
-@cache
-def _step_kernels(steps: Steps) -> tuple[Any, ...]:
-    return tuple(kernel(each, counts=True, cached=steps.built_in) for each in _team_steps([steps]))
+def _from_python(compiled: Callable[..., Any], states: Any, radio: Radio) -> Callable[..., Any]:
+    """A compiled step as one that takes a plain turn."""
+    copies: Any = records(Turn(), 1)
+    copy, fields = copies[0], operator.attrgetter(*Turn.__annotations__)
+    entry = entry_point(compiled, states, radio, copy)
+
+    def call(states: Any, radio: Radio, turn: Turn) -> Any:
+        copies[0] = fields(turn)
+        return entry(states, radio, copy)
+
+    return call
 
 
-def _members(team: Team, radio: Radio) -> list[tuple[Any, Any, Any]]:
-    """Each transmitter's steps and state. Beside a plain policy, a compiled one stays compiled."""
-    if not team.steps.compiled:
-        return [(team.steps.decide, team.steps.observe, state) for state in team.states]
-    states = team.states, team.last_state
-    decide, observe = _step_kernels(team.steps)
-    decide = entry_point(decide, states, 0, radio, 1)
-    observe = entry_point(observe, states, 0, radio, 1, 0, 0.0, True)
-    return [(partial(decide, states), partial(observe, states), n) for n in range(team.size)]
+def _member_decide(members: list[tuple[Steps, Any]], radio: Radio, turn: Turn) -> Action:
+    steps, state = members[turn.transmitter]
+    return steps.decide(state, radio, turn)
 
 
-def _member_decide(members: Any, n: int, radio: Radio, slot: int) -> Any:
-    decide, _, state = members[n]
-    return decide(state, radio, slot)
+def _member_observe(members: list[tuple[Steps, Any]], radio: Radio, turn: Turn) -> None:
+    steps, state = members[turn.transmitter]
+    steps.observe(state, radio, turn)
 
 
-def _member_observe(
-    members: Any, n: int, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
+_EACH_MEMBER = Steps(_member_decide, _member_observe)
+_interpreted = cache(build_medium)
+_as_struct: Any = cache(np.ctypeslib.as_ctypes_type)
+
+
+def _play_interpreted(
+    play: Callable[..., None], states: Any, radio: Radio, turns: Any, block: Block, *burst: int
 ) -> None:
-    _, observe, state = members[n]
-    observe(state, radio, slot, channel, rate, is_reading)
+    play(states, radio, turns, _as_views(block), *burst)
 
 
 def _as_views(value: Any) -> Any:
-    """Python indexes a memoryview in half the time of an array, and gets plain numbers."""
+    """The arrays as views that give plain numbers, which Python indexes in half the time."""
     if isinstance(value, tuple):
         return type(value)(*map(_as_views, value))
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return (_as_struct(value.dtype) * len(value)).from_buffer(value)
     return value.data if isinstance(value, np.ndarray) else value
-
-
-def _interpreted(features: Features) -> Callable[..., None]:
-    play_slots = build_slots(_member_decide, _member_observe, features)
-    return _entrance(
-        lambda states, radio, *block: play_slots(states, radio, *map(_as_views, block))
-    )

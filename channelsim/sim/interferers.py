@@ -1,4 +1,4 @@
-"""An interferer's comings and goings, as the slots and their stale readings see them.
+"""An interferer's on and off states, in the slots and at their stale readings.
 
 With a duty cycle d and λ = 1 / mean on + 1 / mean off, its state is drawn anew, on with
 probability d, at the rate λ. The chain is the same forwards and backwards in time.
@@ -8,14 +8,11 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from channelsim.channels.base import Timing
-from channelsim.core.arrays import Floats
+from channelsim.core.arrays import Bools, Floats
 from channelsim.core.streams import Purpose
 from channelsim.scenario.sections import Interferer
-
-States = NDArray[np.bool_]
 
 # Even, so that each batch begins in the same state.
 _SPELLS_A_BATCH = 1024
@@ -23,7 +20,7 @@ _LONGEST_SPELL = 2.0**42
 
 
 class InterfererSource:
-    """Exponential on and off times, read once a slot, make spells of geometric length."""
+    """The state in each slot. Exponential on and off times give spells of geometric length."""
 
     def __init__(self, interferer: Interferer, slot_s: float, rng: np.random.Generator) -> None:
         forgets, duty = interferer.chance_to_forget(slot_s), interferer.duty_cycle
@@ -35,7 +32,7 @@ class InterfererSource:
         self._ends = np.zeros(_SPELLS_A_BATCH, np.int64)
         self._slot = 0
 
-    def next_states(self, slots: int) -> States:
+    def next_states(self, slots: int) -> Bools:
         """Whether it is on in each of the next slots."""
         parts, stop = [self._is_on[:0]], self._slot + slots
         while self._slot < stop:
@@ -48,7 +45,7 @@ class InterfererSource:
 
 
 class StaleInterfererSource:
-    """The same interferer a reading's age earlier: its spells are drawn again, and none is kept."""
+    """The same interferer's state a reading's age earlier. It draws the same spells again."""
 
     def __init__(
         self,
@@ -68,7 +65,7 @@ class StaleInterfererSource:
         self._chance_on = np.outer(since[:, 1], until[1]) / (since @ until) if age % 1 else None
         """Between two slots, given the state in each: a Markov bridge."""
 
-    def _on_slots(self, slots: int) -> States:
+    def _on_slots(self, slots: int) -> Bools:
         long_ago, before_start = (
             min(max(end - self._slot, 0), slots) for end in (self._drawn_in, 0)
         )
@@ -81,14 +78,14 @@ class StaleInterfererSource:
             ]
         )
 
-    def next_states(self, slots: int) -> States:
+    def next_states(self, slots: int) -> Bools:
         """Whether it is on at the reading of each of the next slots."""
         states = np.concatenate([self._latest, self._on_slots(slots)])
         self._latest = states[-1:]
         if self._chance_on is None:
             return states[:-1]
         index = states.view(np.uint8)
-        is_on: States = self._rng.random(slots) < self._chance_on[index[:-1], index[1:]]
+        is_on: Bools = self._rng.random(slots) < self._chance_on[index[:-1], index[1:]]
         return is_on
 
 

@@ -18,16 +18,16 @@ class Effects:
 
     def __init__(self, channels: int) -> None:
         self.gains = np.ones(channels)
-        """What events and users have done to each channel."""
+        """The factor by which events and users' processes have scaled each channel's SNR."""
         self.noise_rise: dict[int, Floats | float] = {}
         """1 + INR in each slot of the block, for the channels that have interferers."""
 
 
 class Propagation:
-    """`rate` and `reading` have the shape (transmitters, channels, slots of the block).
+    """One replication's channels, in Mbit/s. Arrays have the shape (transmitters, channels, slots).
 
-    With several noisy probes a slot, `reading` has each transmitter a second time, after the last:
-    what it reads on any channel but the first that it probes.
+    `rate` is the true rate, `reading` what a slot's first probe finds, and `further_reading` what a
+    probe of any other channel then finds. They are one array wherever they cannot differ.
     """
 
     def __init__(self, scenario: Scenario, replication: int) -> None:
@@ -47,17 +47,17 @@ class Propagation:
             for entry, rows in self._placed
         ]
         self._interferers: list[tuple[Effects, int, Floats, _Interferer]] = []
-        for index, each in enumerate(scenario.interferers):
-            own_stream = partial(stream, seed, replication=replication, index=index)
-            channel, inr = scenario.channel_names.index(each.channel), from_db(each.inr_db)
-            fresh = InterfererSource(each, setting.timing.slot_s, own_stream(Purpose.INTERFERER))
+        for index, source in enumerate(scenario.interferers):
+            streams = partial(stream, seed, replication=replication, index=index)
+            channel, inr = scenario.channel_names.index(source.channel), from_db(source.inr_db)
+            fresh = InterfererSource(source, setting.timing.slot_s, streams(Purpose.INTERFERER))
             self._interferers.append((self.now, channel, inr, fresh))
             if self.at_reading is not self.now:
-                stale = StaleInterfererSource(each, setting.timing, own_stream)
+                stale = StaleInterfererSource(source, setting.timing, streams)
                 self._interferers.append((self.at_reading, channel, inr, stale))
         # A slot has one first probe, so the channels share its draw. Further ones have their own.
-        self._noisy_views = bool(setting.noise_db) * min(scenario.probe.max_per_slot, 2)
-        noise_rows = (0, 1, 1 + channels)[self._noisy_views]
+        self._several_probes = scenario.probe.max_per_slot > 1
+        noise_rows = (1 + channels * self._several_probes) if setting.noise_db else 0
         self._noise_streams = [
             [stream(seed, Purpose.PROBE_NOISE, replication, n, row) for row in range(noise_rows)]
             for n in transmitters
@@ -69,15 +69,16 @@ class Propagation:
         shape = transmitters, channels, slots
         self._snr, self.rate = np.empty(shape), np.empty(shape)
         self._stale_snr = np.empty(shape) if self.setting.timing.age_s > 0 else None
-        views = self._noisy_views or int(self._stale_snr is not None)
-        self.reading = np.empty((views * transmitters, channels, slots)) if views else self.rate
+        noisy = self.setting.noise_db > 0
+        self.reading = np.empty(shape) if noisy or self._stale_snr is not None else self.rate
+        self.further_reading = np.empty(shape) if noisy and self._several_probes else self.reading
 
     @cached_property
     def first_mean_snr(self) -> Floats:
         return self.setting.mean_snr()
 
     def publish(self, slots: int) -> None:
-        """Realisation the next block."""
+        """Draw the next block."""
         if slots != self.rate.shape[2]:
             self._allocate(slots)
         self.now.noise_rise, self.at_reading.noise_rise = {}, {}
@@ -85,7 +86,7 @@ class Propagation:
             added = inr * interferer.next_states(slots)
             effects.noise_rise[channel] = effects.noise_rise.get(channel, 1.0) + added
         if self.setting.noise_db:
-            errors = [[rng.standard_normal(slots) for rng in own] for own in self._noise_streams]
+            errors = [[rng.standard_normal(slots) for rng in row] for row in self._noise_streams]
             self._noise = from_db(self.setting.noise_db * np.array(errors))
         for (entry, rows), sources in zip(self._placed, self._sources, strict=True):
             for n, source in enumerate(sources):
@@ -111,7 +112,7 @@ class Propagation:
 
     def _received(self, effects: Effects, snr: Floats, rows: slice, scratch: Floats) -> Floats:
         """`snr` after the gains and interference of those channels, in `scratch` if it differs."""
-        disturbed = [each for each in effects.noise_rise if rows.start <= each < rows.stop]
+        disturbed = [row for row in effects.noise_rise if rows.start <= row < rows.stop]
         if not disturbed and not (self.changes and (effects.gains[rows] != 1).any()):
             return snr
         np.multiply(snr, effects.gains[rows, None], out=scratch)
@@ -120,14 +121,17 @@ class Propagation:
         return scratch
 
     def _derive(self, n: int, rows: slice) -> None:
+        """Compute the rates and the readings of some channels from their SNR."""
         link, rate = self.setting.link, self.rate[n, rows]
         link.write_rates(self._received(self.now, self._snr[n, rows], rows, rate), rate)
-        if self.reading is self.rate:
-            return
-        at_probe = self._snr if self._stale_snr is None else self._stale_snr
-        for further, reading in enumerate(self.reading[n :: len(self.rate), rows]):
-            sinr = self._received(self.at_reading, at_probe[n, rows], rows, reading)
-            if self.setting.noise_db:
-                noise = self._noise[n, 1:][rows] if further else self._noise[n, 0]
-                sinr = np.multiply(sinr, noise, out=reading)
-            link.write_rates(sinr, reading)
+        if self.reading is not self.rate:
+            self._read(n, rows, self.reading[n, rows], slice(0, 1))
+        if self.further_reading is not self.reading:
+            self._read(n, rows, self.further_reading[n, rows], slice(rows.start + 1, rows.stop + 1))
+
+    def _read(self, n: int, rows: slice, reading: Floats, noise_rows: slice) -> None:
+        snr = self._snr if self._stale_snr is None else self._stale_snr
+        sinr = self._received(self.at_reading, snr[n, rows], rows, reading)
+        if self.setting.noise_db:
+            sinr = np.multiply(sinr, self._noise[n, noise_rows], out=reading)
+        self.setting.link.write_rates(sinr, reading)

@@ -1,156 +1,164 @@
-"""The logic of a slot. Numba compiles it; for a plain-Python policy it runs as it stands."""
+"""The slotted medium: every transmitter takes a turn, and then contention is settled.
+
+Numba compiles it without the features that a scenario lacks. For a plain-Python policy it runs as
+it stands. `n` counts the transmitters, and `t` the slots of the block.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channelsim.core.arrays import Floats, Ints
-from channelsim.policies.base import NO_CHANNEL, NO_RATE, Action
-from channelsim.radio.adaptation import Adaptation, name_rate, note_probe, note_send
-from channelsim.radio.base import Radio, data_share, delivered
-from channelsim.sim.queues import Queues, admit, serve
+from channelsim.core.arrays import Bools, Floats, Ints, Records
+from channelsim.core.jit import step
+from channelsim.policies.base import Steps
+from channelsim.radio.base import Radio
+from channelsim.radio.rate_selection import RateSelector
+from channelsim.radio.turn import NO_CHANNEL, Turn
+from channelsim.sim.traffic import Queues, admit, serve
+from channelsim.sim.turn import build_turn
 
-
-class BadActionError(Exception):
-    """A policy broke a rule; the record's cursor says where, and with which channel."""
+_NOBODY = -1
 
 
 class Features(NamedTuple):
-    """What a scenario needs. Numba leaves the rest out of its kernel."""
+    """What a scenario needs of the medium."""
 
     contended: bool
     shared: bool
+    """Of the senders on one channel a random one gets through, not none."""
     queued: bool
     measured: bool
 
 
-class Record(NamedTuple):
-    """The decisions of a block, of shape (transmitters, slots)."""
+class Decisions(NamedTuple):
+    """What the transmitters did in a block. Each array has the shape (transmitters, slots)."""
 
     probes: Ints
     probed: Ints
-    """The first channel probed; like `backup`, it holds a value only where `probes` > 0."""
+    """The first channel probed. Like the next two, it holds a value only where `probes` > 0."""
     backup: Ints
     """The channel used if that is not `probed`, else the backup that was named."""
+    cost: Floats
     used: Ints
-    """-1 with nothing to send."""
-    lost: NDArray[np.bool_]
-    carried: Floats
-    """What was delivered, in Mbit/s over the whole slot."""
-    senders: Ints
-    """Scratch, for each channel; so is `winner`."""
-    winner: Ints
-    later_probes: Ints
-    """For each channel, the probes that were not a slot's first, until the accounts take them."""
-    cursor: Ints
-    """The slot, the transmitter and the channel at which a policy failed."""
+    """`NO_CHANNEL` with nothing to send."""
+    collided: Bools
+    throughput: Floats
+    """In Mbit/s over the whole slot."""
 
 
-def new_record(transmitters: int, channels: int, slots: int) -> Record:
+def new_decisions(transmitters: int, slots: int) -> Decisions:
     probes, probed, backup, used = np.zeros((4, transmitters, slots), np.int16)
-    by_channel = np.zeros((3, channels), np.int64)
-    lost, carried = np.zeros((transmitters, slots), bool), np.zeros((transmitters, slots))
-    return Record._make(
-        (probes, probed, backup, used, lost, carried, *by_channel, np.zeros(3, int))
-    )
+    cost, throughput = np.zeros((2, transmitters, slots))
+    return Decisions(probes, probed, backup, cost, used, np.zeros(used.shape, bool), throughput)
 
 
-def build_slots(
-    decide: Callable[[Any, int, Radio, int], Action],
-    observe: Callable[[Any, int, Radio, int, int, float, bool], None],
-    features: Features,
-) -> Callable[..., None]:
-    """The function that plays a burst, for policies with these steps."""
+class Medium(NamedTuple):
+    """The medium's state. All but `acting` have an element for each channel."""
+
+    senders: Ints
+    """How many send on it in this slot, of whom `winner` gets through."""
+    winner: Ints
+    further_probes: Ints
+    """How often in the run it was probed after a slot's first probe."""
+    acting: Ints
+    """The one transmitter whose policy was called last, to blame for an exception."""
+
+
+def new_medium(channels: int) -> Medium:
+    senders, winner, further_probes = np.zeros((3, channels), np.int64)
+    return Medium(senders, winner, further_probes, np.zeros(1, np.int64))
+
+
+class Block(NamedTuple):
+    """All that a burst is played on, but for the policies' states."""
+
+    slots_before: int
+    rate: Floats
+    """(transmitter, channel, slot), like the readings of a slot's first probe and of others."""
+    reading: Floats
+    further_reading: Floats
+    decisions: Decisions
+    medium: Medium
+    queues: Queues
+    selector: RateSelector
+
+
+def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
+    """The function that plays the slots from `start` up to `stop` of a block."""
     contended, shared, queued, measured = features
+    probes_next, hear_reading, hear_outcome = build_turn(policy, measured)
 
-    def play_slots(
-        states: Any,
-        radio: Radio,
-        rate: Floats,
-        reading: Floats,
-        record: Record,
-        queues: Queues,
-        adaptation: Adaptation,
-        slots_before_block: int,
-        start: int,
-        stop: int,
+    @step
+    def take_turn(states: Any, radio: Radio, block: Block, turn: Turn, n: int, t: int) -> None:
+        """Let a transmitter probe as often as it wants, and pick a channel."""
+        decisions, first = block.decisions, NO_CHANNEL
+        while probes_next(states, radio, block.selector, turn):
+            if turn.probes == 1:
+                decisions.probed[n, t] = first = turn.probed
+                decisions.backup[n, t] = turn.backup
+            else:
+                block.medium.further_probes[turn.probed] += 1
+            readings = block.reading if turn.probed == first else block.further_reading
+            hear_reading(radio, block.selector, turn, readings[n, turn.probed, t])
+
+    @step
+    def contend(radio: Radio, medium: Medium, channel: int, n: int) -> None:
+        """Add a sender to a channel. If it is shared, the k-th wins with probability 1 / k."""
+        medium.senders[channel] += 1
+        if medium.senders[channel] == 1:
+            medium.winner[channel] = n
+        elif not shared:
+            medium.winner[channel] = _NOBODY
+        elif radio.rng.random() * medium.senders[channel] < 1:
+            medium.winner[channel] = n
+
+    @step
+    def finish_turn(states: Any, radio: Radio, block: Block, turn: Turn, n: int, t: int) -> None:
+        """Tell a sender its outcome, serve its queue, and write the slot down."""
+        decisions, channel = block.decisions, turn.used
+        rate = block.rate[n, channel, t]
+        if contended:
+            block.medium.senders[channel] = 0
+            decisions.collided[n, t] = collided = block.medium.winner[channel] != n
+            rate = 0.0 if collided else rate
+        throughput, cost = hear_outcome(states, radio, block.selector, turn, rate)
+        if queued:
+            throughput = serve(block.queues, n, turn.slot, throughput)
+        decisions.probes[n, t], decisions.used[n, t] = turn.probes, channel
+        decisions.throughput[n, t] = throughput
+        if turn.probes:
+            decisions.cost[n, t] = cost
+            if channel != decisions.probed[n, t]:
+                decisions.backup[n, t] = channel
+
+    def play(
+        states: Any, radio: Radio, turns: Records[Turn], block: Block, start: int, stop: int
     ) -> None:
-        probes, probed, backups, used, lost, carried, senders, winner, later_probes, cursor = record
-        channels, max_probes = radio.channels, radio.max_probes
         transmitters = range(radio.transmitters if contended else 1)
-        further = len(reading) - len(
-            rate
-        )  # Where `Propagation` has the readings of further probes.
         for t in range(start, stop):
-            cursor[0] = slot = slots_before_block + t + 1
-
-            # Each transmitter admits its packets, probes, and picks a channel.
             for n in transmitters:
-                if contended:
-                    cursor[1] = n
-                if queued and not admit(queues, n, slot):
-                    probes[n, t], used[n, t], carried[n, t], lost[n, t] = 0, NO_CHANNEL, 0.0, False
+                turn = turns[n]
+                turn.slot, turn.probes = block.slots_before + t + 1, 0
+                if queued and not admit(block.queues, n, turn.slot):
+                    _stay_silent(block.decisions, turn, n, t)
                     continue
-                count, first, tuned_to = 0, NO_CHANNEL, NO_CHANNEL
-                while True:
-                    is_probe, channel, backup, named = decide(states, n, radio, slot)
-                    if not 0 <= channel < channels:
-                        cursor[2] = channel
-                        raise BadActionError("chose channel {}, which does not exist")
-                    if not is_probe:
-                        break
-                    if backup == channel or not NO_CHANNEL <= backup < channels:
-                        cursor[2] = backup
-                        raise BadActionError("named the backup {}, which is not another channel")
-                    if count == max_probes:
-                        raise BadActionError("probed more often than probe.max_per_slot allows")
-                    if count == 0:
-                        probed[n, t] = first = channel
-                        backups[n, t] = backup
-                    else:
-                        later_probes[channel] += 1
-                    count, tuned_to = count + 1, channel
-                    seen = reading[n + further * (channel != first), channel, t]
-                    if measured:
-                        note_probe(adaptation, radio, n, channel, slot, seen)
-                    observe(states, n, radio, slot, channel, seen, True)
-
-                gets = rate[n, channel, t]
-                if named != NO_RATE and not named >= 0:
-                    raise BadActionError("named a rate that is negative or not a number")
-                if measured:
-                    if named == NO_RATE:
-                        named = name_rate(adaptation, radio, n, channel, slot)
-                    gets = delivered(True, gets, named)
-                if count:
-                    gets *= data_share(radio, count, count - (channel == tuned_to))
-                    backups[n, t] = backups[n, t] if channel == first else channel
-                probes[n, t], used[n, t], carried[n, t] = count, channel, gets
                 if contended:
-                    senders[channel] += 1
-                    if senders[channel] == 1:
-                        winner[channel] = n
-                    elif not shared:
-                        winner[channel] = -1
-                    elif radio.rng.random() * senders[channel] < 1:
-                        winner[channel] = n
-
-            # Contention is settled; each learns the outcome and serves its queue.
+                    block.medium.acting[0] = n
+                take_turn(states, radio, block, turn, n, t)
+                if contended:
+                    contend(radio, block.medium, turn.used, n)
             for n in transmitters:
-                channel = used[n, t]
-                if queued and channel == NO_CHANNEL:
+                if queued and turns[n].used == NO_CHANNEL:
                     continue
-                outcome = rate[n, channel, t]
                 if contended:
-                    cursor[1], senders[channel], lost[n, t] = n, 0, winner[channel] != n
-                    if lost[n, t]:
-                        outcome = carried[n, t] = 0.0
-                if measured:
-                    note_send(adaptation, radio, n, channel, slot, outcome)
-                observe(states, n, radio, slot, channel, outcome, False)
-                if queued:
-                    carried[n, t] = serve(queues, n, slot, carried[n, t])
+                    block.medium.acting[0] = n
+                finish_turn(states, radio, block, turns[n], n, t)
 
-    return play_slots
+    return play
+
+
+@step
+def _stay_silent(decisions: Decisions, turn: Turn, n: int, t: int) -> None:
+    turn.used = decisions.used[n, t] = NO_CHANNEL
+    decisions.probes[n, t], decisions.throughput[n, t], decisions.collided[n, t] = 0, 0.0, False

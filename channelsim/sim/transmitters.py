@@ -1,27 +1,45 @@
 """The transmitters of one run: their policies' states, their queues and their accounts."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numba.core.errors import NumbaError
 
 from channelsim.core.errors import RunError
 from channelsim.core.narrowing import NarrowingError
 from channelsim.core.streams import Purpose, stream
+from channelsim.oracle.best import Oracle
 from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
-from channelsim.radio.adaptation import new_adaptation
+from channelsim.radio.rate_selection import new_rate_selector
+from channelsim.radio.turn import NO_CHANNEL
 from channelsim.sim import delays
 from channelsim.sim.accounts import count_decisions, count_regret, new_accounts
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.dispatch import bind, new_team
-from channelsim.sim.queues import new_queues, with_arrivals
-from channelsim.sim.slotted import BadActionError, Features
+from channelsim.sim.dispatch import Group, bind, new_group, new_turns
+from channelsim.sim.slotted import Block, Features, new_medium
+from channelsim.sim.traffic import new_queues, with_arrivals
+from channelsim.sim.turn import BadActionError
 from channelsim.sim.world import World
 
 
+class Slot(NamedTuple):
+    """The columns of the slot log, for one of a transmitter's slots or as arrays for many."""
+
+    slot: Any
+    probed: Any
+    backup: Any
+    used: Any
+    reading: Any
+    rate: Any
+    """Of the channel used; 0 after a collision."""
+    reward: Any
+    probes: Any
+
+
 class Transmitters:
-    """One policy at one point of a study, in one replication."""
+    """One run: a policy at one point of a study, in one replication."""
 
     def __init__(self, world: World, benchmark: Benchmark, policy: PolicyModel) -> None:
         """Join the world, after the `benchmark` that they are measured against."""
@@ -30,79 +48,108 @@ class Transmitters:
         self.scenario = scenario = benchmark.scenario
         network = scenario.network
         self.radio = scenario.radio(stream(scenario.run.seed, Purpose.POLICY, world.replication))
-        self.accounts = new_accounts(scenario)
+        self.accounts, self.medium = new_accounts(scenario), new_medium(self.radio.channels)
         self.queues = new_queues(scenario.traffic, network.transmitters, scenario.run.slot_us)
         self.delay_histogram = delays.new_histogram(network.transmitters if scenario.traffic else 0)
-        self._adaptation = new_adaptation(self.radio)
-        contended = network.transmitters > 1
-        self._features = Features(
-            contended,
-            contended and network.contention == "share",
-            scenario.traffic is not None,
-            self.radio.measured,
-        )
-        self._line_up, self._titles = network.line_up(policy), network.titles(policy)
-        self._uninformed = [
-            new_team(each.steps, size, [each.new_state(self.radio) for _ in range(size)])
-            if isinstance(each, UninformedPolicy)
-            else None
-            for each, size in self._line_up
-        ]
-        self._informed = None in self._uninformed
-        self._bound_to: Any = self
         self.process_set_channel = self.process_set_cost = False
         self.listeners: list[Callable[[int, int], None]] = []
-        """Each is given every burst while the world's record still holds this run's decisions."""
+        """Each is given every burst, while the world still holds this run's decisions."""
+
+        contended = network.transmitters > 1
+        shared, queued = contended and network.contention == "share", scenario.traffic is not None
+        self._features = Features(contended, shared, queued, self.radio.measured)
+        self._selector = new_rate_selector(self.radio)
+        self._line_up, self._titles = network.line_up(policy), network.titles(policy)
+        compiled = all(policy.steps.compiled for policy, _ in self._line_up)
+        self._turns = new_turns(network.transmitters, compiled)
+        self._learners = {
+            members: new_group(
+                policy.steps, members, [policy.new_state(self.radio) for _ in members]
+            )
+            for policy, members in self._line_up
+            if isinstance(policy, UninformedPolicy)
+        }
+        self._oracle: Oracle | None = None
+        self._play_burst: Callable[..., None] | None = None
 
     def play(self, start: int, stop: int) -> None:
-        world, band, benchmark = self.world, self.world.propagation, self.benchmark
+        """Play the block's slots from `start` up to `stop`, and add them to the accounts."""
+        world, channels, benchmark = self.world, self.world.propagation, self.benchmark
         if self.radio.cost != benchmark.price.cost:
             self.radio = self.radio._replace(cost=benchmark.price.cost)
         if self._features.queued and start == 0:
             self.queues = with_arrivals(self.queues, world.arrivals)
-        burst = world.slots_before_block, start, stop
-        arrays = band.rate, band.reading, world.record, self.queues, self._adaptation
-        oracle = benchmark.oracle if self._informed else None
+        block = Block(
+            world.slots_before_block,
+            channels.rate,
+            channels.reading,
+            channels.further_reading,
+            world.decisions,
+            self.medium,
+            self.queues,
+            self._selector,
+        )
+        oracle = benchmark.oracle if len(self._learners) < len(self._line_up) else None
         try:
-            if oracle is not self._bound_to:
-                self._bind(oracle)
-            self._play_slots(self._states, self.radio[:-1], self.radio.rng, (*arrays, *burst))
+            if self._play_burst is None or oracle is not self._oracle:
+                self._oracle = oracle
+                groups = [self._group(policy, members) for policy, members in self._line_up]
+                self._play_burst = bind(groups, self._features, self.radio)
+            self._play_burst(self.radio, self._turns, block, start, stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
-
-        mark = int(self.accounts.checkpoints[:-1].searchsorted(world.slots_played, side="right"))
-        count_decisions(self.accounts, world.record, self.radio.cost, mark, *burst)
-        if benchmark.scores:
-            fading = benchmark.oracle.rule, band.rate[0], band.reading[0], benchmark.rewards
-            count_regret(self.accounts, world.record, *fading, mark, *burst)
-        for n, histogram in enumerate(self.delay_histogram):
-            delays.add_delays(histogram, self.queues.delays[n, : self.queues.finished[n]])
-            self.queues.finished[n] = 0
+        self._count(start, stop)
         for listen in self.listeners:
             listen(start, stop)
 
-    def _bind(self, oracle: Any) -> None:
-        """Make the informed policies' states anew; the others' carry on."""
-        names = self.scenario.channel_names
-        teams = []
-        for (policy, size), team in zip(self._line_up, self._uninformed, strict=True):
-            if isinstance(policy, InformedPolicy):
-                state = policy.informed_state(self.radio, oracle, names)
-                team = new_team(policy.steps, size, [state])
-            assert team
-            teams.append(team)
-        self._play_slots, self._states = bind(teams, self._features, self.radio)
-        self._bound_to = oracle
+    def slots(self, n: int, start: int, stop: int) -> Slot:
+        """Transmitter n's slots in the burst just played. `NO_CHANNEL` and NaN stand for none."""
+        decisions, channels = self.world.decisions, self.world.propagation
+        t = np.arange(start, stop)
+        probes, used = decisions.probes[n, t], decisions.used[n, t]
+        probed = np.where(probes > 0, decisions.probed[n, t], NO_CHANNEL)
+        rate = np.where(decisions.collided[n, t], 0.0, channels.rate[n, used, t])
+        return Slot(
+            slot=self.world.slots_before_block + t + 1,
+            probed=probed,
+            backup=np.where(probes > 0, decisions.backup[n, t], NO_CHANNEL),
+            used=used,
+            reading=np.where(probes > 0, channels.reading[n, probed, t], np.nan),
+            rate=np.where(used == NO_CHANNEL, np.nan, rate),
+            reward=decisions.throughput[n, t] - np.where(probes > 0, decisions.cost[n, t], 0.0),
+            probes=probes,
+        )
+
+    def _group(self, policy: PolicyModel, members: range) -> Group:
+        """An informed policy's state is made anew for each oracle; the others' carry on."""
+        if not isinstance(policy, InformedPolicy):
+            return self._learners[members]
+        assert self._oracle
+        state = policy.informed_state(self.radio, self._oracle, self.scenario.channel_names)
+        return new_group(policy.steps, members, [state])
+
+    def _count(self, start: int, stop: int) -> None:
+        world, accounts, benchmark = self.world, self.accounts, self.benchmark
+        checkpoint = int(accounts.checkpoints[:-1].searchsorted(world.slots_played, side="right"))
+        burst = checkpoint, world.slots_before_block, start, stop
+        count_decisions(accounts, world.decisions, *burst)
+        if benchmark.scores:
+            fading = world.propagation.rate[0], world.propagation.reading[0]
+            rule, rewards = benchmark.oracle.rule, benchmark.rewards
+            count_regret(accounts, world.decisions, rule, *fading, rewards, *burst)
+        for n, histogram in enumerate(self.delay_histogram):
+            delays.add_delays(histogram, self.queues.delays[n, : self.queues.finished[n]])
+            self.queues.finished[n] = 0
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, NumbaError | NarrowingError):
-            own = {policy.title for policy, _ in self._line_up if not policy.steps.built_in}
-            return f"{', '.join(own)} does not compile: {error}"
-        slot, transmitter, channel = self.world.record.cursor
+            plugins = {policy.title for policy, _ in self._line_up if not policy.steps.built_in}
+            return f"{', '.join(plugins)} does not compile: {error}"
+        turn = self._turns[self.medium.acting[0]]
         if isinstance(error, BadActionError):
-            problem = str(error).format(channel)
+            problem = str(error).format(turn=turn)
         elif isinstance(error, TypeError | ValueError) and not user_frame(error):
             problem = f"returned something other than send(...) or probe(...) of a channel: {error}"
         else:
             problem = f"raised {describe(error)}"
-        return f"in slot {slot}, {self._titles[transmitter]} {problem}"
+        return f"in slot {turn.slot}, {self._titles[turn.transmitter]} {problem}"

@@ -13,9 +13,9 @@ import simpy
 from channelsim.core.streams import Purpose, stream
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sections import Event
-from channelsim.sim.arrivals import ArrivalSource, next_arrivals
 from channelsim.sim.propagation import Propagation
-from channelsim.sim.slotted import new_record
+from channelsim.sim.slotted import new_decisions
+from channelsim.sim.traffic import ArrivalSource, next_arrivals
 
 Process = Generator[simpy.Event, None, None]
 
@@ -35,14 +35,13 @@ def _block_slots(scenario: Scenario) -> int:
 
 
 class World:
-    """The fading and the packets, and whatever plays on them."""
+    """One replication's fading and packets, and the runs and benchmarks that play on them."""
 
     def __init__(self, scenario: Scenario, replication: int, block_slots: int = 0) -> None:
         self.scenario, self.replication = scenario, replication
         self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.slots)
         self.propagation = Propagation(scenario, replication)
-        transmitters, channels = scenario.network.transmitters, len(scenario.channel_names)
-        self.record = new_record(transmitters, channels, self.block_slots)
+        self.decisions = new_decisions(scenario.network.transmitters, self.block_slots)
         """The decisions of the run that played last."""
         self.players: list[Callable[[int, int], None]] = []
         """Each is given every burst, in turn, as a range of the block's slots."""
@@ -61,15 +60,15 @@ class World:
 
     def change(self, event: Event) -> None:
         """Change a channel from the next slot on, and its readings once they are that recent."""
-        band, channel = self.propagation, self.scenario.channel_names.index(event.channel)
-        gain = event.gain(band.first_mean_snr[channel])
-        band.set_gain(band.now, channel, gain)
+        channels, channel = self.propagation, self.scenario.channel_names.index(event.channel)
+        gain = event.gain(channels.first_mean_snr[channel])
+        channels.set_gain(channels.now, channel, gain)
         seen_after = self.slots_played + math.ceil(self.scenario.timing.age_slots)
         if seen_after == self.slots_played:
-            band.set_gain(band.at_reading, channel, gain)
+            channels.set_gain(channels.at_reading, channel, gain)
         elif seen_after < self.scenario.run.slots:
             seen = self.env.timeout(seen_after - self.env.now)
-            seen.callbacks.append(lambda _: band.set_gain(band.at_reading, channel, gain))
+            seen.callbacks.append(lambda _: channels.set_gain(channels.at_reading, channel, gain))
 
     def _blocks(self) -> Generator[tuple[int, int], None, None]:
         slots = self.scenario.run.slots

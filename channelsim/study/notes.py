@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from channelsim.core.wording import counted
-from channelsim.policies.ucbp.policy import Ucbp
+from channelsim.policies.ucbp import Ucbp
 from channelsim.results.metrics import ROUNDING
 from channelsim.results.pooled import PooledRuns
 from channelsim.study.plan import Study

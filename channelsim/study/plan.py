@@ -16,8 +16,9 @@ from channelsim.plugins.plugin import Plugin
 from channelsim.policies.base import PolicyModel
 from channelsim.results.metrics import PRICE_KEYS
 from channelsim.results.pooled import Case
+from channelsim.scenario.loading import load_points
 from channelsim.scenario.schema import Scenario
-from channelsim.scenario.sweep import featured_point, points
+from channelsim.scenario.sweep import featured_point
 
 
 class Job(NamedTuple):
@@ -37,10 +38,10 @@ class Study:
 
     def __init__(self, scenario: Scenario, process: Plugin | None = None) -> None:
         self.scenario, self.process = scenario, process
-        self._origin = scenario.source[2]
+        self._origin = scenario.draft.origin
         self.name = Path(self._origin).stem
         self.replications = scenario.run.replications
-        self.points = points(scenario)
+        self.points = load_points(scenario)
         self.featured_point = featured_point(scenario)
         self.price_keys = [key for key in scenario.sweep if key.lower() in PRICE_KEYS]
         self.source_digest = results_digest()

@@ -126,7 +126,7 @@ def oracle_break_even(scenario: Scenario, key: str, replications: int) -> float:
     replications_differ = scenario.is_random_deployment or scenario.setting(0).run
     for replication in range(replications if replications_differ else 1):
         setting = scenario.setting(replication)
-        for slots, snr_gains in scenario.stretches(setting):
+        for slots, snr_gains in scenario.segments(setting):
             prices, gains = _oracle_gains(setting.oracle(scenario.price, *snr_gains), scenario, key)
             curves += [(prices, slots * gains)] if prices[-1] else []
     if not curves:

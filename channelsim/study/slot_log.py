@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from channelsim.sim.decisions import Slot, decisions
-from channelsim.sim.transmitters import Transmitters
+from channelsim.sim.transmitters import Slot, Transmitters
 from channelsim.study.plan import Study
 
 _ROWS_PER_GROUP = 2**18
@@ -49,7 +48,7 @@ class SlotLog:
         def listen(start: int, stop: int) -> None:
             for n in range(run.scenario.network.transmitters):
                 leading = constants | ({"transmitter": n} if self._is_network else {})
-                self._add(leading, decisions(run, n, start, stop), channels)
+                self._add(leading, run.slots(n, start, stop), channels)
 
         return listen
 

@@ -18,7 +18,6 @@ from channelsim.results.outcome import outcome
 from channelsim.results.pooled import Outcomes, stack_outcomes
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.controls import Controls
-from channelsim.sim.decisions import decisions
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 from channelsim.study.plan import Job, Study
@@ -148,7 +147,7 @@ def _record_excerpt(run: Transmitters) -> Floats:
     def listen(start: int, stop: int) -> None:
         start = max(start, slots_before - world.slots_before_block)
         if start < stop:
-            played = decisions(run, 0, start, stop)
+            played = run.slots(0, start, stop)
             rates = world.propagation.rate[0, :, start:stop]
             rows = np.vstack([played.slot, played.probed, played.used, rates]).T
             excerpt[played.slot - 1 - slots_before] = rows

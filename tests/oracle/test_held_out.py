@@ -8,7 +8,8 @@ from tools import discrete, play, rayleigh, scenario
 
 from channelsim import analyze, load_scenario
 from channelsim.oracle import theory
-from channelsim.oracle.best import Oracle, Price
+from channelsim.oracle.best import Oracle
+from channelsim.radio.rewards import Price
 
 SHANNON = {"model": "shannon"}
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import rel_entr
 
-from channelsim.policies.imed.divergence import delivery_divergence, mean_divergence
+from channelsim.policies.imed.index import delivery_divergence, mean_divergence
 
 CEILING = 100.0
 

@@ -5,8 +5,8 @@ from functools import cache
 import pytest
 from tools import rayleigh, run, scenario
 
-from channelsim.radio.catalogue import LINKS
 from channelsim.scenario import sections
+from channelsim.scenario.entries import LINKS
 
 BUSY = scenario(
     rayleigh([12, 15, 16, 17], doppler_hz=30),

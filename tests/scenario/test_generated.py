@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tools import discrete, rayleigh, run, scenario, steady
 
 from channelsim import InputError, analyze
-from channelsim.policies import POLICIES
+from channelsim.scenario.entries import POLICIES
 
 one_of = st.sampled_from
 DECIBELS = one_of([-50, 0, 8, 15.08, 25, 100])

@@ -6,7 +6,7 @@ import pytest
 from tools import discrete, rayleigh, run, scenario
 
 from channelsim import InputError, Scenario, load_scenario
-from channelsim.scenario.sweep import points
+from channelsim.scenario.loading import load_points
 from channelsim.study.plan import Study
 
 CLEAN = """
@@ -120,9 +120,11 @@ def test_a_key_reaches_the_entries_that_it_names(key, table, expected):
 
 def test_a_sweep_makes_every_combination_and_a_set_key_leaves_it():
     tables = TABLES | {"sweep": {"probe": {"cost": [0, 1]}, "link.model": ["wifi6", "nr"]}}
-    found = [(p.scenario.probe.cost, p.scenario.link.model) for p in points(load_scenario(tables))]
+    found = [
+        (p.scenario.probe.cost, p.scenario.link.model) for p in load_points(load_scenario(tables))
+    ]
     assert found == [(0, "wifi6"), (0, "nr"), (1, "wifi6"), (1, "nr")]
-    narrowed = points(load_scenario(tables, {"probe.cost": 5}))
+    narrowed = load_points(load_scenario(tables, {"probe.cost": 5}))
     assert [(p.values, p.scenario.probe.cost) for p in narrowed] == [
         ({"link.model": "wifi6"}, 5),
         ({"link.model": "nr"}, 5),
@@ -130,13 +132,13 @@ def test_a_sweep_makes_every_combination_and_a_set_key_leaves_it():
 
 
 def test_swept_numbers_in_quotes_are_numbers():
-    found = points(load_scenario(TABLES, {"sweep.probe.cost": ["2", "10"]}))
+    found = load_points(load_scenario(TABLES, {"sweep.probe.cost": ["2", "10"]}))
     assert [point.values["probe.cost"] for point in found] == [2, 10]
 
 
 def test_a_needed_key_may_stand_only_in_the_sweep():
     tables = scenario({"model": "rayleigh"}, sweep={"channels.mean_snr_db": [3, 6]})
-    assert len(points(load_scenario(tables))) == 2
+    assert len(load_points(load_scenario(tables))) == 2
 
 
 def test_the_hash_covers_the_numbers_but_not_the_replications_or_the_spelling():

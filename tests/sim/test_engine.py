@@ -146,7 +146,7 @@ def test_a_user_s_process_does_what_an_event_does(age_us):
     assert simulation.last_slot() is None
     simulation.env.process(process())
     figures, expected = simulation.run(), play(tables | {"events": [EVENT]})
-    assert figures == expected.outcome.figures
+    assert figures == expected.outcome.metrics
     assert [slot.used for slot in seen] == [f"ch{used}" for used in expected.log.used]
     assert [slot.reward for slot in seen] == expected.log.reward.tolist()
     assert simulation.sends()["ch1"] == (expected.log.used == 1).sum()

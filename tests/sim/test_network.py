@@ -19,7 +19,7 @@ from tools import (
 
 from channelsim.core.streams import Purpose, stream
 from channelsim.scenario.sections import Traffic
-from channelsim.sim.arrivals import ArrivalSource
+from channelsim.sim.traffic import ArrivalSource
 
 ONE_PACKET_A_SLOT = discrete([12])
 

@@ -7,8 +7,8 @@ from scipy.optimize import brentq
 from tools import WIFI_RATES, assert_mean, discrete, rayleigh, rayleigh_wifi_law, run, scenario
 
 from channelsim import InputError, analyze, load_results, probe, send
-from channelsim.policies import POLICIES
 from channelsim.policies.base import Learner
+from channelsim.scenario.entries import POLICIES
 from channelsim.study import runner
 from channelsim.study.search import Search
 

@@ -129,7 +129,7 @@ class Replay(ABC):
         segments = rank * min(SEGMENTS, len(distinct)) // len(distinct)
         snr = snr_at(outcomes.rows)
         return SampledDistribution(
-            snr, stale_snr, outcomes.weights, exhaustive, clock, stretches=segments
+            snr, stale_snr, outcomes.weights, exhaustive, clock, segments=segments
         )
 
     @cached_property

@@ -1,44 +1,27 @@
 """The oracle as a policy, and one fixed action played as the oracle would play it."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from channelsim.core.arrays import new_record
 from channelsim.core.errors import BadKeyError, suggest
 from channelsim.core.jit import step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
-from channelsim.policies.base import NO_CHANNEL, Action, InformedPolicy, Steps, probe, send
+from channelsim.policies.base import InformedPolicy, Steps
 from channelsim.radio.base import Radio
-
-
-class _State(NamedTuple):
-    rule: Rule
-    turn: Any
+from channelsim.radio.turn import NO_CHANNEL, Action, Turn, probe, send
 
 
 @step
-def _decide(state: _State, radio: Radio, slot: int) -> Action:
-    rule, turn = state
+def _decide(rule: Rule, radio: Radio, turn: Turn) -> Action:
     if not rule.probes:
         return send(rule.channel, rule.blind_rate[rule.channel])
-    if not turn.has_reading:
+    if not turn.probes:
         return probe(rule.channel, rule.backup)
-    turn.has_reading = False
     channel, rate = respond(rule, rule.channel, best_backup(rule, turn.reading), turn.reading)
     return send(channel, rate)
-
-
-@step
-def _observe(
-    state: _State, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
-) -> None:
-    state.turn.has_reading, state.turn.reading = is_reading, rate
-
-
-_STEPS = Steps(_decide, _observe)
 
 
 class OraclePolicy(InformedPolicy):
@@ -48,14 +31,10 @@ class OraclePolicy(InformedPolicy):
 
     @property
     def steps(self) -> Steps:
-        return _STEPS
+        return Steps(_decide)
 
-    def rule(self, oracle: Oracle, channel_names: list[str]) -> Rule:
+    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Rule:
         return oracle.rule
-
-    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
-        turn = new_record(has_reading=False, reading=0.0)
-        return _State(self.rule(oracle, channel_names), turn)
 
 
 class Fixed(OraclePolicy):
@@ -72,7 +51,7 @@ class Fixed(OraclePolicy):
         if self.backup == self.channel:
             raise BadKeyError("backup", "must differ from channel")
 
-    def rule(self, oracle: Oracle, channel_names: list[str]) -> Rule:
+    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Rule:
         backup = NO_CHANNEL if self.backup is None else channel_names.index(self.backup)
         return oracle.rule._replace(
             channel=channel_names.index(self.channel),

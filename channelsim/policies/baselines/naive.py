@@ -1,75 +1,111 @@
-"""The paper's baseline: UCB over every send and every triple (probe, backup, threshold)."""
+"""The paper's baseline: UCB whose arms are every send and every triple (probe, backup, threshold).
 
-from typing import Any, ClassVar, Literal, NamedTuple
+A triple (i, j, d) probes i, and keeps it if the reading is at least d. With L thresholds there are
+K + K (K - 1) L arms, so the highest bound is found by a kinetic tournament.
+"""
+
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from channelsim.core import limits
-from channelsim.core.arrays import Floats, new_record
+from channelsim.core.arrays import Floats, Ints, Record
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import step
-from channelsim.policies.base import Action, Learner, Steps, probe, send
-from channelsim.policies.baselines.tournament import (
-    Tournament,
-    highest_arm,
-    mark_changed,
-    new_tournament,
-)
-from channelsim.policies.ucb import Means, add_observation, bonus_scale, new_means, untried_arm
+from channelsim.policies import ucb
+from channelsim.policies.base import Learner, Steps
 from channelsim.radio.base import Radio
+from channelsim.radio.rewards import probe_price, probe_reward
+from channelsim.radio.turn import Action, Turn, kept, probe, send
 
 _DEFAULT_THRESHOLDS = 16
 
 
+class _Played(Record):
+    arm: int = 0
+    threshold: float = 0.0
+
+
+class _Tournament(NamedTuple):
+    """A binary tree: node 1 is the root, n has the children 2n and 2n + 1, and arms are leaves."""
+
+    winner: Ints
+    """The arm with the highest bound in each node's subtree."""
+    expiry: Floats
+    """The least bonus scale at which some match in that subtree could turn."""
+
+
 class _State(NamedTuple):
-    means: Means
+    arms: ucb.Arms
     """The sends first, then the triples in order."""
-    tree: Tournament
+    tournament: _Tournament
     thresholds: Floats
-    turn: Any
+    played: _Played
 
 
 @step
-def _decide(state: _State, radio: Radio, slot: int) -> Action:
-    turn = state.turn
-    if turn.slot == slot:
-        return send(turn.channel if turn.reading >= turn.threshold else turn.backup)
-    arm = untried_arm(state.means)
-    if arm < 0:
-        arm = highest_arm(state.tree, state.means, bonus_scale(state.means, radio, slot))
-    turn.arm = arm
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+    arms, tournament, thresholds, played = state
+    if turn.probes:
+        return send(turn.probed if turn.reading >= played.threshold else turn.backup)
+    arm = ucb.untried_arm(arms)
+    if arm == ucb.NO_ARM:
+        arm = _highest_arm(tournament, arms, ucb.bonus_scale(arms, radio, turn.slot))
+    played.arm = arm
     if arm < radio.channels:
         return send(arm)
-    pair, threshold = divmod(arm - radio.channels, len(state.thresholds))
+    pair, threshold = divmod(arm - radio.channels, len(thresholds))
     channel, other = divmod(pair, radio.channels - 1)
-    turn.slot, turn.threshold = slot, state.thresholds[threshold]
-    turn.channel, turn.backup = channel, other + (other >= channel)
-    return probe(channel, turn.backup)
+    played.threshold = thresholds[threshold]
+    return probe(channel, other + (other >= channel))
 
 
 @step
-def _observe(
-    state: _State, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
-) -> None:
-    turn = state.turn
-    if is_reading:
-        turn.reading = rate
-        return
-    if turn.slot == slot:
-        share = radio.keep_share if channel == turn.channel else radio.backup_share
-        rate = share * rate - radio.cost
-    add_observation(state.means, radio, turn.arm, rate)
-    mark_changed(state.tree, turn.arm)
+def _observe(state: _State, radio: Radio, turn: Turn) -> None:
+    reward = turn.feedback
+    if turn.probes:
+        reward = probe_reward(probe_price(radio, turn.probed, turn.backup), kept(turn), reward)
+    ucb.add_observation(state.arms, radio, state.played.arm, reward)
+    node = (len(state.arms.counts) + state.played.arm) >> 1
+    while node:  # The matches on the arm's path to the root must be played again.
+        state.tournament.expiry[node] = -np.inf
+        node >>= 1
 
 
-_STEPS = Steps(_decide, _observe)
+@step
+def _highest_arm(tournament: _Tournament, arms: ucb.Arms, scale: float) -> int:
+    """Play the matches that have expired, children first. `scale` never falls between calls."""
+    node, expiry = 1, tournament.expiry
+    while expiry[1] < scale:
+        if expiry[2 * node] < scale:
+            node = 2 * node
+        elif expiry[2 * node + 1] < scale:
+            node = 2 * node + 1
+        else:
+            _play_match(tournament, arms, node, scale)
+            node >>= 1
+    return int(tournament.winner[1])
+
+
+@step
+def _play_match(tournament: _Tournament, arms: ucb.Arms, node: int, scale: float) -> None:
+    """Compare two bounds, which are lines in the scale, and note where they cross."""
+    winners, expiry = tournament
+    winner, loser = winners[2 * node], winners[2 * node + 1]
+    lead = arms.mean[winner] - arms.mean[loser]
+    closing = arms.uncertainty[loser] - arms.uncertainty[winner]
+    if lead < scale * closing:
+        winner, lead, closing = loser, -lead, -closing
+    turns_at = max(lead / closing, scale) if closing > 0 else np.inf
+    winners[node] = winner
+    expiry[node] = min(turns_at, expiry[2 * node], expiry[2 * node + 1])
 
 
 class UcbNaiveProbe(Learner):
     """Each arm is tried once, then ranked by mean reward + R sqrt(α ln t / N)."""
 
-    twin_drops: ClassVar[frozenset[str]] = frozenset({"thresholds"})
+    probing_keys: ClassVar[frozenset[str]] = frozenset({"thresholds"})
 
     name: Literal["ucb-naive-probe"] = "ucb-naive-probe"
     exploration: float = Field(3, ge=0, le=1e6, description="α.")
@@ -82,7 +118,7 @@ class UcbNaiveProbe(Learner):
 
     @property
     def steps(self) -> Steps:
-        return _STEPS
+        return Steps(_decide, _observe)
 
     def _thresholds(self, radio: Radio) -> Floats:
         if not radio.continuous:
@@ -104,7 +140,8 @@ class UcbNaiveProbe(Learner):
             )
 
     def new_state(self, radio: Radio) -> _State:
-        arms = self._arms(radio)
-        turn = new_record(slot=0, arm=0, channel=0, backup=0, threshold=0.0, reading=0.0)
-        means = new_means(radio, arms, self.exploration)
-        return _State(means, new_tournament(arms), self._thresholds(radio), turn)
+        count = self._arms(radio)
+        winner = np.arange(-count, count, dtype=np.int32).clip(0)
+        tournament = _Tournament(winner, np.repeat([-np.inf, np.inf], count))
+        arms = ucb.new_arms(radio, count, self.exploration)
+        return _State(arms, tournament, self._thresholds(radio), _Played())

@@ -1,25 +1,16 @@
-"""A send on a random channel."""
+"""Sending on a random channel."""
 
 from typing import Literal
 
 from channelsim.core.jit import step
-from channelsim.policies.base import Action, Steps, UninformedPolicy, send
+from channelsim.policies.base import Steps, UninformedPolicy
 from channelsim.radio.base import Radio
+from channelsim.radio.turn import Action, Turn, send
 
 
 @step
-def _decide(state: int, radio: Radio, slot: int) -> Action:
+def _decide(state: None, radio: Radio, turn: Turn) -> Action:
     return send(int(radio.rng.random() * radio.channels))
-
-
-@step
-def _observe(
-    state: int, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
-) -> None:
-    """It learns nothing."""
-
-
-_STEPS = Steps(_decide, _observe)
 
 
 class Random(UninformedPolicy):
@@ -29,7 +20,7 @@ class Random(UninformedPolicy):
 
     @property
     def steps(self) -> Steps:
-        return _STEPS
+        return Steps(_decide)
 
-    def new_state(self, radio: Radio) -> int:
-        return 0
+    def new_state(self, radio: Radio) -> None:
+        return None

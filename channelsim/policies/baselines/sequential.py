@@ -2,113 +2,110 @@
 
 Weitzman's rule is optimal when only an opened box can be taken. Here an unprobed channel can be
 used too, probes are capped, and they shorten the slot, so this is a heuristic. It goes on while
-some probe, taken as the last, is worth more than stopping. Of those it takes the one with the
-highest reservation value or, for the last that is allowed, the one that is worth the most.
+some probe, taken as the last, has a higher expected reward than stopping. Of those it takes the
+one with the highest reservation value or, for the last that is allowed, the highest reward.
 It treats the channels as independent.
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from channelsim.core.arrays import Floats, Ints, new_record
+from channelsim.core.arrays import Bools, Floats, Ints, Record
 from channelsim.core.jit import step
 from channelsim.oracle.best import Oracle, expected_maximum
-from channelsim.oracle.rule import Rule, if_kept, reading_cell
-from channelsim.policies.base import NO_CHANNEL, Action, InformedPolicy, Steps, probe, send
-from channelsim.radio.base import Radio, data_share, level_of
+from channelsim.oracle.rule import Rule, given_reading, reading_cell
+from channelsim.policies.base import InformedPolicy, Steps
+from channelsim.radio import rewards
+from channelsim.radio.base import Radio, level_of
+from channelsim.radio.turn import NO_CHANNEL, Action, Turn, probe, send
+
+
+class _Best(Record):
+    """The best of the channels probed in this turn."""
+
+    channel: int = NO_CHANNEL
+    throughput: float = 0.0
+    named_rate: float = 0.0
 
 
 class _State(NamedTuple):
     rule: Rule
     blind_throughput: Floats
-    by_blind_worth: Ints
+    by_blind_throughput: Ints
     by_reservation: Ints
     with_floor: Floats
-    """(channel, level): E[max(worth after the reading, level)]."""
-    probed: NDArray[np.bool_]
-    turn: Any
+    """(channel, level): E[max(X, level)], where X is the expected throughput given the reading."""
+    probed: Bools
+    best: _Best
+
+
+@step
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+    if not turn.probes:
+        for channel in range(radio.channels):
+            state.probed[channel] = False
+    action, reward = _best_send(state, radio, turn)
+    if turn.probes == radio.max_probes:
+        return action
+    price, highest = rewards.further_probe_price(radio, turn.probes), rewards.to_beat(reward)
+    for channel in state.by_reservation:
+        if state.probed[channel]:
+            continue
+        backup, otherwise = _best_unprobed(state, channel)
+        if turn.probes:
+            otherwise = max(otherwise, state.best.throughput)
+        reward = _reward_of_last_probe(state, radio, price, channel, otherwise)
+        if reward > highest:
+            action, highest = probe(channel, backup), reward
+            if turn.probes + 1 < radio.max_probes:
+                break
+    return action
+
+
+@step
+def _best_send(state: _State, radio: Radio, turn: Turn) -> tuple[Action, float]:
+    """Take in the latest reading, if any, and return the best send with its expected throughput."""
+    rule, best, latest, latest_rate = state.rule, state.best, 0.0, 0.0
+    if turn.probes:
+        state.probed[turn.probed] = True
+        cell = reading_cell(rule, turn.probed, turn.reading)
+        latest, latest_rate = given_reading(rule, turn.probed, cell, turn.reading)
+        if turn.probes == 1 or latest > best.throughput:
+            best.channel, best.throughput, best.named_rate = turn.probed, latest, latest_rate
+    channel, throughput = _best_unprobed(state, NO_CHANNEL)
+    rate = rule.blind_rate[max(channel, 0)]
+    if not turn.probes:
+        return send(channel, rate), throughput
+    if best.throughput >= throughput:
+        channel, throughput, rate = best.channel, best.throughput, best.named_rate
+    price = rewards.further_probe_price(radio, turn.probes - 1)
+    fallback = rewards.if_backup(price, throughput)
+    if rewards.keeps(price, latest, fallback):
+        channel, rate = turn.probed, latest_rate
+    return send(channel, rate), rewards.after_probe(price, latest, fallback)
 
 
 @step
 def _best_unprobed(state: _State, other_than: int) -> tuple[int, float]:
-    for channel in state.by_blind_worth:
+    for channel in state.by_blind_throughput:
         if not state.probed[channel] and channel != other_than:
             return channel, state.blind_throughput[channel]
     return NO_CHANNEL, -1.0
 
 
 @step
-def _worth_of_last_probe(state: _State, radio: Radio, channel: int, fallback: float) -> float:
-    """E[max(this channel, fallback)] - c, in what one more probe leaves of the slot."""
-    probes = state.turn.probes + 1
-    share = data_share(radio, probes, probes - 1)
-    if share == 0:
-        return -radio.cost
-    floor = max(0.0, fallback * data_share(radio, probes, probes) / share)
-    level = level_of(radio, floor)
-    worth: float = state.with_floor[channel, level]
-    if floor > radio.levels[level] and level + 1 < len(radio.levels):
-        along = (floor - radio.levels[level]) / (radio.levels[level + 1] - radio.levels[level])
-        worth += along * (state.with_floor[channel, level + 1] - worth)
-    return share * worth - radio.cost
-
-
-@step
-def _best_send(state: _State, radio: Radio) -> tuple[Action, float]:
-    turn = state.turn
-    channel, worth = _best_unprobed(state, NO_CHANNEL)
-    rate = state.rule.blind_rate[max(channel, 0)]
-    if turn.probes and turn.best_worth >= worth:
-        channel, worth, rate = turn.best, turn.best_worth, turn.best_rate
-    worth *= data_share(radio, turn.probes, turn.probes)
-    if turn.probes:
-        staying = turn.last_worth * data_share(radio, turn.probes, turn.probes - 1)
-        if staying > worth:
-            channel, worth, rate = turn.last, staying, turn.last_rate
-    return send(channel, rate), worth
-
-
-@step
-def _decide(state: _State, radio: Radio, slot: int) -> Action:
-    turn = state.turn
-    action, highest = _best_send(state, radio)
-    highest *= 1 + 1e-12  # A tie goes to sending, whatever the rounding.
-    if turn.probes < radio.max_probes:
-        for channel in state.by_reservation:
-            if state.probed[channel]:
-                continue
-            backup, fallback = _best_unprobed(state, channel)
-            if turn.probes:
-                fallback = max(fallback, turn.best_worth)
-            worth = _worth_of_last_probe(state, radio, channel, fallback)
-            if worth > highest:
-                action, highest = probe(channel, backup), worth
-                if turn.probes + 1 < radio.max_probes:
-                    break
-    if not action[0]:
-        turn.probes = 0
-        for channel in range(radio.channels):
-            state.probed[channel] = False
-    return action
-
-
-@step
-def _observe(
-    state: _State, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
-) -> None:
-    if is_reading:
-        turn = state.turn
-        worth, named = if_kept(state.rule, channel, reading_cell(state.rule, channel, rate), rate)
-        turn.last, turn.last_worth, turn.last_rate = channel, worth, named
-        if turn.probes == 0 or worth > turn.best_worth:
-            turn.best, turn.best_worth, turn.best_rate = channel, worth, named
-        turn.probes += 1
-        state.probed[channel] = True
-
-
-_STEPS = Steps(_decide, _observe)
+def _reward_of_last_probe(
+    state: _State, radio: Radio, price: rewards.Price, channel: int, otherwise: float
+) -> float:
+    """f E[max(X, g m / f)] - c, where m is the best expected throughput `otherwise`."""
+    floor = max(0.0, rewards.keep_threshold(price, rewards.if_backup(price, otherwise)))
+    level, levels = level_of(radio, floor), radio.levels
+    expected: float = state.with_floor[channel, level]
+    if floor > levels[level] and level + 1 < len(levels):
+        along = (floor - levels[level]) / (levels[level + 1] - levels[level])
+        expected += along * (state.with_floor[channel, level + 1] - expected)
+    return rewards.probe_reward(price, True, expected)
 
 
 class Sequential(InformedPolicy):
@@ -118,22 +115,20 @@ class Sequential(InformedPolicy):
 
     @property
     def steps(self) -> Steps:
-        return _STEPS
+        return Steps(_decide)
 
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
         with_floor = np.array(
             [
-                expected_maximum(own.kept_throughput, own.cell_probability, radio.levels)
-                for own in oracle.statistics
+                expected_maximum(channel.kept_throughput, channel.cell_probability, radio.levels)
+                for channel in oracle.statistics
             ]
         )
         # The reservation value z solves E[(X - z)+] = cost, with lost airtime counted as cost.
-        cost = radio.cost + (1 - radio.backup_share) * oracle.reward + 1e-9 * radio.max_rate
+        price = rewards.common_price(radio)
+        cost = price.cost + (1 - price.backup_share) * oracle.reward + 1e-9 * radio.max_rate
         excess = with_floor - radio.levels
         reservation = [np.interp(-cost, -row, radio.levels, left=row[0] - cost) for row in excess]
-        turn = new_record(
-            probes=0, last=0, last_worth=0.0, last_rate=0.0, best=0, best_worth=0.0, best_rate=0.0
-        )
         return _State(
             oracle.rule,
             oracle.send_rewards,
@@ -141,5 +136,5 @@ class Sequential(InformedPolicy):
             np.argsort(-np.array(reservation), kind="stable"),
             with_floor,
             np.zeros(radio.channels, bool),
-            turn,
+            _Best(),
         )

@@ -1,39 +1,39 @@
-"""Stay while the channel is good: the simplest use of the fading's memory."""
+"""Staying while the channel is good: the simplest use of the fading's memory."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from channelsim.core.arrays import Ints, new_record
+from channelsim.core.arrays import Ints, Record
 from channelsim.core.jit import step
-from channelsim.policies.base import Action, Steps, UninformedPolicy, send
+from channelsim.policies.base import Steps, UninformedPolicy
 from channelsim.policies.ucb import opening_order
 from channelsim.radio.base import Radio
+from channelsim.radio.turn import Action, Turn, send
+
+
+class _Position(Record):
+    place: int = 0
 
 
 class _State(NamedTuple):
     threshold_mbps: float
     order: Ints
-    """Taken in a circle, the next channel is always the one unused for longest."""
-    now: Any
+    """The channels in a circle, so that the next is always the one unused for longest."""
+    position: _Position
 
 
 @step
-def _decide(state: _State, radio: Radio, slot: int) -> Action:
-    return send(state.order[state.now.place])
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+    return send(state.order[state.position.place])
 
 
 @step
-def _observe(
-    state: _State, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
-) -> None:
-    if rate < state.threshold_mbps:
+def _observe(state: _State, radio: Radio, turn: Turn) -> None:
+    if turn.feedback < state.threshold_mbps:
         # Two that collide and always move on could meet again on every channel.
-        waits = radio.transmitters > 1 and rate == 0 and radio.rng.random() < 0.5
-        state.now.place = (state.now.place + (not waits)) % radio.channels
-
-
-_STEPS = Steps(_decide, _observe)
+        waits = radio.transmitters > 1 and turn.feedback == 0 and radio.rng.random() < 0.5
+        state.position.place = (state.position.place + (not waits)) % radio.channels
 
 
 class Sticky(UninformedPolicy):
@@ -46,8 +46,8 @@ class Sticky(UninformedPolicy):
 
     @property
     def steps(self) -> Steps:
-        return _STEPS
+        return Steps(_decide, _observe)
 
     def new_state(self, radio: Radio) -> _State:
         threshold = radio.max_rate / 2 if self.threshold_mbps is None else self.threshold_mbps
-        return _State(threshold, opening_order(radio, radio.channels), new_record(place=0))
+        return _State(threshold, opening_order(radio, radio.channels), _Position())

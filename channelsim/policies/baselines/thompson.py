@@ -1,69 +1,81 @@
-"""Thompson sampling over each channel's whole law."""
+"""Thompson sampling over each channel's whole distribution of rates.
 
-from typing import Any, Literal, NamedTuple
+The posterior is a Dirichlet distribution over the rates seen so far, with a prior of one count on
+the top rate. In each slot the policy draws a distribution for every channel, and plays the action
+that would be best if those were true.
+"""
+
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
-from channelsim.policies.base import Action, Learner, Steps, probe, send
-from channelsim.policies.probe_then_keep import probe_then_keep, with_turn
+from channelsim.policies.base import Learner, Steps
 from channelsim.radio.base import Radio, level_of
+from channelsim.radio.rewards import after_probe, if_backup, probe_price, to_beat
+from channelsim.radio.turn import NO_CHANNEL, Action, Turn, keep_or_fall_back, kept, probe, send
 
 
 class _State(NamedTuple):
-    """Each channel's atoms, in the order first seen. Continuous rates share one within a level."""
+    """An atom is a level that has been seen. They are numbered in the order first seen."""
 
     probing: bool
     atoms: Ints
+    """(channel,): how many it has."""
     atom_of_level: Ints
     counts: Floats
-    value: Floats
+    """(channel, atom), like the next two."""
+    rates: Floats
+    """The mean of the rates that fell on the atom's level."""
     drawn: Floats
     drawn_mean: Floats
 
 
 @step
-def _draw_law(state: _State, radio: Radio, channel: int) -> float:
-    """Realisation from the Dirichlet posterior, and return the draw's mean."""
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+    means = state.drawn_mean
+    if turn.probes:
+        _learn(state, radio, turn.probed, turn.reading)
+        return send(keep_or_fall_back(radio, turn, turn.reading, means[turn.backup]))
+    first = second = NO_CHANNEL
+    for channel in range(radio.channels):
+        means[channel] = _draw_distribution(state, radio, channel)
+        if first == NO_CHANNEL or means[channel] > means[first]:
+            first, second = channel, first
+        elif second == NO_CHANNEL or means[channel] > means[second]:
+            second = channel
+    action, highest = send(first), to_beat(means[first])
+    if state.probing and second != NO_CHANNEL:
+        for channel in range(radio.channels):
+            backup = second if channel == first else first
+            price = probe_price(radio, channel, backup)
+            reward, fallback = -price.cost, if_backup(price, means[backup])
+            for atom in range(state.atoms[channel]):
+                throughput = after_probe(price, state.rates[channel, atom], fallback)
+                reward += state.drawn[channel, atom] * throughput
+            if reward > highest:
+                action, highest = probe(channel, backup), reward
+    return action
+
+
+@step
+def _draw_distribution(state: _State, radio: Radio, channel: int) -> float:
+    """Draw from a channel's posterior, as normalised gamma variates, and return the draw's mean."""
     mass = moment = 0.0
     for atom in range(state.atoms[channel]):
         state.drawn[channel, atom] = weight = radio.rng.standard_gamma(state.counts[channel, atom])
         mass += weight
-        moment += weight * state.value[channel, atom]
+        moment += weight * state.rates[channel, atom]
     for atom in range(state.atoms[channel]):
         state.drawn[channel, atom] /= mass
     return moment / mass
 
 
 @step
-def _choose(state: _State, radio: Radio, slot: int) -> Action:
-    means = state.drawn_mean
-    first = second = -1
-    for channel in range(radio.channels):
-        means[channel] = _draw_law(state, radio, channel)
-        if first < 0 or means[channel] > means[first]:
-            first, second = channel, first
-        elif second < 0 or means[channel] > means[second]:
-            second = channel
-    # The margin gives a tie to sending, whatever the rounding.
-    action, highest = send(first), means[first] * (1 + 1e-12)
-    if state.probing and second >= 0:
-        for channel in range(radio.channels):
-            backup = second if channel == first else first
-            worth, fallback = -radio.cost, radio.backup_share * means[backup]
-            for atom in range(state.atoms[channel]):
-                kept = radio.keep_share * state.value[channel, atom]
-                worth += state.drawn[channel, atom] * max(kept, fallback)
-            if worth > highest:
-                action, highest = probe(channel, backup), worth
-    return action
-
-
-@step
-def _keep(state: _State, radio: Radio, channel: int, backup: int, reading: float) -> bool:
-    fallback: float = radio.backup_share * state.drawn_mean[backup]
-    return radio.keep_share * reading > fallback
+def _observe(state: _State, radio: Radio, turn: Turn) -> None:
+    if not kept(turn):  # A kept channel has been counted by its reading.
+        _learn(state, radio, turn.used, turn.feedback)
 
 
 @step
@@ -74,10 +86,7 @@ def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
         state.atoms[channel] += 1
     atom = state.atom_of_level[channel, level]
     state.counts[channel, atom] += 1
-    state.value[channel, atom] += (rate - state.value[channel, atom]) / state.counts[channel, atom]
-
-
-_STEPS = probe_then_keep(_choose, _keep, _learn)
+    state.rates[channel, atom] += (rate - state.rates[channel, atom]) / state.counts[channel, atom]
 
 
 class Thompson(Learner):
@@ -87,12 +96,12 @@ class Thompson(Learner):
 
     @property
     def steps(self) -> Steps:
-        return _STEPS
+        return Steps(_decide, _observe)
 
-    def new_state(self, radio: Radio) -> Any:
+    def new_state(self, radio: Radio) -> _State:
         shape = radio.channels, len(radio.levels)
-        count, value, drawn = np.zeros((3, *shape))
+        counts, rates, drawn = np.zeros((3, *shape))
         atom_of_level = np.full(shape, -1)
-        atom_of_level[:, -1], count[:, 0], value[:, 0] = 0, 1, radio.max_rate
+        atom_of_level[:, -1], counts[:, 0], rates[:, 0] = 0, 1, radio.max_rate
         atoms, means = np.ones(radio.channels, np.int64), np.zeros(radio.channels)
-        return with_turn(_State(self.probing, atoms, atom_of_level, count, value, drawn, means))
+        return _State(self.probing, atoms, atom_of_level, counts, rates, drawn, means)

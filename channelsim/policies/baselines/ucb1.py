@@ -6,31 +6,30 @@ import numpy as np
 from pydantic import Field
 
 from channelsim.core.jit import step
-from channelsim.policies.base import Action, Steps, UninformedPolicy, send
-from channelsim.policies.ucb import Means, add_observation, bonus_scale, new_means, untried_arm
+from channelsim.policies import ucb
+from channelsim.policies.base import Steps, UninformedPolicy
 from channelsim.radio.base import Radio
+from channelsim.radio.turn import Action, Turn, send
 
 
 @step
-def _decide(means: Means, radio: Radio, slot: int) -> Action:
-    best = untried_arm(means)
-    if best < 0:
-        scale, highest = bonus_scale(means, radio, slot), -np.inf
+def _decide(arms: ucb.Arms, radio: Radio, turn: Turn) -> Action:
+    best = ucb.untried_arm(arms)
+    if best == ucb.NO_ARM:
+        scale, highest = ucb.bonus_scale(arms, radio, turn.slot), -np.inf
         for channel in range(radio.channels):
-            index = means.mean[channel] + scale * means.weight[channel]
-            if index > highest:
-                best, highest = channel, index
+            bound = ucb.upper_bound(arms, scale, channel)
+            if bound > highest:
+                best, highest = channel, bound
     return send(best)
 
 
 @step
-def _observe(
-    means: Means, radio: Radio, slot: int, channel: int, rate: float, is_reading: bool
-) -> None:
-    add_observation(means, radio, channel, rate)
+def _observe(arms: ucb.Arms, radio: Radio, turn: Turn) -> None:
+    ucb.add_observation(arms, radio, turn.used, turn.feedback)
 
 
-BLIND_STEPS = Steps(_decide, _observe)
+UCB1_STEPS = Steps(_decide, _observe)
 
 
 class Ucb1(UninformedPolicy):
@@ -42,7 +41,7 @@ class Ucb1(UninformedPolicy):
 
     @property
     def steps(self) -> Steps:
-        return BLIND_STEPS
+        return UCB1_STEPS
 
-    def new_state(self, radio: Radio) -> Means:
-        return new_means(radio, radio.channels, self.exploration)
+    def new_state(self, radio: Radio) -> ucb.Arms:
+        return ucb.new_arms(radio, radio.channels, self.exploration)

@@ -1,51 +1,61 @@
-"""What a transmitter has seen of each channel, and what that says a send or a probe is worth.
+"""Histograms of what a transmitter has seen of each channel, and the rewards that they predict.
 
 A channel has rows of counts over the rate levels. Row `BLIND` holds the rates that no reading
-selected. Where a reading is the rate that a send will get, it counts there too, and that is all.
+selected. Where readings are trusted to be the rate, they count there too, and that is all.
 Otherwise row `READINGS` counts the readings by bin, and each bin has a row for the outcomes of
 the sends that followed such a reading.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, new_record
+from channelsim.core.arrays import Floats, Record, Records, records
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.base import NO_RATE
-from channelsim.radio.base import Radio, level_of
+from channelsim.policies.imed.index import PROBABILITY, VALUE
+from channelsim.radio.base import Radio, level_of, reading_bin
+from channelsim.radio.rate_selection import best_rate_to_name
+from channelsim.radio.rewards import Price, after_probe, if_kept, keeps
+from channelsim.radio.turn import NO_RATE, delivered_rate
 
 BLIND, READINGS, FIRST_BIN = 0, 1, 2
 
 
-class Experience(NamedTuple):
+class Summary(Record):
+    """How many observations a row has, and what `summarise` last made of them."""
+
+    observed: int = 0
+    summarised: int = 0
+    first: int = 0
+    """The levels that have counts lie from here up to `stop`."""
+    stop: int = 0
+    throughput: float = 0.0
+    """What a send is expected to deliver, if it names `named_rate`."""
+    named_rate: float = NO_RATE
+    top_rate: float = 0.0
+
+
+class Histograms(NamedTuple):
     counts: Floats
     """(channel, row, level)."""
     totals: Floats
-    """The sum of the rates counted; in `READINGS`, of what they are worth."""
-    rows: Any
-    """(channel, row): how many were `observed`, and what `summarise` last made of them."""
+    """The sum of the rates counted; in `READINGS`, of the throughputs that they predict."""
+    rows: Records[Summary]
+    """(channel, row)."""
     probe_row: int
     """The row that says what a probe finds."""
 
 
-def new_experience(radio: Radio, most_bins: int) -> Experience:
-    """With no bins, readings are trusted."""
+def new_histograms(radio: Radio, most_bins: int) -> Histograms:
+    """Empty histograms. With no bins, readings are trusted."""
     levels = len(radio.levels)
     shape = radio.channels, FIRST_BIN + min(levels, most_bins) if most_bins else 1
-    row = new_record(observed=0, summarised=0, first=0, stop=0, worth=0.0, named=NO_RATE, top=0.0)
     counts, totals = np.zeros((2, *shape, levels))
-    return Experience(counts, totals, np.full(shape, row), READINGS if most_bins else BLIND)
+    return Histograms(counts, totals, records(Summary(), *shape), READINGS if most_bins else BLIND)
 
 
 @step
-def _bin_of(seen: Experience, radio: Radio, reading: float) -> int:
-    bins: int = seen.counts.shape[1] - FIRST_BIN
-    return level_of(radio, reading) * bins // len(radio.levels)
-
-
-@step
-def add_rate(seen: Experience, radio: Radio, channel: int, row: int, rate: float) -> None:
+def add_rate(seen: Histograms, radio: Radio, channel: int, row: int, rate: float) -> None:
     level = level_of(radio, rate)
     seen.counts[channel, row, level] += 1
     seen.totals[channel, row, level] += rate
@@ -53,9 +63,9 @@ def add_rate(seen: Experience, radio: Radio, channel: int, row: int, rate: float
 
 
 @rare_step
-def add_reading(seen: Experience, radio: Radio, channel: int, reading: float) -> int:
+def add_reading(seen: Histograms, radio: Radio, channel: int, reading: float) -> int:
     """Count a reading that is not trusted, and return the row of its bin."""
-    place = _bin_of(seen, radio, reading)
+    place = reading_bin(radio, reading, seen.counts.shape[1] - FIRST_BIN)
     if seen.counts[channel, READINGS, place] == 0:
         # One imagined outcome: until sends say otherwise, a reading is taken at its word.
         add_rate(seen, radio, channel, FIRST_BIN + place, reading)
@@ -66,49 +76,86 @@ def add_reading(seen: Experience, radio: Radio, channel: int, reading: float) ->
 
 
 @rare_step
-def summarise(seen: Experience, radio: Radio, channel: int, row: int) -> None:
-    """Update a row's span of levels, its top rate, a send's worth and the rate to name for it."""
+def summarise(seen: Histograms, radio: Radio, channel: int, row: int) -> None:
+    """Bring a row's `Summary` up to date."""
     summary = seen.rows[channel, row]
     if summary.summarised == summary.observed:
         return
-    reached = most = 0.0
-    summary.stop = 0
+    delivered, summary.stop = 0.0, 0
     for level in range(len(radio.levels) - 1, -1, -1):
         count, total = seen.counts[channel, row, level], seen.totals[channel, row, level]
         if count > 0:
-            if reached == 0:
-                summary.stop, summary.top = level + 1, total / count
+            if summary.stop == 0:
+                summary.stop, summary.top_rate = level + 1, total / count
             summary.first = level
-            reached += count
-            if not radio.measured:
-                most += total
-            elif reached * radio.levels[level] > most:
-                summary.named, most = radio.levels[level], reached * radio.levels[level]
-    summary.worth, summary.summarised = most / reached, summary.observed
+            delivered += total
+    if radio.measured:
+        named_rate, delivered = best_rate_to_name(seen.counts[channel], row, radio.levels)
+        summary.named_rate = named_rate if delivered else NO_RATE
+    summary.throughput, summary.summarised = delivered / summary.observed, summary.observed
 
 
 @rare_step
-def summarise_channel(seen: Experience, radio: Radio, channel: int) -> None:
+def summarise_channel(seen: Histograms, radio: Radio, channel: int) -> None:
     for row in range(seen.rows.shape[1] - 1, -1, -1):
         summarise(seen, radio, channel, row)
         if row >= FIRST_BIN:
-            worth, place = seen.rows[channel, row].worth, row - FIRST_BIN
-            seen.totals[channel, READINGS, place] = worth * seen.counts[channel, READINGS, place]
+            readings = seen.counts[channel, READINGS, row - FIRST_BIN]
+            total = seen.rows[channel, row].throughput * readings
+            seen.totals[channel, READINGS, row - FIRST_BIN] = total
 
 
 @rare_step
-def probe_worth(
-    seen: Experience, radio: Radio, channel: int, fallback: float
+def expected_probe_reward(
+    seen: Histograms, price: Price, channel: int, fallback: float
 ) -> tuple[float, float]:
-    """E[max(f x the reading's worth, `fallback`)] - c, and how often `fallback` is the greater."""
+    """E[max(f r, `fallback`)] - c over the channel's readings, and how often it falls back."""
     row = seen.probe_row
     summary = seen.rows[channel, row]
     if summary.observed == 0:
         return -np.inf, 0.0
     delivered = fallbacks = 0.0
     for level in range(summary.first, summary.stop):
-        count = seen.counts[channel, row, level]
-        kept = radio.keep_share * seen.totals[channel, row, level]
-        delivered += max(kept, count * fallback)
-        fallbacks += count if count * fallback > kept else 0.0
-    return delivered / summary.observed - radio.cost, fallbacks / summary.observed
+        count, total = seen.counts[channel, row, level], seen.totals[channel, row, level]
+        delivered += after_probe(price, total, count * fallback)
+        fallbacks += count if count * fallback > if_kept(price, total) else 0.0
+    return delivered / summary.observed - price.cost, fallbacks / summary.observed
+
+
+@rare_step
+def list_rates(
+    atoms: Floats, start: int, seen: Histograms, radio: Radio, channel: int, row: int, named: bool
+) -> int:
+    """Write a summarised row's distribution into `atoms` from `start`, and return where it ends.
+
+    If a rate is to be `named`, the rates are rounded down to the levels.
+    """
+    summary = seen.rows[channel, row]
+    for level in range(summary.first, summary.stop):
+        count, total = seen.counts[channel, row, level], seen.totals[channel, row, level]
+        atoms[start, PROBABILITY] = count / summary.observed
+        atoms[start, VALUE] = radio.levels[level] if named else total / max(count, 1.0)
+        start += count > 0
+    return start
+
+
+@step
+def list_probe_outcomes(
+    atoms: Floats, seen: Histograms, radio: Radio, price: Price, channel: int, fallback: float
+) -> int:
+    """Write the distribution of a probe's throughput into `atoms`, and return where it ends."""
+    if seen.probe_row == BLIND:
+        stop = list_rates(atoms, 0, seen, radio, channel, BLIND, False)
+        for atom in range(stop):
+            atoms[atom, VALUE] = after_probe(price, atoms[atom, VALUE], fallback)
+        return stop
+    readings, stop = seen.rows[channel, READINGS], 0
+    for place in range(readings.first, readings.stop):
+        start, given = stop, seen.rows[channel, FIRST_BIN + place]
+        stop = list_rates(atoms, start, seen, radio, channel, FIRST_BIN + place, radio.measured)
+        stays = keeps(price, given.throughput, fallback)
+        for atom in range(start, stop):
+            rate = delivered_rate(radio.measured, atoms[atom, VALUE], max(given.named_rate, 0.0))
+            atoms[atom, VALUE] = if_kept(price, rate) if stays else fallback
+            atoms[atom, PROBABILITY] *= seen.counts[channel, READINGS, place] / readings.observed
+    return stop

@@ -1,9 +1,10 @@
-"""IMED's index, as a time: how often the leader may be played before a rival is due again.
+"""IMED's index (Honda and Takemura, JMLR 2015), and the divergences that it is made of.
 
-With N observations and a divergence D, IMED's time is N exp(N D). Its D must allow that any channel
-may now and then reach the top rate, which costs many observations where none comes near it. So
-there are two tests, and the earlier counts: a bold one, which allows for no rate above the highest
-yet seen on any channel, and IMED's own as a backstop, put off by a constant factor.
+A rival with N observations has the index N D + ln N, where D is the smallest Kullback-Leibler
+divergence from its empirical distribution to one that would beat the leader. Here the index is a
+time, N exp(N D): the rival is due when the leader has been observed that often.
+
+A distribution is a table `atoms` of shape (atoms, 2), with a probability and a value in each row.
 """
 
 import math
@@ -12,17 +13,22 @@ import numpy as np
 
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import rare_step
-from channelsim.policies.imed.divergence import VALUE, delivery_divergence, mean_divergence
+
+PROBABILITY, VALUE = range(2)
 
 _BOLD_WEIGHT = 1.4
 _BACKSTOP_DELAY = 10.0
 _RIVALS_PER_DELAY = 8
 """Among K rivals each is less likely to be the best, so every test waits 1 + K / 8 as long."""
+_CONCLUSIVE = 400.0
+"""With this much evidence N D, no run is long enough for another test, and exp would overflow."""
+_NEWTON_STEPS = 40
+_TOLERANCE = 1e-5
 
 
 @rare_step
 def due_time(
-    law: Floats,
+    atoms: Floats,
     names_rate: bool,
     observed: int,
     rivals: int,
@@ -30,21 +36,90 @@ def due_time(
     top_seen: float,
     top: float,
 ) -> float:
-    """For a law whose mean, or its delivery if it `names_rate`, must reach `target` to win."""
+    """The index of a rival whose expected throughput must reach `target` to win.
+
+    IMED must allow that any channel may now and then reach the `top` rate, which costs many
+    observations where none comes near it. So the earlier of two tests counts: a bold one, which
+    allows no rate above `top_seen`, and IMED's own as a backstop, put off by a constant factor.
+    """
     if observed == 0:
         return 0.0 if target < top else np.inf
-    for atom in range(len(law)):
-        top_seen = max(top_seen, law[atom, VALUE])
+    for atom in range(len(atoms)):
+        top_seen = max(top_seen, atoms[atom, VALUE])
     due, top = np.inf, max(top, top_seen)
     # A channel that has shown only one rate may be all or nothing: its backstop does not wait.
-    backstop = _BACKSTOP_DELAY if len(law) > 1 else 1.0
+    backstop = _BACKSTOP_DELAY if len(atoms) > 1 else 1.0
     for ceiling, weight, delay in (top_seen, _BOLD_WEIGHT, 1.0), (top, 1.0, backstop):
         soonest = observed * delay * (1 + rivals / _RIVALS_PER_DELAY)
         if soonest < due:
             if names_rate:
-                evidence = observed * delivery_divergence(law, target, ceiling)
+                evidence = observed * delivery_divergence(atoms, target, ceiling)
             else:
-                evidence = observed * mean_divergence(law, target, ceiling)
-            # Such bad luck is rarer than exp(-N D) by about this root, as in a normal tail.
-            due = min(due, soonest * math.exp(weight * evidence) * math.sqrt(1 + 4 * evidence))
+                evidence = observed * mean_divergence(atoms, target, ceiling)
+            if evidence < _CONCLUSIVE:
+                # Such bad luck is rarer than exp(-N D) by about this root, as in a normal tail.
+                due = min(due, soonest * math.exp(weight * evidence) * math.sqrt(1 + 4 * evidence))
     return due
+
+
+@rare_step
+def mean_divergence(atoms: Floats, target: float, ceiling: float) -> float:
+    """Smallest KL divergence to a distribution with the mean `target`, and none above `ceiling`.
+
+    D = max over 0 <= λ <= 1 of E[ln(1 - λ z)], with z = (x - target) / (ceiling - target). This is
+    Honda and Takemura's dual, solved by Newton's method. No atom may lie above `ceiling`.
+    """
+    if ceiling <= target:
+        return np.inf
+    scale = 1 / (ceiling - target)
+    gap = square = edge = 0.0
+    for atom in range(len(atoms)):
+        z = (atoms[atom, VALUE] - target) * scale
+        gap -= atoms[atom, PROBABILITY] * z
+        square += atoms[atom, PROBABILITY] * z * z
+        edge += atoms[atom, PROBABILITY] / max(1 - z, 1e-300)
+    if gap <= 0:
+        return 0.0
+    dual = 1.0
+    if edge > 1:  # The slope at λ = 1 is negative, so the peak lies inside.
+        low, high, dual = 0.0, 1.0, min(gap / square, 0.5)
+        for _ in range(_NEWTON_STEPS):
+            slope = curvature = 0.0
+            for atom in range(len(atoms)):
+                z = (atoms[atom, VALUE] - target) * scale
+                term = z / (1 - dual * z)
+                slope -= atoms[atom, PROBABILITY] * term
+                curvature += atoms[atom, PROBABILITY] * term * term
+            if slope * slope < _TOLERANCE * curvature * min(dual * gap, 1.0):
+                break
+            low, high = (dual, high) if slope > 0 else (low, dual)
+            dual += slope / curvature
+            if not low < dual < high:
+                dual = (low + high) / 2
+    divergence = 0.0
+    for atom in range(len(atoms)):
+        z = (atoms[atom, VALUE] - target) * scale
+        divergence += atoms[atom, PROBABILITY] * math.log(1 - dual * z)
+    return max(divergence, 0.0)
+
+
+@rare_step
+def delivery_divergence(atoms: Floats, target: float, ceiling: float) -> float:
+    """Smallest KL divergence to a distribution in which some named rate x delivers `target`.
+
+    D = min over x <= ceiling of the Bernoulli divergence from P(r >= x) to target / x.
+    The atoms' values must ascend.
+    """
+    if ceiling <= target:
+        return np.inf
+    least, reached = -math.log1p(-target / ceiling), 0.0
+    for atom in range(len(atoms) - 1, -1, -1):
+        if atoms[atom, VALUE] <= target:
+            break
+        reached += atoms[atom, PROBABILITY]
+        needed = target / atoms[atom, VALUE]
+        if reached >= needed:
+            return 0.0
+        missed = (1 - reached) * math.log((1 - reached) / (1 - needed))
+        least = min(least, reached * math.log(reached / needed) + missed)
+    return least

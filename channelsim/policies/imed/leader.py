@@ -1,88 +1,90 @@
-"""The action that looks best, and what it takes to displace it."""
-
-from typing import Any
+"""The leader: the action with the highest estimated reward, and what it takes to displace it."""
 
 import numpy as np
 
-from channelsim.core.arrays import Ints, new_record
+from channelsim.core.arrays import Ints, Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.base import NO_CHANNEL
-from channelsim.policies.imed.histograms import BLIND, Experience, probe_worth, summarise_channel
+from channelsim.policies.imed.histograms import (
+    BLIND,
+    Histograms,
+    expected_probe_reward,
+    summarise_channel,
+)
 from channelsim.radio.base import Radio
+from channelsim.radio.rewards import TIE, Price, common_price, if_backup, probe_price
+from channelsim.radio.turn import NO_CHANNEL
 
-TIE = 1e-12
-"""Worths this close, as a share of the top rate, are equal but for rounding."""
 
-
-def new_leader(probing: bool) -> Any:
-    """The leader sends on `channel` or `probes` it, and so fills a `row`, `observed` so often.
-
-    The channels `best` and `second` have the greatest blind worths. One whose blind worth passed
-    `backup_target` would win as the backup of `prober`, and be used in `backup_use` of its probes.
-    """
-    return new_record(
-        channel=0,
-        worth=0.0,
-        best=0,
-        second=0,
-        prober=0,
-        backup_target=0.0,
-        backup_use=0.0,
-        top_seen=0.0,
-        row=BLIND,
-        observed=0,
-        probes=False,
-        probing=probing,
-    )
+class Leader(Record):
+    channel: int = 0
+    reward: float = 0.0
+    row: int = BLIND
+    """The row of its channel that it fills, and that has been `observed` so often."""
+    observed: int = 0
+    best: int = 0
+    """The best channel to send on; `second` is the next."""
+    second: int = 0
+    backup_target: float = 0.0
+    """A channel with a higher throughput would win as the backup of a probe of `prober`."""
+    prober: int = 0
+    backup_use: float = 0.0
+    """The share of those probes that would fall back."""
+    top_seen: float = 0.0
+    probes: bool = False
+    may_probe: bool = True
 
 
 @step
-def backup_of(leader: Any, channel: int) -> int:
-    backup: int = leader.second if channel == leader.best else leader.best
-    return backup
-
-
-@step
-def fallback_on(seen: Experience, radio: Radio, backup: int) -> float:
-    """g times the backup's blind worth."""
-    return 0.0 if backup == NO_CHANNEL else radio.backup_share * seen.rows[backup, BLIND].worth
+def best_probe(
+    leader: Leader, seen: Histograms, radio: Radio, channel: int
+) -> tuple[int, Price, float]:
+    """For a probe of `channel`: the best backup j, the price, and the fallback g m_j."""
+    backup = leader.second if channel == leader.best else leader.best
+    price = probe_price(radio, channel, backup)
+    if backup == NO_CHANNEL:
+        return backup, price, 0.0
+    return backup, price, if_backup(price, seen.rows[backup, BLIND].throughput)
 
 
 @rare_step
-def elect(leader: Any, seen: Experience, radio: Radio, order: Ints) -> None:
+def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
     """Find the best action. A tie goes to sending, and then to the first channel in `order`."""
     leader.best = leader.second = NO_CHANNEL
-    leader.worth = second_worth = -np.inf
+    leader.reward = second_reward = -np.inf
     for channel in order:
         summarise_channel(seen, radio, channel)
-        blind = seen.rows[channel, BLIND]
-        leader.top_seen = max(leader.top_seen, blind.top, seen.rows[channel, seen.probe_row].top)
-        if blind.worth > leader.worth:
-            leader.second, second_worth = leader.best, leader.worth
-            leader.best, leader.worth = channel, blind.worth
-        elif blind.worth > second_worth:
-            leader.second, second_worth = channel, blind.worth
+        blind, probed = seen.rows[channel, BLIND], seen.rows[channel, seen.probe_row]
+        leader.top_seen = max(leader.top_seen, blind.top_rate, probed.top_rate)
+        if blind.throughput > leader.reward:
+            leader.second, second_reward = leader.best, leader.reward
+            leader.best, leader.reward = channel, blind.throughput
+        elif blind.throughput > second_reward:
+            leader.second, second_reward = channel, blind.throughput
     leader.channel, leader.probes, leader.row = leader.best, False, BLIND
-    leader.prober, leader.backup_target, leader.backup_use = NO_CHANNEL, leader.worth, 0.0
-    if leader.probing:
+    leader.prober, leader.backup_target, leader.backup_use = NO_CHANNEL, leader.reward, 0.0
+    if leader.may_probe:
         for channel in order:
-            fallback = fallback_on(seen, radio, backup_of(leader, channel))
-            worth, use = probe_worth(seen, radio, channel, fallback)
-            if worth > leader.worth + TIE * radio.max_rate:
+            _, price, fallback = best_probe(leader, seen, radio, channel)
+            reward, use = expected_probe_reward(seen, price, channel, fallback)
+            if reward > leader.reward + TIE * radio.max_rate:
                 leader.channel, leader.probes, leader.row = channel, True, seen.probe_row
-                leader.worth, leader.prober, leader.backup_use = worth, channel, use
+                leader.reward, leader.prober, leader.backup_use = reward, channel, use
         _lower_backup_target(leader, seen, radio)
     leader.observed = seen.rows[leader.channel, leader.row].observed
 
 
 @step
-def _lower_backup_target(leader: Any, seen: Experience, radio: Radio) -> None:
-    """To where a probe of the best channel draws level. Its worth is convex: Newton's method."""
-    fallback = fallback_on(seen, radio, leader.best)
+def _lower_backup_target(leader: Leader, seen: Histograms, radio: Radio) -> None:
+    """Lower it to where a probe of the best channel would draw level with the leader.
+
+    That probe's reward is convex in the fallback, so Newton's method comes down to it from above.
+    """
+    price = common_price(radio)
+    fallback = if_backup(price, seen.rows[leader.best, BLIND].throughput)
     while True:
-        worth, use = probe_worth(seen, radio, leader.best, fallback)
-        if worth <= leader.worth + TIE * radio.max_rate or use == 0:
+        reward, use = expected_probe_reward(seen, price, leader.best, fallback)
+        if reward <= leader.reward + TIE * radio.max_rate or use == 0:
             return
-        fallback -= (worth - leader.worth) / use
+        fallback -= (reward - leader.reward) / use
         leader.prober, leader.backup_use = leader.best, use
-        leader.backup_target = fallback / radio.backup_share
+        leader.backup_target = fallback / price.backup_share

@@ -1,78 +1,92 @@
-"""When each channel is next worth observing, and the cheapest way to do it."""
-
-from typing import Any
+"""The rivals: when each channel is next due for an observation, and the cheapest way to make it."""
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, new_record
+from channelsim.core.arrays import Floats, Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.imed.histograms import BLIND, Experience, probe_worth
+from channelsim.policies.imed.histograms import (
+    BLIND,
+    Histograms,
+    expected_probe_reward,
+    list_probe_outcomes,
+    list_rates,
+)
 from channelsim.policies.imed.index import due_time
-from channelsim.policies.imed.laws import list_payoffs, list_rates
-from channelsim.policies.imed.leader import TIE, backup_of, fallback_on
+from channelsim.policies.imed.leader import Leader, best_probe
 from channelsim.radio.base import Radio
+from channelsim.radio.rewards import TIE, common_price, if_backup, if_kept
 
 SENT_ON, BACKUP, PROBED = range(3)
 """A channel's roles in an action: the ways in which it can win, and be observed."""
 
 _UNTRIED_SHARE = 0.75
-"""What a send on an untried channel is guessed to get, of the best one's worth."""
+"""What a send on an untried channel is guessed to get, as a share of the best one's throughput."""
 _LEAST_PRICE = 0.01
 _DRIFT = 1 / 16
 """An assessment stands while its targets move by less than this share of the gap to them."""
 
 
-def new_rivals(channels: int) -> Any:
+class Rival(Record):
     """A channel is `due` to be observed in `role` when the leader has been observed that often.
 
-    The other fields say what that was worked out from.
+    The other fields hold what that was worked out from, and how far it may move.
     """
-    grounds = dict.fromkeys(("worth", "backup_target", "fallback", "cost", "slack"), 0.0)
-    rival = new_record(due=0.0, role=SENT_ON, observed=0, prober=0, expiry=0, **grounds)
-    return np.full(channels, rival)
+
+    due: float = 0.0
+    role: int = SENT_ON
+    observed: int = 0
+    prober: int = 0
+    leader_reward: float = 0.0
+    backup_target: float = 0.0
+    fallback: float = 0.0
+    cost: float = 0.0
+    slack: float = 0.0
+    expiry: int = 0
 
 
 @step
-def still_stands(rival: Any, channel: int, leader: Any, seen: Experience, radio: Radio) -> bool:
+def still_stands(
+    rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio
+) -> bool:
     """Whether so little has changed that the rival need not be assessed again."""
+    _, price, fallback = best_probe(leader, seen, radio, channel)
     drift = max(
-        abs(leader.worth - rival.worth),
+        abs(leader.reward - rival.leader_reward),
         abs(leader.backup_target - rival.backup_target),
-        abs(fallback_on(seen, radio, backup_of(leader, channel)) - rival.fallback),
-        abs(radio.cost - rival.cost),
+        abs(fallback - rival.fallback),
+        abs(price.cost - rival.cost),
     )
     unchanged = (_observed(seen, channel) == rival.observed) & (leader.prober == rival.prober)
-    stands: bool = unchanged & (drift < rival.slack) & (leader.observed < rival.expiry)
-    return stands
+    return unchanged & (drift < rival.slack) & (leader.observed < rival.expiry)
 
 
 @step
-def _observed(seen: Experience, channel: int) -> int:
-    count: int = seen.rows[channel, BLIND].observed + seen.rows[channel, seen.probe_row].observed
-    return count
+def _observed(seen: Histograms, channel: int) -> int:
+    return seen.rows[channel, BLIND].observed + seen.rows[channel, seen.probe_row].observed
 
 
 @rare_step
 def assess(
-    rival: Any, channel: int, leader: Any, seen: Experience, radio: Radio, scratch: Floats
+    rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio, scratch: Floats
 ) -> bool:
     """Set when the rival is due and in which role, and say whether it has overtaken the leader."""
-    blind, one_law = seen.rows[channel, BLIND], seen.probe_row == BLIND
-    fallback = fallback_on(seen, radio, backup_of(leader, channel))
+    blind, trusts_readings = seen.rows[channel, BLIND], seen.probe_row == BLIND
+    _, price, fallback = best_probe(leader, seen, radio, channel)
     if blind.observed == 0:
-        guess = _UNTRIED_SHARE * seen.rows[leader.best, BLIND].worth
-        probes = leader.probing & one_law & (fallback - radio.cost > guess)
+        guess = _UNTRIED_SHARE * seen.rows[leader.best, BLIND].throughput
+        probes = leader.may_probe & trusts_readings & (fallback - price.cost > guess)
         rival.due, rival.role = -1.0, PROBED if probes else SENT_ON
         return False
 
     # The gap in a role is also what an observation in that role loses.
-    send_gap, backup_gap, probe_gap = leader.worth - blind.worth, np.inf, np.inf
+    send_gap, backup_gap, probe_gap = leader.reward - blind.throughput, np.inf, np.inf
+    to_backup_target = leader.backup_target - blind.throughput
     if (leader.backup_use > 0) & (channel != leader.prober) & (channel != leader.best):
-        backup_gap = max(radio.backup_share * (leader.backup_target - blind.worth), 0.0)
-    if leader.probing:
-        probe_gap = leader.worth - probe_worth(seen, radio, channel, fallback)[0]
+        backup_gap = max(if_backup(common_price(radio), to_backup_target), 0.0)
+    if leader.may_probe:
+        probe_gap = leader.reward - expected_probe_reward(seen, price, channel, fallback)[0]
     loss, cheapest = send_gap, SENT_ON
-    if one_law & (probe_gap < loss):
+    if trusts_readings & (probe_gap < loss):
         loss, cheapest = probe_gap, PROBED
     # A backup is observed only at a fallback, and those must be frequent enough to serve.
     if (backup_gap < loss) & (leader.backup_use * leader.observed > 2 * blind.observed):
@@ -81,20 +95,22 @@ def assess(
     rival.due, tie = np.inf, TIE * radio.max_rate
     for role, gap in enumerate((send_gap, backup_gap, probe_gap)):
         row = seen.probe_row if role == PROBED else BLIND
-        unavailable = not leader.probing if role == PROBED else gap == np.inf
+        unavailable = not leader.may_probe if role == PROBED else gap == np.inf
         if unavailable | ((channel == leader.channel) & (row == leader.row)):
             continue
+        top_seen, top = leader.top_seen, radio.max_rate
         if role == PROBED:
-            atoms = list_payoffs(scratch, seen, radio, channel, fallback)
-            target, share, names_rate = leader.worth + radio.cost, radio.keep_share, False
+            count = list_probe_outcomes(scratch, seen, radio, price, channel, fallback)
+            target, names_rate = leader.reward + price.cost, False
+            top_seen, top = if_kept(price, top_seen), if_kept(price, top)
         else:
-            atoms = list_rates(scratch, 0, seen, radio, channel, BLIND, radio.measured)
-            target = leader.backup_target if role == BACKUP else leader.worth
-            share, names_rate = 1.0, radio.measured
-        law, observed = scratch[:atoms], seen.rows[channel, row].observed
-        top_seen, top = share * leader.top_seen, share * radio.max_rate
-        due = due_time(law, names_rate, observed, radio.channels, target, top_seen, top)
-        if row == BLIND:  # An observation that loses less than the gap that it tests comes sooner.
+            count = list_rates(scratch, 0, seen, radio, channel, BLIND, radio.measured)
+            target = leader.backup_target if role == BACKUP else leader.reward
+            names_rate = radio.measured
+        observed = seen.rows[channel, row].observed
+        due = due_time(scratch[:count], names_rate, observed, radio.channels, target, top_seen, top)
+        if row == BLIND and due < np.inf:
+            # An observation that loses less than the gap that it tests comes sooner.
             due *= max(_LEAST_PRICE, (loss + tie) / (max(gap, 0.0) + tie))
         if role == BACKUP:  # A better backup gains only at a fallback.
             due /= leader.backup_use
@@ -103,8 +119,9 @@ def assess(
     if radio.transmitters > 1:  # Keeps identical learners out of step.
         rival.due *= 1 + radio.rng.random()
 
-    lead = min(probe_gap, leader.backup_target - blind.worth)
+    lead = min(probe_gap, to_backup_target)
     rival.slack, rival.expiry = _DRIFT * lead, 4 * leader.observed
     rival.observed, rival.prober, rival.fallback = _observed(seen, channel), leader.prober, fallback
-    rival.worth, rival.backup_target, rival.cost = leader.worth, leader.backup_target, radio.cost
+    rival.leader_reward, rival.backup_target = leader.reward, leader.backup_target
+    rival.cost = price.cost
     return bool(lead < 0)

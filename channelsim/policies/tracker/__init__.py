@@ -1,1 +1,106 @@
-"""Tracker."""
+"""The tracker plays the best action under forecasts that use the fading's memory.
+
+docs/tracker.md describes it.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from channelsim.core.arrays import Record
+from channelsim.core.jit import step
+from channelsim.policies.base import Learner, Steps
+from channelsim.policies.tracker.choice import Choice, choose, new_choice
+from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts
+from channelsim.policies.tracker.readings import (
+    Readings,
+    appraise,
+    blurs_memory,
+    forget_readings,
+    new_readings,
+    note_outcome,
+)
+from channelsim.policies.tracker.sharing import (
+    Sharing,
+    chance_free,
+    new_sharing,
+    note_contended_send,
+)
+from channelsim.radio.base import Radio
+from channelsim.radio.turn import Action, Turn, keep_or_fall_back, kept, probe, send
+
+
+class _Appraisal(Record):
+    """What the latest reading says of its channel."""
+
+    mean_rate: float = 0.0
+    named: float = 0.0
+
+
+class _State(NamedTuple):
+    forecasts: Forecasts
+    readings: Readings
+    sharing: Sharing
+    choice: Choice
+    appraisal: _Appraisal
+
+
+@step
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+    forecasts, readings, sharing, choice, appraisal = state
+    if turn.probes:
+        channel = turn.probed
+        named: float = np.float64(turn.reading)
+        mean = throughput = named * chance_free(sharing, channel)
+        if not radio.exact_readings:
+            mean, named, throughput = appraise(readings, forecasts, radio, channel, named)
+        appraisal.mean_rate, appraisal.named = mean, named
+        channel = keep_or_fall_back(radio, turn, throughput, choice.send_index[turn.backup])
+        if channel == turn.probed:
+            return send(channel, named)
+    else:
+        barred_until = sharing.barred_until
+        probes, channel, backup = choose(
+            choice, forecasts, readings, barred_until, radio, turn.slot
+        )
+        if probes:
+            return probe(channel, backup)
+    return send(channel, forecasts.channels[channel].named)
+
+
+@step
+def _observe(state: _State, radio: Radio, turn: Turn) -> None:
+    forecasts, readings, sharing, _, appraisal = state
+    # Beside the single-precision tables, a plain float would be rounded when it runs uncompiled.
+    rate: float = np.float64(turn.feedback)
+    slot, channel = turn.slot, turn.used
+    noisy, stayed, believed = not radio.exact_readings, kept(turn), True
+    if radio.transmitters > 1:
+        known_good = stayed and not noisy and appraisal.named > 0
+        believed = note_contended_send(sharing, radio, slot, channel, rate, known_good)
+    if noisy and stayed and believed:
+        note_outcome(readings, forecasts, channel, rate)
+    learns_reading = (
+        turn.probes > 0 and not stayed and not blurs_memory(readings, forecasts, radio, turn.probed)
+    )
+    # The channel used, then the one probed and left. A loop compiles `learn` only once.
+    for left in range(0 if believed else 1, 2 if learns_reading else 1):
+        if left:
+            channel, rate = turn.probed, appraisal.mean_rate
+        if learn(forecasts, radio, channel, slot, rate) and noisy:
+            forget_readings(readings, channel)
+
+
+class Tracker(Learner):
+    """Uses the fading's memory, follows change, and keeps out of other transmitters' way."""
+
+    name: Literal["tracker"] = "tracker"
+
+    @property
+    def steps(self) -> Steps:
+        return Steps(_decide, _observe)
+
+    def new_state(self, radio: Radio) -> _State:
+        forecasts, choice = new_forecasts(radio), new_choice(radio, self.probing)
+        sharing = new_sharing(radio, home=int(choice.opening_order[0]))
+        return _State(forecasts, new_readings(radio, forecasts), sharing, choice, _Appraisal())

@@ -5,18 +5,19 @@ which is valued with the leader as backup. A small allowance pays for *patrols*,
 channel unseen for longest, which find one that has become better.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, new_record
+from channelsim.core.arrays import Floats, Ints, Record
 from channelsim.core.jit import step
-from channelsim.policies.base import NO_CHANNEL
 from channelsim.policies.tracker.forecast import Forecasts, refresh
 from channelsim.policies.tracker.laws import Place, excess, locate
 from channelsim.policies.tracker.readings import Readings, clarity, noisy_excess
 from channelsim.policies.ucb import opening_order
 from channelsim.radio.base import Radio
+from channelsim.radio.rewards import common_price, if_backup, keep_threshold, probe_reward, to_beat
+from channelsim.radio.turn import NO_CHANNEL
 
 _LATER_OF_SEND = 0.7
 _LATER_OF_PROBE = 1.4
@@ -28,9 +29,16 @@ _LEAST_PATROL_PRICE = 0.02
 """Of a slot's reward, so that nearly free patrols do not crowd out the looks that pay."""
 _FOLLOWED_SURPRISE = 1.5
 """A patrol that finds a channel this many spreads above its forecast looks again."""
-_TIE = 1 + 1e-6
+_PRECISION = 1e-6
 """Laws are in single precision, and a tie goes to sending on the leader."""
 _BARRED = -1.0
+
+
+class _Progress(Record):
+    opened: int = 0
+    allowance: float = 0.0
+    patrolled: int = NO_CHANNEL
+    usual_lead: float = 0.0
 
 
 class Choice(NamedTuple):
@@ -40,14 +48,14 @@ class Choice(NamedTuple):
     send_index: Floats
     """The same, with what the look will gain later."""
     opening_order: Ints
-    progress: Any
+    progress: _Progress
 
 
 def new_choice(radio: Radio, probing: bool) -> Choice:
-    progress = new_record(opened=0, allowance=0.0, patrolled=NO_CHANNEL, usual_lead=0.0)
     value, send_index = np.zeros((2, radio.channels))
     order = opening_order(radio, radio.channels)
-    return Choice(probing and radio.keep_share > 0, value, send_index, order, progress)
+    probing = probing and common_price(radio).keep_share > 0
+    return Choice(probing, value, send_index, order, _Progress())
 
 
 @step
@@ -66,24 +74,23 @@ def _rank(value: Floats, forecasts: Forecasts, barred_until: Ints, slot: int) ->
 
 
 @step
-def _to_beat(forecasts: Forecasts, radio: Radio, backup_value: float) -> Place:
+def _threshold(forecasts: Forecasts, radio: Radio, backup_value: float) -> Place:
     """The rate above which a probed channel is kept."""
-    fallback = radio.backup_share * backup_value
-    return locate(forecasts.knots, radio, fallback / radio.keep_share if fallback else 0.0)
+    price = common_price(radio)
+    return locate(forecasts.knots, radio, keep_threshold(price, if_backup(price, backup_value)))
 
 
 @step
 def _probe_worth(
-    forecasts: Forecasts, readings: Readings, radio: Radio, channel: int, to_beat: Place
+    forecasts: Forecasts, readings: Readings, radio: Radio, channel: int, threshold: Place
 ) -> float:
     """E[max(f x the reading's worth, g x the backup's)] - c, with optimism."""
     own = forecasts.channels[channel]
-    gain = excess(forecasts.law[channel], to_beat)
+    gain = excess(forecasts.law[channel], threshold)
     if not radio.exact_readings:
-        gain = noisy_excess(readings, forecasts, channel, to_beat, gain)
-    gain += own.hope * (max(forecasts.long_run.seen.ceiling - to_beat.rate, 0.0) - gain)
-    worth: float = radio.keep_share * (to_beat.rate + gain) - radio.cost
-    return worth
+        gain = noisy_excess(readings, forecasts, channel, threshold, gain)
+    gain += own.hope * (max(forecasts.long_run.seen.ceiling - threshold.rate, 0.0) - gain)
+    return probe_reward(common_price(radio), True, threshold.rate + gain)
 
 
 @step
@@ -115,7 +122,10 @@ def _patrol(choice: Choice, forecasts: Forecasts, leader: int, slot: int) -> int
 @step
 def _lead(choice: Choice, forecasts: Forecasts, radio: Radio, leader: int) -> Place:
     """The rate that a look must beat to pay later. A lead under the usual one will not last."""
-    progress, lead = choice.progress, max(choice.value[leader], forecasts.channels[leader].mean)
+    progress, lead = (
+        choice.progress,
+        max(choice.value[leader], forecasts.channels[leader].mean_rate),
+    )
     progress.usual_lead += (lead - progress.usual_lead) / _USUAL_SLOTS
     return locate(forecasts.knots, radio, max(lead, (lead + progress.usual_lead) / 2))
 
@@ -149,12 +159,12 @@ def choose(
 
     chosen, probes, highest = leader, False, value[leader]
     if probing:
-        to_beat = _to_beat(forecasts, radio, runner_up)
-        worth = _probe_worth(forecasts, readings, radio, leader, to_beat)
-        if worth > highest * _TIE:
+        threshold = _threshold(forecasts, radio, runner_up)
+        worth = _probe_worth(forecasts, readings, radio, leader, threshold)
+        if worth > to_beat(highest, _PRECISION):
             probes, highest = True, worth
 
-    to_beat = _to_beat(forecasts, radio, value[leader] if probing else 0.0)
+    threshold = _threshold(forecasts, radio, value[leader] if probing else 0.0)
     lead = _lead(choice, forecasts, radio, leader)
     patrolled = _patrol(choice, forecasts, leader, slot)
     best_now, patrol_now, patrol_probes = highest, 0.0, False
@@ -165,11 +175,11 @@ def choose(
         later, by_probe = _later_gain(forecasts, channel, lead), False
         send_index[channel] = index = now + _LATER_OF_SEND * later
         if probing:
-            worth = _probe_worth(forecasts, readings, radio, channel, to_beat)
+            worth = _probe_worth(forecasts, readings, radio, channel, threshold)
             later *= _LATER_OF_PROBE * clarity(readings, forecasts, radio, channel)
-            if worth + later > index * _TIE:
+            if worth + later > to_beat(index, _PRECISION):
                 now, index, by_probe = worth, worth + later, True
-        if index > highest * _TIE:
+        if index > to_beat(highest, _PRECISION):
             chosen, probes, highest = channel, by_probe, index
         best_now = max(best_now, now)
         if channel == patrolled:

@@ -6,11 +6,11 @@ long-run law. What has followed in the same *cell* (that age, and about that anc
 as it accumulates. Where no memory shows, the long-run law stands alone.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, new_record
+from channelsim.core.arrays import Floats, Ints, Record, Records, records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.laws import (
     Knots,
@@ -44,10 +44,30 @@ _TABLE_ENTRIES = 2**25
 """Of all transmitters together. Beyond it, neighbouring anchors share a cell."""
 
 
+class Forecast(Record):
+    """One channel's."""
+
+    due: int = 0  # The slot in which the forecast has to be made again.
+    seen_in: int = 0
+    last_rate: float = 0.0
+    step: float = 0.0  # The change in a slot, between the last two rates.
+    first_cell: int = 0  # That of the last rate.
+    age: int = 0
+    correlation: float = 0.0
+    anchor: float = 0.0
+    cell: int = NO_MEMORY
+    mean_rate: float = 0.0
+    worth: float = 0.0  # What a send without a probe delivers.
+    named: float = 0.0
+    hope: float = 1.0  # The long-run law's doubt, as far as the forecast rests on that law.
+    unseen: float = 0.0  # The chance that all that was seen of the channel was one deep fade.
+    horizon: float = 0.0
+    current: bool = False  # Nothing has been learnt since the forecast was made.
+
+
 class Forecasts(NamedTuple):
     knots: Knots
-    channels: Any
-    """A record for each; see `new_forecasts`."""
+    channels: Records[Forecast]
     law: Laws
     """(channel, knot): the forecast."""
     long_run: LongRun
@@ -75,29 +95,11 @@ def new_forecasts(radio: Radio) -> Forecasts:
     size = len(knots.rate)
     anchors = min(size, max(2, _TABLE_ENTRIES // (radio.transmitters * channels * AGES * size)))
     cells = 1 + AGES * anchors
-    record = new_record(
-        due=0,  # The slot in which the forecast has to be made again.
-        seen_in=0,
-        last_rate=0.0,
-        step=0.0,  # The change in a slot, between the last two rates.
-        first_cell=0,  # That of the last rate.
-        age=0,
-        correlation=0.0,
-        anchor=0.0,
-        cell=NO_MEMORY,
-        mean=0.0,
-        worth=0.0,  # What a send without a probe delivers.
-        named=0.0,
-        hope=1.0,  # The long-run law's doubt, as far as the forecast rests on that law.
-        unseen=0.0,  # The chance that all that was seen of the channel was one deep fade.
-        horizon=0.0,
-        current=False,  # Nothing has been learnt since the forecast was made.
-    )
     cell_count, cell_anchor = np.zeros((2, channels, cells), np.float32)
     uses_margins = radio.measured and not knots.exact
     return Forecasts(
         knots,
-        np.full(channels, record),
+        records(Forecast(), channels),
         np.zeros((channels, size), np.float32),
         new_long_run(radio, knots),
         np.zeros((channels, cells, size), np.float32),
@@ -114,13 +116,13 @@ def new_forecasts(radio: Radio) -> Forecasts:
 
 
 @step
-def _has_margin(forecasts: Forecasts, own: Any) -> bool:
+def _has_margin(forecasts: Forecasts, own: Forecast) -> bool:
     """Only a steady or a well-predicted channel can have a law finer than the knots."""
     return forecasts.uses_margins and (own.cell == NO_MEMORY or own.correlation > _SHARP)
 
 
 @step
-def _margin_age(own: Any) -> int:
+def _margin_age(own: Forecast) -> int:
     """Without memory all ages are alike, and share one more."""
     return AGES if own.cell == NO_MEMORY else own.age
 
@@ -170,14 +172,14 @@ def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> No
         guess = of_anchor * max(point - single[knot], np.float32(0)) + of_long_run * long_run[knot]
         law[knot] = guess + of_cell * followed[knot]
 
-    off_centre = trust * correlation * (anchor - forecasts.cell_anchor[channel, cell])
-    rebound = (1 - trust) * min(slope, 0.0) * (anchor - long_run[0])
-    own.worth = own.mean = min(max(law[0] + off_centre + rebound, 0.0), radio.max_rate)
+    off_centre = trust * correlation * (own.anchor - forecasts.cell_anchor[channel, cell])
+    rebound = (1 - trust) * min(slope, 0.0) * (own.anchor - long_run[0])
+    own.worth = own.mean_rate = min(max(law[0] + off_centre + rebound, 0.0), radio.max_rate)
     if radio.measured:
         own.named, own.worth = best_named_rate(law, knots)
     if _has_margin(forecasts, own):
         own.named, own.worth = refine(
-            forecasts.margins, radio, channel, _margin_age(own), own.mean, own.named, own.worth
+            forecasts.margins, radio, channel, _margin_age(own), own.mean_rate, own.named, own.worth
         )
     own.hope = (1 - correlation) * forecasts.long_run.channels[channel].doubt
     own.unseen = own.hope / (forecasts.long_run.channels[channel].count + 1)
@@ -189,7 +191,9 @@ def learn(forecasts: Forecasts, radio: Radio, channel: int, slot: int, rate: flo
     own, changed = forecasts.channels[channel], False
     if own.seen_in:
         _learn_memory(forecasts, channel, rate)
-        changed = restart_if_changed(forecasts.long_run, channel, rate - own.mean, own.correlation)
+        changed = restart_if_changed(
+            forecasts.long_run, channel, rate - own.mean_rate, own.correlation
+        )
     if changed:
         forecasts.cell_count[channel, :] = 0
     elif own.cell != NO_MEMORY:
@@ -200,7 +204,7 @@ def learn(forecasts: Forecasts, radio: Radio, channel: int, slot: int, rate: flo
     if changed and forecasts.uses_margins:
         forecasts.margins.counts[channel, :] = 0
     elif _has_margin(forecasts, own):
-        note_margin(forecasts.margins, channel, _margin_age(own), own.mean, rate)
+        note_margin(forecasts.margins, channel, _margin_age(own), own.mean_rate, rate)
     add_to_long_run(forecasts.long_run, forecasts.knots, channel, rate, own.correlation)
 
     follows = own.age < _STEP_AGES and own.correlation > _STEP_CORRELATION

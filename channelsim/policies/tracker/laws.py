@@ -99,7 +99,7 @@ def blend_in(law: Laws, knots: Knots, rate: float, share: float) -> None:
 @step
 def count_in(law: Laws, counts: Laws, index: int, knots: Knots, rate: float) -> float:
     """Add an observation to a law that has had `counts[index]`. Return the share it was given."""
-    counts[index] = count = min(counts[index] + 1.0, REMEMBERED)
+    counts[index] = count = min(np.float64(counts[index]) + 1.0, REMEMBERED)
     share: float = 1 / count
     blend_in(law, knots, rate, share)
     return share
@@ -115,4 +115,4 @@ def best_named_rate(law: Laws, knots: Knots) -> tuple[float, float]:
         bits = np.float32((law[gap] - law[gap + 1]) * worth_of_drop[gap]).view(np.int32)
         best = max(best, np.int32((bits | _GAP_BITS) - gap))
     gap = _GAP_BITS - int(best & _GAP_BITS)
-    return knots.named[gap], max((law[gap] - law[gap + 1]) * worth_of_drop[gap], 0.0)
+    return knots.named[gap], max(np.float64((law[gap] - law[gap + 1]) * worth_of_drop[gap]), 0.0)

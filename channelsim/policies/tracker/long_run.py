@@ -1,11 +1,11 @@
 """Each channel's long-run law, how uncertain it is, and Page's CUSUM test for a change in it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import new_record
+from channelsim.core.arrays import Record, Records, records
 from channelsim.core.jit import step
 from channelsim.policies.tracker.laws import REMEMBERED, Knots, Laws, blend_in
 from channelsim.radio.base import Radio
@@ -18,28 +18,33 @@ _OPTIMISM = 1.5
 _LEAST_WEIGHT = 1e-3
 
 
+class _Evidence(Record):
+    """One channel's."""
+
+    count: float = 0.0  # How many independent observations the law is worth.
+    variance: float = 0.0
+    inverse_spread: float = 0.0
+    doubt: float = 1.0  # The probability that optimism moves to the ceiling.
+    surprise: float = 0.0  # The latest forecast's error, in spreads.
+    rise: float = 0.0  # The evidence that the mean has gone up.
+    fall: float = 0.0
+
+
+class _Seen(Record):
+    highest: float = 0.0
+    ceiling: float = 0.0  # The highest rate so far, or the top rate while none was above 0.
+
+
 class LongRun(NamedTuple):
     law: Laws
     """(channel, knot)."""
-    channels: Any
-    """A record for each; see `new_long_run`."""
-    seen: Any
-    """`ceiling` is the highest rate so far, or the top rate while none was above 0."""
+    channels: Records[_Evidence]
+    seen: _Seen
 
 
 def new_long_run(radio: Radio, knots: Knots) -> LongRun:
-    record = new_record(
-        count=0.0,  # How many independent observations the law is worth.
-        variance=0.0,
-        inverse_spread=0.0,
-        doubt=1.0,  # The probability that optimism moves to the ceiling.
-        surprise=0.0,  # The latest forecast's error, in spreads.
-        rise=0.0,  # The evidence that the mean has gone up.
-        fall=0.0,
-    )
     law = np.zeros((radio.channels, len(knots.rate)), np.float32)
-    seen = new_record(highest=0.0, ceiling=radio.max_rate)
-    return LongRun(law, np.full(radio.channels, record), seen)
+    return LongRun(law, records(_Evidence(), radio.channels), _Seen(ceiling=radio.max_rate))
 
 
 @step

@@ -6,11 +6,11 @@ worths, in turn, says what a probe will bring. All of it starts as if readings w
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import new_record
+from channelsim.core.arrays import Record
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.forecast import AGES, NO_MEMORY, Forecasts
 from channelsim.policies.tracker.laws import (
@@ -32,6 +32,12 @@ _VAGUE_SLOPE = 0.6
 _EXACT_COUNTS = 2.0
 
 
+class _Latest(Record):
+    reading: float = 0.0
+    estimate: float = 0.0
+    case: int = 0
+
+
 class Readings(NamedTuple):
     pull: Slopes
     outcomes: Laws
@@ -45,7 +51,7 @@ class Readings(NamedTuple):
     worth_count: Laws
     law: Laws
     """Scratch."""
-    latest: Any
+    latest: _Latest
 
 
 def new_readings(radio: Radio, forecasts: Forecasts) -> Readings:
@@ -63,7 +69,7 @@ def new_readings(radio: Radio, forecasts: Forecasts) -> Readings:
         np.zeros((channels, cells, knots), np.float32),
         np.zeros((channels, cells), np.float32),
         np.zeros(knots, np.float32),
-        new_record(reading=0.0, estimate=0.0, case=0),
+        _Latest(),
     )
 
 
@@ -74,7 +80,7 @@ def appraise(
     """Given a reading: the channel's expected rate, the rate to name, and what a send delivers."""
     own, knots, law = forecasts.channels[channel], forecasts.knots, readings.law
     slope = max(readings.pull.slope[channel, own.age], own.hope, _LEAST_SLOPE)
-    estimate = own.mean + slope * (reading - own.mean)
+    estimate = own.mean_rate + slope * (reading - own.mean_rate)
     # Without memory the reading is all that varies, and it tells more cases apart.
     alone, latest = own.cell == NO_MEMORY, readings.latest
     case = nearest_knot(knots, radio, reading if alone else estimate) + alone * len(law)
@@ -82,7 +88,7 @@ def appraise(
 
     for knot in range(len(law)):
         law[knot] = readings.outcomes[channel, case, knot]
-    count = readings.outcome_count[channel, case]
+    count = np.float64(readings.outcome_count[channel, case])
     trust = count / (count + _EXACT_COUNTS)
     blend_in(law, knots, estimate, 1 - trust)
     off_centre = trust * (estimate - readings.outcome_estimate[channel, case])
@@ -102,7 +108,7 @@ def note_outcome(readings: Readings, forecasts: Forecasts, channel: int, rate: f
     """Learn from the true rate of the channel that was last appraised."""
     own, latest = forecasts.channels[channel], readings.latest
     scale = forecasts.long_run.channels[channel].inverse_spread
-    read, found = scale * (latest.reading - own.mean), scale * (rate - own.mean)
+    read, found = scale * (latest.reading - own.mean_rate), scale * (rate - own.mean_rate)
     add_pair(readings.pull, channel, own.age, read, found)
     law, counts = readings.outcomes[channel, latest.case], readings.outcome_count[channel]
     share = count_in(law, counts, latest.case, forecasts.knots, rate)

@@ -6,11 +6,11 @@ the channel fails more often than home does. So owners sit out their fades, and 
 While home itself fails, bars are short, and the transmitter soon finds a free channel.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, new_record
+from channelsim.core.arrays import Floats, Ints, Record
 from channelsim.core.jit import step
 from channelsim.radio.base import Radio
 
@@ -26,22 +26,25 @@ _TOLERATED_LOSS = 0.05
 """How much more often than home a channel may fail and stay open."""
 
 
+class _Home(Record):
+    channel: int = 0
+    success_rate: float = 0.0
+    free: float = 1.0  # The chance that nobody else sends there, as far as exact readings show it.
+
+
 class Sharing(NamedTuple):
     barred_until: Ints
     strikes: Floats
     """How often each channel's bar has doubled."""
     successes: Floats
     """The share of the recent sends that got through on each channel."""
-    home: Any
-    """`free` is the chance that nobody else sends there, as far as exact readings show it."""
+    home: _Home
 
 
 def new_sharing(radio: Radio, home: int) -> Sharing:
     strikes, successes = np.zeros((2, radio.channels))
     barred_until = np.zeros(radio.channels, np.int64)
-    return Sharing(
-        barred_until, strikes, successes, new_record(channel=home, success_rate=0.0, free=1.0)
-    )
+    return Sharing(barred_until, strikes, successes, _Home(channel=home))
 
 
 @step

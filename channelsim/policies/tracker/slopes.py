@@ -3,11 +3,11 @@
 A channel with few pairs of its own takes the slope of all channels together.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, new_record
+from channelsim.core.arrays import Floats, Record
 from channelsim.core.jit import rare_step, step
 
 _COUNT, _XX, _XY, _YY = range(4)
@@ -16,18 +16,24 @@ _REMEMBERED_PAIRS = 20_000.0
 _STANDARD_ERRORS = 3.0
 
 
+class _Schedule(Record):
+    pairs: int = 0
+    next_fit: int = 8
+    limit: float = 1.0
+
+
 class Slopes(NamedTuple):
     sums: Floats
     """(channel, age, 4)."""
     slope: Floats
     """(channel, age); 0 where the correlation could be chance."""
-    schedule: Any
+    schedule: _Schedule
 
 
 def new_slopes(channels: int, ages: int, first: float = 0.0, limit: float = 1.0) -> Slopes:
     """Slopes start at `first`, and stay within ±`limit`."""
     sums, slope = np.zeros((channels, ages, 4)), np.full((channels, ages), first)
-    return Slopes(sums, slope, new_record(pairs=0, next_fit=8, limit=limit))
+    return Slopes(sums, slope, _Schedule(limit=limit))
 
 
 @step

@@ -1,1 +1,85 @@
-"""UCBP."""
+"""UCBP (Elumar, Tekin and Yağan, "Multi-Armed Bandits with Probing", ISIT 2024).
+
+It sends on each channel once, and then plays the action with the highest index. After a probe of i
+with the backup j, it keeps i if f x reading > g U_j. `index.py` has the paper's formulas; the other
+two modules only make them fast.
+"""
+
+from typing import ClassVar, Literal, NamedTuple
+
+from pydantic import Field
+
+from channelsim.core.jit import step
+from channelsim.policies.base import Learner, Steps
+from channelsim.policies.baselines.ucb1 import UCB1_STEPS
+from channelsim.policies.ucb import (
+    NO_ARM,
+    Arms,
+    add_observation,
+    bonus_scale,
+    new_arms,
+    untried_arm,
+    upper_bound,
+)
+from channelsim.policies.ucbp.index import TIE_BREAK, Estimates
+from channelsim.policies.ucbp.pair_sums import add_rate, new_pair_sums
+from channelsim.policies.ucbp.search import Search, best_pair, new_search, note_change
+from channelsim.radio.base import Radio
+from channelsim.radio.turn import Action, Turn, keep_or_fall_back, kept, probe, send
+
+
+class _State(NamedTuple):
+    estimates: Estimates
+    search: Search
+
+
+@step
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+    estimates, search = state
+    if turn.probes:
+        _learn(state, radio, turn.probed, turn.reading)
+        backup_bound = upper_bound(estimates.arms, search.status.scale, turn.backup)
+        return send(keep_or_fall_back(radio, turn, turn.reading, backup_bound))
+    untried = untried_arm(estimates.arms)
+    if untried != NO_ARM:
+        return send(untried)
+    i, j = best_pair(search, estimates, radio, bonus_scale(estimates.arms, radio, turn.slot))
+    return send(i) if i == j else probe(i, j)
+
+
+@step
+def _observe(state: _State, radio: Radio, turn: Turn) -> None:
+    if not kept(turn):  # A kept channel has been counted by its reading.
+        _learn(state, radio, turn.used, turn.feedback)
+
+
+@step
+def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
+    arms, pairs, _ = state.estimates
+    old_mean, old_uncertainty = arms.mean[channel], arms.uncertainty[channel]
+    add_observation(arms, radio, channel, rate)
+    add_rate(pairs, radio, channel, rate, arms.mean[channel], arms.counts[channel])
+    note_change(state.search, state.estimates, radio, channel, old_mean, old_uncertainty)
+
+
+class Ucbp(Learner):
+    """The paper's algorithm, as published."""
+
+    probing_keys: ClassVar[frozenset[str]] = frozenset({"ties"})
+
+    name: Literal["ucbp"] = "ucbp"
+    exploration: float = Field(3, ge=0, le=1e6, description="α.")
+    ties: Literal["stronger", "weaker"] = Field(
+        "stronger", description="Of two probes with one index, which channel it probes."
+    )
+
+    @property
+    def steps(self) -> Steps:
+        return Steps(_decide, _observe) if self.probing else UCB1_STEPS
+
+    def new_state(self, radio: Radio) -> _State | Arms:
+        arms = new_arms(radio, radio.channels, self.exploration)
+        if not self.probing:
+            return arms
+        backup_bias = TIE_BREAK if self.ties == "weaker" else -TIE_BREAK
+        return _State(Estimates(arms, new_pair_sums(radio), backup_bias), new_search(radio))

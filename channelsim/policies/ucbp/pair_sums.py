@@ -1,7 +1,7 @@
-"""For every pair of channels, the sum over i's observations x of max(f x, g m_j), kept current.
+"""For every pair of channels, the mean over i's observed rates x of max(f x, g m_j), kept current.
 
-It is `below[i, j] x g m_j + above[i, j]`: how many observations fall short of the backup, and the
-sum of the others. When m_j moves past a level, that level's observations change sides.
+The sum is `below[i, j] x g m_j + above[i, j]`: how many of the rates would have fallen back, and
+the sum of f x over the others. When m_j moves past a level, that level's rates change sides.
 """
 
 from typing import NamedTuple
@@ -11,65 +11,79 @@ import numpy as np
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import step
 from channelsim.radio.base import Radio, level_of
+from channelsim.radio.rewards import common_price, if_backup, if_kept, keeps
 
 # Continuous rates take sides by the nearest of so many steps: wrongly by at most 0.5e-4 x R.
 _CONTINUOUS_STEPS = 10_000
+_COUNT, _SUM = range(2)
 
 
 class PairSums(NamedTuple):
+    """`fallback`, `cut` and `inverse_count` have the shape (K,), and `below` and `above` (K, K)."""
+
     rounding: float
     """The step between levels; 0 on discrete rates."""
-    kept: Floats
-    """f times each level, between -inf and inf."""
+    levels: Floats
     histogram: Floats
-    """(level, channel, 2): how many observations, and the sum of f times them."""
+    """(level, channel, 2): how many rates were seen, and the sum of f times them."""
     fallback: Floats
     """g m_j."""
     cut: Floats
-    """The highest level that does not beat each backup."""
+    """At how many of the levels a probe falls back to j."""
+    inverse_count: Floats
     below: Floats
     above: Floats
 
 
 def new_pair_sums(radio: Radio) -> PairSums:
     rounding = radio.max_rate / _CONTINUOUS_STEPS if radio.continuous else 0.0
-    levels = np.arange(_CONTINUOUS_STEPS + 1) * rounding if radio.continuous else radio.levels
-    kept = np.r_[-np.inf, radio.keep_share * levels, np.inf]
-    channels = radio.channels
-    fallback, cut = np.zeros((2, channels))
-    below, above = np.zeros((2, channels, channels))
-    return PairSums(rounding, kept, np.zeros((len(kept), channels, 2)), fallback, cut, below, above)
+    levels: Floats = (
+        np.arange(_CONTINUOUS_STEPS + 1) * rounding if radio.continuous else radio.levels
+    )
+    histogram = np.zeros((len(levels), radio.channels, 2))
+    fallback, cut, inverse_count = np.zeros((3, radio.channels))
+    below, above = np.zeros((2, radio.channels, radio.channels))
+    return PairSums(rounding, levels, histogram, fallback, cut, inverse_count, below, above)
 
 
 @step
-def add_to_sums(sums: PairSums, radio: Radio, channel: int, rate: float, mean: float) -> None:
-    """Count an observation of `channel`, which has brought its mean to `mean`."""
-    level = 1 + (int(rate / sums.rounding + 0.5) if radio.continuous else level_of(radio, rate))
-    kept, height = radio.keep_share * rate, float(level)
-    sums.histogram[level, channel, 0] += 1
-    sums.histogram[level, channel, 1] += kept
-    below, above, cuts = sums.below[channel], sums.above[channel], sums.cut
+def mean_after_probe(pairs: PairSums, i: int, j: int) -> float:
+    total = pairs.below[i, j] * pairs.fallback[j] + pairs.above[i, j]
+    mean: float = total * pairs.inverse_count[i]
+    return mean
+
+
+@step
+def add_rate(
+    pairs: PairSums, radio: Radio, channel: int, rate: float, mean: float, count: float
+) -> None:
+    """Add a rate of `channel`, which now has `count` observations of that `mean`."""
+    price = common_price(radio)
+    level = int(rate / pairs.rounding + 0.5) if radio.continuous else level_of(radio, rate)
+    throughput, height = if_kept(price, rate), float(level)
+    pairs.inverse_count[channel] = 1 / count
+    pairs.histogram[level, channel, _COUNT] += 1
+    pairs.histogram[level, channel, _SUM] += throughput
+    below, above, cuts = pairs.below[channel], pairs.above[channel], pairs.cut
     for backup in range(len(cuts)):
-        falls_short = 1.0 if height <= cuts[backup] else 0.0
-        below[backup] += falls_short
-        above[backup] += kept - falls_short * kept
+        falls_back = 1.0 if height < cuts[backup] else 0.0
+        below[backup] += falls_back
+        above[backup] += throughput - falls_back * throughput
 
-    sums.fallback[channel] = fallback = radio.backup_share * mean
+    pairs.fallback[channel] = fallback = if_backup(price, mean)
     cut = int(cuts[channel])
-    while sums.kept[cut + 1] <= fallback:
-        cut += 1
-        _change_sides(sums, cut, channel, 1.0)
-        cuts[channel] = cut
-    while sums.kept[cut] > fallback:
-        _change_sides(sums, cut, channel, -1.0)
-        cut -= 1
-        cuts[channel] = cut
+    while cut < len(pairs.levels) and not keeps(price, pairs.levels[cut], fallback):
+        _change_sides(pairs, cut, channel, 1.0)
+        cuts[channel] = cut = cut + 1
+    while cut > 0 and keeps(price, pairs.levels[cut - 1], fallback):
+        cuts[channel] = cut = cut - 1
+        _change_sides(pairs, cut, channel, -1.0)
 
 
 @step
-def _change_sides(sums: PairSums, level: int, backup: int, direction: float) -> None:
-    for probed in range(len(sums.cut)):
-        count = sums.histogram[level, probed, 0]
+def _change_sides(pairs: PairSums, level: int, backup: int, direction: float) -> None:
+    for probed in range(len(pairs.cut)):
+        count = pairs.histogram[level, probed, _COUNT]
         if count:
-            sums.below[probed, backup] += direction * count
-            sums.above[probed, backup] -= direction * sums.histogram[level, probed, 1]
+            pairs.below[probed, backup] += direction * count
+            pairs.above[probed, backup] -= direction * pairs.histogram[level, probed, _SUM]

@@ -1,4 +1,7 @@
-"""The transmitters' buffers. Times are in slots: slot t runs from t - 1 to t."""
+"""Packets: when they arrive, and the queues in which they wait.
+
+Times are in slots: slot t runs from t - 1 to t.
+"""
 
 from typing import NamedTuple
 
@@ -8,17 +11,66 @@ from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
 from channelsim.scenario.sections import Traffic
 
+_PACKETS_A_BATCH = 4096
+
+
+class ArrivalSource:
+    """One transmitter's arrival times, drawn in batches whose size is not the block's."""
+
+    def __init__(self, traffic: Traffic, slot_us: float, rng: np.random.Generator) -> None:
+        self._model, self._rng = traffic.model, rng
+        self._gap = 1 / traffic.peak_packets_per_slot(slot_us)
+        self._on, self._off = (period_ms * 1e3 / slot_us for period_ms in traffic.periods_ms)
+        self._pending = np.empty(0)
+        self._drawn = 0
+        if self._model == "periodic":
+            self._latest = (rng.random() - 1) * self._gap
+        else:
+            starts_off = rng.random() < self._off / (self._on + self._off)
+            self._latest = starts_off * rng.exponential(self._off)
+        self._origin = self._latest
+
+    def _batch(self) -> Floats:
+        if self._model == "periodic":
+            counts = np.arange(self._drawn + 1, self._drawn + 1 + _PACKETS_A_BATCH)
+            self._drawn += _PACKETS_A_BATCH
+            return self._origin + self._gap * counts
+        gaps = self._rng.exponential(self._gap, _PACKETS_A_BATCH)
+        if self._model == "onoff":
+            # Off times interrupt a gap as a Poisson process, and their sum is gamma distributed.
+            gaps += self._rng.gamma(self._rng.poisson(np.minimum(gaps / self._on, 1e18)), self._off)
+        return self._latest + np.cumsum(gaps)
+
+    def before(self, time: float) -> Floats:
+        """The arrivals before `time` that have not been returned yet."""
+        batches = [self._pending]
+        while not len(batches[-1]) or self._latest < time:
+            batches.append(self._batch())
+            self._latest = batches[-1][-1]
+        times = np.concatenate(batches)
+        due, self._pending = np.split(times, [np.searchsorted(times, time)])
+        return due
+
+
+def next_arrivals(sources: list[ArrivalSource], time: float) -> Floats:
+    """The new arrivals before `time`: a row for each transmitter, which ends in infinity."""
+    rows = [source.before(time) for source in sources]
+    arrivals = np.full((len(rows), max(map(len, rows)) + 1), np.inf)
+    for padded, row in zip(arrivals, rows, strict=True):
+        padded[: len(row)] = row
+    return arrivals
+
 
 class Queues(NamedTuple):
-    """Every array has a row or an element for each transmitter."""
+    """The transmitters' buffers. Every array has a row or an element for each."""
 
     packet_bits: float
     slot_us: float
     arrivals: Floats
-    """This block's."""
+    """The arrival times of this block."""
     next_arrival: Ints
     ring: Floats
-    """When each queued packet arrived."""
+    """A ring buffer of the queued packets' arrival times, which begins at `head`."""
     head: Ints
     length: Ints
     eligible: Ints
@@ -28,7 +80,7 @@ class Queues(NamedTuple):
     dropped: Ints
     delay_total: Floats
     delays: Floats
-    """Of the packets finished in this burst."""
+    """The delays of the packets that were `finished` in this burst."""
     finished: Ints
 
 
@@ -55,7 +107,7 @@ def new_queues(traffic: Traffic | None, transmitters: int, slot_us: float) -> Qu
 
 
 def with_arrivals(queues: Queues, arrivals: Floats) -> Queues:
-    """The queues, ready for a new block."""
+    """The same queues, with the arrivals of a new block."""
     queues.next_arrival[:] = 0
     delays = np.empty((len(arrivals), arrivals.shape[1] + queues.length.max()))
     return queues._replace(arrivals=arrivals, delays=delays)
@@ -63,7 +115,7 @@ def with_arrivals(queues: Queues, arrivals: Floats) -> Queues:
 
 @step
 def admit(queues: Queues, n: int, slot: int) -> bool:
-    """Take in the packets that arrive during the slot. Was any queued when it began?"""
+    """Take in the packets that arrive during the slot, and say if any was queued when it began."""
     capacity, first = queues.ring.shape[1], queues.next_arrival[n]
     queues.eligible[n] = length = queues.length[n]
     tail, index = queues.head[n] + length, first
@@ -83,7 +135,7 @@ def admit(queues: Queues, n: int, slot: int) -> bool:
 
 @step
 def serve(queues: Queues, n: int, slot: int, rate_mbps: float) -> float:
-    """Send what fits of the eligible packets, and return the rate that they amount to."""
+    """Send what fits of the eligible packets, and return their throughput in Mbit/s."""
     bits, sent_before = rate_mbps * queues.slot_us, queues.head_sent_bits[n]
     eligible, head = queues.eligible[n], queues.head[n]
     # The margin keeps rounding from holding back a packet that fits exactly.
@@ -98,5 +150,5 @@ def serve(queues: Queues, n: int, slot: int, rate_mbps: float) -> float:
     queues.head[n] = head if queues.length[n] else 0  # A short queue stays on a few pages.
     sent = 0.0 if done == eligible else max(0.0, sent_before + bits - done * queues.packet_bits)
     queues.head_sent_bits[n] = sent
-    carried: float = (done * queues.packet_bits + sent - sent_before) / queues.slot_us
-    return carried
+    throughput: float = (done * queues.packet_bits + sent - sent_before) / queues.slot_us
+    return throughput

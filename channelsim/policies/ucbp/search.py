@@ -1,0 +1,167 @@
+"""The exact maximum of UCBP's K² indices, found without computing most of them. It adds only speed.
+
+Few indices are ever near the top, so the search scans a shortlist. An observation lifts an index by
+no more than it lifts the channel's mean, which uses up that channel's headroom, as the probed
+channel and as the backup. Every action off the list has
+
+    index + headroom_i + headroom_j <= ceiling + what the bonuses have grown since
+
+When a headroom runs out, that channel's actions are checked again. When the list's best falls
+below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from channelsim.core.arrays import Bools, Floats, Ints, Record
+from channelsim.core.jit import step
+from channelsim.policies.ucbp.index import Estimates, probe_index, send_index
+from channelsim.radio.base import Radio
+from channelsim.radio.rewards import common_price, if_backup
+
+_PROBED, _BACKUP = range(2)
+_DEPTH = 6
+"""How many margins below the best index the ceiling lies."""
+
+
+class _Status(Record):
+    scale: float = 0.0
+    """This slot's R sqrt(α ln t)."""
+    length: int = 0
+    scanned: int = 0
+    """How many indices have been scanned since the list was built; at most about `budget`."""
+    budget: int = 0
+    margin: float = 0.0
+    ceiling: float = np.inf
+    listed_scale: float = 0.0
+    """The scale when the list was built; the next two are of that time too."""
+    listed_cost: float = 0.0
+    top_uncertainty: float = 0.0
+
+
+class Search(NamedTuple):
+    status: _Status
+    shortlist: Ints
+    """(place, 2): the pairs (i, j)."""
+    listed: Bools
+    """(K, K): whether each pair is on the shortlist."""
+    headroom: Floats
+    """(role, channel): how far its indices may still rise before they are checked again."""
+    scratch: Floats
+
+
+def new_search(radio: Radio) -> Search:
+    channels = radio.channels
+    return Search(
+        _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000),
+        np.zeros((channels**2, 2), np.uint16),
+        np.zeros((channels, channels), bool),
+        np.full((2, channels), np.inf),
+        np.zeros(channels),
+    )
+
+
+@step
+def best_pair(search: Search, estimates: Estimates, radio: Radio, scale: float) -> tuple[int, int]:
+    """The pair with the highest index. `scale` never falls from call to call."""
+    status = search.status
+    status.scale = scale
+    best, highest = _scan(search, estimates, radio)
+    status.scanned += status.length
+    growth = 2 * (scale - status.listed_scale) * status.top_uncertainty
+    if (
+        highest < status.ceiling + growth
+        or status.scanned > status.budget
+        or status.listed_cost != common_price(radio).cost
+    ):
+        _rebuild(search, estimates, radio, highest)
+        best, highest = _scan(search, estimates, radio)
+    return int(search.shortlist[best, 0]), int(search.shortlist[best, 1])
+
+
+@step
+def note_change(
+    search: Search,
+    estimates: Estimates,
+    radio: Radio,
+    channel: int,
+    old_mean: float,
+    old_uncertainty: float,
+) -> None:
+    """Take from a channel's headroom the most that its latest observation has added to an index."""
+    arms, pairs, _ = estimates
+    rise = max(0.0, arms.mean[channel] - old_mean + pairs.rounding * pairs.inverse_count[channel])
+    least_scale = if_backup(common_price(radio), search.status.listed_scale)
+    rise -= least_scale * (old_uncertainty - arms.uncertainty[channel])
+    _use_headroom(search, estimates, radio, _PROBED, channel, rise)
+    _use_headroom(search, estimates, radio, _BACKUP, channel, rise)
+
+
+@step
+def _index(estimates: Estimates, radio: Radio, scale: float, i: int, j: int) -> float:
+    if i == j:
+        return send_index(estimates, radio, scale, i)
+    return probe_index(estimates, radio, scale, i, j)
+
+
+@step
+def _enlist(search: Search, i: int, j: int) -> None:
+    place = search.status.length
+    search.listed[i, j] = True
+    search.shortlist[place, 0], search.shortlist[place, 1] = i, j
+    search.status.length = place + 1
+
+
+@step
+def _scan(search: Search, estimates: Estimates, radio: Radio) -> tuple[int, float]:
+    """The place and the index of the shortlist's best action."""
+    best, highest, scale, shortlist = 0, -np.inf, search.status.scale, search.shortlist
+    for place in range(search.status.length):
+        index = _index(estimates, radio, scale, shortlist[place, 0], shortlist[place, 1])
+        if index > highest:
+            best, highest = place, index
+    return best, highest
+
+
+@step
+def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float) -> None:
+    """List the actions near `highest`, with a margin at which scans cost as much as rebuilds."""
+    status, shortlist, listed, headroom, indices = search
+    status.margin *= 0.8 if status.scanned > status.budget / 4 else 1.25
+    status.margin = min(max(status.margin, 1e-12 * radio.max_rate), radio.max_rate)
+    status.ceiling = highest - _DEPTH * status.margin
+    status.listed_scale, status.listed_cost = status.scale, common_price(radio).cost
+    for place in range(status.length):
+        listed[shortlist[place, 0], shortlist[place, 1]] = False
+    status.length, status.scanned, status.top_uncertainty = 0, 0, 0.0
+    scale, threshold, channels = status.scale, status.ceiling - 2 * status.margin, radio.channels
+    for i in range(channels):
+        headroom[_PROBED, i] = headroom[_BACKUP, i] = status.margin
+        status.top_uncertainty = max(status.top_uncertainty, estimates.arms.uncertainty[i])
+        found = 0
+        for j in range(channels):  # Free of branches, so that it runs on vector instructions.
+            indices[j] = _index(estimates, radio, scale, i, j)
+            found += indices[j] >= threshold
+        for j in range(channels if found else 0):
+            if indices[j] >= threshold:
+                _enlist(search, i, j)
+
+
+@step
+def _use_headroom(
+    search: Search, estimates: Estimates, radio: Radio, role: int, channel: int, rise: float
+) -> None:
+    """If it runs out, list the actions with no slack, and give the channel half of the least."""
+    status, _, listed, headroom, _ = search
+    headroom[role, channel] -= rise
+    if headroom[role, channel] >= 0:
+        return
+    scale, limit, room = status.scale, status.ceiling - status.margin, radio.max_rate
+    for other in range(radio.channels):
+        i, j = (channel, other) if role == _PROBED else (other, channel)
+        slack = limit - headroom[1 - role, other] - _index(estimates, radio, scale, i, j)
+        if slack <= 0 and not listed[i, j]:
+            _enlist(search, i, j)
+        room = min(room, room if listed[i, j] else slack)
+    headroom[role, channel] = status.margin + room / 2
