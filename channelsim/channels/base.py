@@ -37,8 +37,7 @@ class Realisation:
     seed: int
     replication: int = 0
     transmitter: int = 0
-    first_channel: int = 0
-    """The index of the entry's first channel among the scenario's channels."""
+    first_channel: int = 0  # The index of the entry's first channel among the scenario's channels.
 
     def stream(self, purpose: Purpose, channel: int = 0) -> np.random.Generator:
         """The random stream of the entry's `channel`-th channel."""

@@ -32,12 +32,9 @@ class DiscreteDistribution:
 class SampledDistribution:
     """Samples of one channel, or of several dependent ones, where no closed form exists."""
 
-    snr: Floats
-    """The linear SNR, of shape (channels, samples)."""
-    stale_snr: Floats | None = None
-    """The SNR `age_s` earlier; None if readings have no age."""
-    weights: Floats | None = None
-    """Each sample's probability; None if all are equal."""
+    snr: Floats  # The linear SNR, of shape (channels, samples).
+    stale_snr: Floats | None = None  # The SNR `age_s` earlier; None if readings have no age.
+    weights: Floats | None = None  # Each sample's probability; None if all are equal.
     exhaustive: bool = False
     """Whether the samples are the whole distribution, as a trace's are, with no sampling error."""
     clock: Hashable | None = None

@@ -16,8 +16,7 @@ from channelsim.core.section import Decibels
 
 MAX_STATES = 256
 ROW_SUM_TOLERANCE = 1e-6
-LEAST_PROBABILITY = 1e-15
-"""A uniform draw in double precision cannot play a rarer step."""
+LEAST_PROBABILITY = 1e-15  # A uniform draw in double precision cannot play a rarer step.
 
 Row = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(max_length=MAX_STATES)]
 

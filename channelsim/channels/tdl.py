@@ -19,18 +19,15 @@ from channelsim.core.streams import Purpose
 
 DEFAULT_SPACING_MHZ = 20.0
 LEAST_WIDTH_MHZ = 1e-3
-LINE_OF_SIGHT_DOPPLER = 0.7
-"""The specular part's shift, as a share of the greatest."""
-TONES_PER_CYCLE = 12
-"""Tones of a sub-band for each unit of its width x the RMS delay spread."""
+LINE_OF_SIGHT_DOPPLER = 0.7  # The specular part's shift, as a share of the greatest.
+TONES_PER_CYCLE = 12  # Tones of a sub-band for each unit of its width x the RMS delay spread.
 MIN_TONES, MAX_TONES = 8, 256
 
 
 class Profile(NamedTuple):
     """A power delay profile: scattered taps and a line of sight at delay 0, of total power 1."""
 
-    delays: Floats
-    """The taps' delays, in units of the RMS delay spread."""
+    delays: Floats  # The taps' delays, in units of the RMS delay spread.
     powers: Floats
     line_of_sight_power: float
 

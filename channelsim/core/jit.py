@@ -77,6 +77,10 @@ def user_step(function: Function) -> Function:
 class _DiskCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache, in which a file that cannot be read or written costs only a compilation."""
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # Numba adds a pickle of the closure, which can differ between processes. Our name says all.
+        return signature, codegen.magic_tuple()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)

@@ -6,16 +6,12 @@ JOINT_CHANNELS = 256
 SLOTS = 10**11
 REPLICATIONS = 10**6
 SWEEP_POINTS = 10_000
-RUNS = 10**7
-"""Points x policies x replications."""
+RUNS = 10**7  # Points x policies x replications.
 TRANSMITTERS = 256
-RADIO_PATHS = 2**15
-"""Transmitters x channels."""
-RATES = 4096
-"""Distinct rates of a link table and the discrete channels together."""
+RADIO_PATHS = 2**15  # Transmitters x channels.
+RATES = 4096  # Distinct rates of a link table and the discrete channels together.
 NAIVE_ARMS = 2**23
-TRACE_BYTES = 2**30
-"""After decompression."""
+TRACE_BYTES = 2**30  # After decompression.
 TRACE_CELLS = 10**8
 SLOT_LOG_ROWS = 10**9
 EXPORT_CELLS = 10**9

@@ -12,8 +12,7 @@ from channelsim.oracle.statistics import ChannelStatistics
 from channelsim.radio.rewards import Price, after_probe, if_backup, if_kept, keeps, to_beat
 from channelsim.radio.turn import NO_CHANNEL
 
-PRECISION = 1e-9
-"""Expected rewards that differ by less than this share are tied."""
+PRECISION = 1e-9  # Expected rewards that differ by less than this share are tied.
 # Scores are interpolated between this many values of g / f, since they jump where a choice does.
 _SHARE_STEPS = 128
 
@@ -43,8 +42,7 @@ class Oracle:
         self.probes = bool(self.probe_rewards.max() > to_beat(self.no_probe_reward, PRECISION))
         rewards = self.probe_rewards if self.probes else self.send_rewards
         self.channel = int(rewards.argmax())
-        self.reward = float(rewards.max())
-        """ν*."""
+        self.reward = float(rewards.max())  # ν*.
         self.backup = NO_CHANNEL
         if self.probes and len(statistics) > 1:
             # Backups that are never used tie; of those, name the best channel.

@@ -22,10 +22,8 @@ SPLITS = len(_CHOOSING)
 class CellSums(NamedTuple):
     """Sums over the outcomes in each fold and each cell of the probed channel's readings."""
 
-    mass: Floats
-    """Shape (folds, cells): the probability."""
-    reading: Floats
-    """Shape (folds, cells): the reading times its probability."""
+    mass: Floats  # Shape (folds, cells): the probability.
+    reading: Floats  # Shape (folds, cells): the reading times its probability.
     throughput: Floats
     """Shape (folds, cells, channels, rates to name): the throughput times its probability."""
 

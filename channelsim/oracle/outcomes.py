@@ -27,20 +27,15 @@ _NOISY_OUTCOMES = 2**18
 class Outcomes:
     """The joint distribution of the rates and readings of one or more channels in a slot."""
 
-    rates: Floats
-    """Shape (channels, outcomes), in Mbit/s."""
-    readings: Floats | None
-    """Shape (channels, outcomes), in Mbit/s; None if readings are exact."""
-    weights: Floats
-    """The probability of each outcome."""
-    smooth: bool = False
-    """Whether each outcome is the middle of a narrow cell of continuous rates."""
+    rates: Floats  # Shape (channels, outcomes), in Mbit/s.
+    readings: Floats | None  # Shape (channels, outcomes), in Mbit/s; None if readings are exact.
+    weights: Floats  # The probability of each outcome.
+    smooth: bool = False  # Whether each outcome is the middle of a narrow cell of continuous rates.
     samples: float = np.inf
     """The number of random draws behind the outcomes; infinite if there is no sampling error."""
     segments: Ints | None = None
     """Each outcome's segment, which dependent samples share; None for a closed form."""
-    replayed: bool = False
-    """Whether runs play these very samples, as they do a trace's."""
+    replayed: bool = False  # Whether runs play these very samples, as they do a trace's.
 
 
 class GainDistribution(NamedTuple):

@@ -17,21 +17,18 @@ class Rule(NamedTuple):
 
     channel: int
     probes: bool
-    backup: int
-    """The best backup before the reading, or `NO_CHANNEL`."""
+    backup: int  # The best backup before the reading, or `NO_CHANNEL`.
     backup_by_cell: Ints
     price: Price
     measured: bool
     exact_readings: bool
-    joint: bool
-    """Whether a reading can say something of another channel."""
+    joint: bool  # Whether a reading can say something of another channel.
     reading_is_throughput: Bools
     edges: Floats
     """(channel, cell): each cell's lowest reading, padded with infinity to a power of two."""
     kept_throughput: Floats
     keep_rate: Floats
-    other_throughput: Floats
-    """(probed, cell, other) if `joint`, else (1, 1, other)."""
+    other_throughput: Floats  # (probed, cell, other) if `joint`, else (1, 1, other).
     other_rate: Floats
     blind_rate: Floats
 

@@ -37,8 +37,7 @@ _DRAWN_SAMPLES = 128_000
 class Setting:
     """All that decides the distributions of one replication's rates and readings."""
 
-    key: Hashable
-    """Stands for all the other fields when settings are compared or hashed."""
+    key: Hashable  # Stands for all the other fields when settings are compared or hashed.
     entries: list[ChannelModel] = field(compare=False)
     """The scenario's channel entries, with their random mean SNRs drawn."""
     drawn: list[bool] = field(compare=False)

@@ -24,8 +24,7 @@ class ChannelStatistics:
     mean_rate: float
     standard_error: float
     """The sampling error of the mean rate, and so about that of the throughputs; 0 if exact."""
-    rates: Floats
-    """The true rate's possible values, ascending; `cdf` holds P(r <= rate) for each."""
+    rates: Floats  # The true rate's possible values, ascending; `cdf` holds P(r <= rate) for each.
     cdf: Floats
     smooth: bool
     blind_throughput: float

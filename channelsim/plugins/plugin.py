@@ -34,8 +34,7 @@ class Plugin:
     """A class in a file ("file.py:Class"), or a class or function from the caller's Python."""
 
     name: str
-    payload: bytes = field(repr=False)
-    """The file's source, or the pickled object."""
+    payload: bytes = field(repr=False)  # The file's source, or the pickled object.
     is_file: bool
     digest: str
     libraries: frozenset[str] = field(repr=False)

@@ -27,8 +27,7 @@ class Arms(NamedTuple):
     counts: Floats
     total: Floats
     mean: Floats
-    uncertainty: Floats
-    """1 / sqrt(N), so that b = `bonus_scale` x uncertainty."""
+    uncertainty: Floats  # 1 / sqrt(N), so that b = `bonus_scale` x uncertainty.
     opening_order: Ints
     opening: _Opening
 

@@ -25,14 +25,12 @@ class Radio(NamedTuple):
     airtime_share: float
     switch_share: float
     max_probes: int
-    measured: bool
-    """A send names a rate, and gets that or nothing."""
+    measured: bool  # A send names a rate, and gets that or nothing.
     exact_readings: bool
     continuous: bool
     min_rate: float
     max_rate: float
-    levels: Floats
-    """The possible rates, ascending; a grid over them if they are `continuous`."""
+    levels: Floats  # The possible rates, ascending; a grid over them if they are `continuous`.
     level_lookup: Ints
     lookup_scale: float
     rng: np.random.Generator

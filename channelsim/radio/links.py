@@ -15,8 +15,7 @@ from channelsim.core.section import Decibels, Section
 
 _DEFAULT_MAX_SNR_DB = 50.0
 
-Steps = tuple[tuple[float, float], ...]
-"""Each step's SNR in dB and rate in Mbit/s, ascending."""
+Steps = tuple[tuple[float, float], ...]  # Each step's SNR in dB and rate in Mbit/s, ascending.
 
 # A positive float's leading bits rise with it, and these cut an octave into 256 cells.
 _CELL_SHIFT = 44
@@ -144,8 +143,7 @@ class _Staircase(NamedTuple):
     floors: Floats
     rates: Floats
     first_cell: int
-    highest_step: Ints
-    """For each cell, the highest step that any SNR in it reaches."""
+    highest_step: Ints  # For each cell, the highest step that any SNR in it reaches.
 
 
 @lru_cache(maxsize=64)

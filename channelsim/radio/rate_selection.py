@@ -16,8 +16,7 @@ from channelsim.radio.base import Radio, level_of, reading_bin
 from channelsim.radio.turn import Turn, delivered_rate
 
 _READING_BINS = 32
-_REVIEW_AFTER = 32
-"""Observations between two choices of a rate; fewer while little has been seen."""
+_REVIEW_AFTER = 32  # Observations between two choices of a rate; fewer while little has been seen.
 _LONG_KEPT, _RECENT_KEPT = 1 - 1 / 512, 0.5
 """The share of each histogram that remains after that many observations."""
 _CLEAR_LEAD = 64
@@ -37,11 +36,9 @@ def best_rate_to_name(counts: Floats, row: int, levels: Floats) -> tuple[float, 
 
 
 class _Selection(Record):
-    rate: float = 0.0
-    """The long histogram's best, or 0 while there is none."""
+    rate: float = 0.0  # The long histogram's best, or 0 while there is none.
     recent_rate: float = 0.0
-    lead: float = 0.0
-    """The CUSUM of what the recent rate delivers above the other."""
+    lead: float = 0.0  # The CUSUM of what the recent rate delivers above the other.
     observed: int = 0
     review_at: int = 0
 
@@ -50,8 +47,7 @@ class RateSelector(NamedTuple):
     """A row for each transmitter, channel and case: no reading, or one of `bins` noisy ones."""
 
     bins: int
-    long_counts: Floats
-    """(row, level), like `recent_counts`."""
+    long_counts: Floats  # (row, level), like `recent_counts`.
     recent_counts: Floats
     selections: Records[_Selection]
     probed_in: Ints

@@ -17,19 +17,15 @@ from channelsim.radio.base import Radio
 
 Rate = TypeVar("Rate", float, Floats)
 
-TIE = 1e-12
-"""Rewards that differ by less than this share are equal but for rounding."""
+TIE = 1e-12  # Rewards that differ by less than this share are equal but for rounding.
 
 
 class Price(NamedTuple):
     """What one probe costs."""
 
-    cost: float
-    """c, in Mbit/s."""
-    keep_share: float
-    """f: the share of the slot that is left for data on the probed channel."""
-    backup_share: float
-    """g: the share that is left after retuning to the backup."""
+    cost: float  # c, in Mbit/s.
+    keep_share: float  # f: the share of the slot that is left for data on the probed channel.
+    backup_share: float  # g: the share that is left after retuning to the backup.
 
 
 def new_price(cost: float, airtime_share: float, switch_share: float) -> Price:

@@ -31,19 +31,15 @@ class Turn(Record):
     """The state of a transmitter's turn, which the engine writes and policies read."""
 
     transmitter: int = 0
-    slot: int = 0
-    """From 1."""
+    slot: int = 0  # From 1.
     probes: int = 0
     """How many it has made in this turn. The next three fields hold only if that is above 0."""
-    probed: int = NO_CHANNEL
-    """The channel of the latest probe, to which the radio is tuned."""
+    probed: int = NO_CHANNEL  # The channel of the latest probe, to which the radio is tuned.
     backup: int = NO_CHANNEL
     reading: float = 0.0
-    used: int = NO_CHANNEL
-    """The channel of the send."""
+    used: int = NO_CHANNEL  # The channel of the send.
     named_rate: float = NO_RATE
-    feedback: float = 0.0
-    """The rate that the send showed its transmitter."""
+    feedback: float = 0.0  # The rate that the send showed its transmitter.
 
 
 @step

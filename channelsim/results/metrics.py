@@ -10,14 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from channelsim.results.outcome import Totals
 
-RATE = "{unit}"
-"""Stands for the reward's unit: Mbit/s, or that of a discrete channel's values."""
+RATE = "{unit}"  # Stands for the reward's unit: Mbit/s, or that of a discrete channel's values.
 RATE_SUM = f"{RATE} × slots"
 
-PRICE_KEYS = ("probe.cost", "probe.airtime_us")
-"""The scenario's keys that have a break-even."""
-ROUNDING = 1e-9
-"""A difference below this share of the metrics compared is no finding."""
+PRICE_KEYS = ("probe.cost", "probe.airtime_us")  # The scenario's keys that have a break-even.
+ROUNDING = 1e-9  # A difference below this share of the metrics compared is no finding.
 COMPARABLE_THROUGHPUT = 0.99
 """A lower delay counts only with this share of the other's throughput: lost packets have none."""
 DELAY_QUANTILES = {"delay_median_ms": 0.5, "delay_p99_ms": 0.99}
@@ -32,10 +29,8 @@ class Metric(NamedTuple):
     formula: "Callable[[Totals], float] | None" = None
     """None for a column that is derived from whole studies, such as a gain."""
     per: "Callable[[Totals], float]" = lambda run: 1.0
-    needs: str = ""
-    """What a scenario must have for it: a key of `Totals.has`."""
-    separable: bool = True
-    """Whether each transmitter has its own."""
+    needs: str = ""  # What a scenario must have for it: a key of `Totals.has`.
+    separable: bool = True  # Whether each transmitter has its own.
     has_interval: bool = True
 
 

@@ -19,8 +19,7 @@ class Packets(NamedTuple):
     arrived: int
     dropped: int
     delivered: int
-    delay_ms: float
-    """The sum over those delivered."""
+    delay_ms: float  # The sum over those delivered.
     arrived_bits: float
     queued_bits: float
 
@@ -116,8 +115,7 @@ class Outcome(NamedTuple):
     curves: Floats
     """(checkpoint, 3): the sums of the throughput, the action regret and the reference regret."""
     flags: Flags
-    channel_use: Floats
-    """(channel, CHANNEL_USES), per slot."""
+    channel_use: Floats  # (channel, CHANNEL_USES), per slot.
     delay_counts: Floats
     """(party, bin): the packets' histogram, for each of `parties`; empty without traffic."""
 

@@ -67,8 +67,7 @@ class PooledRuns:
         self.moments: dict[str, Moments] = {}
         self.flags = Flags()
         self.excerpt: Floats | None = None
-        self.delay_tail: dict[str, Floats] = {}
-        """The columns of delays.csv."""
+        self.delay_tail: dict[str, Floats] = {}  # The columns of delays.csv.
         self.delay_quantiles: dict[str, float] = {}
         """The quantiles of all replications' packets together, by their columns in summary.csv."""
         self._replications, self._added = self.scenario.run.replications, 0

@@ -9,12 +9,10 @@ from channelsim.core.wording import counted, number, point_in_words, swept_value
 if TYPE_CHECKING:
     from channelsim.results.stored import Results
 
-Row = Mapping[Hashable, Any]
-"""One row of a results table, by column."""
+Row = Mapping[Hashable, Any]  # One row of a results table, by column.
 
 _PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
-_VAGUE_RATIO = 2
-"""A break-even whose interval spans a larger ratio is not stated as the answer."""
+_VAGUE_RATIO = 2  # A break-even whose interval spans a larger ratio is not stated as the answer.
 
 
 def reward_unit(results: "Results") -> str:

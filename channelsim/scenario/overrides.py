@@ -17,10 +17,8 @@ class Draft(NamedTuple):
     """A scenario as it was typed."""
 
     tables: Tables
-    folder: Path
-    """What its file names are relative to."""
-    origin: str
-    """What messages call it."""
+    folder: Path  # What its file names are relative to.
+    origin: str  # What messages call it.
 
     @property
     def sweep(self) -> Any:

@@ -24,8 +24,7 @@ class Counters(Record):
     delivered: float = 0.0
     paid: float = 0.0
     probes: float = 0.0
-    backups: float = 0.0
-    """Sends on another channel than the one first probed."""
+    backups: float = 0.0  # Sends on another channel than the one first probed.
     sends: float = 0.0
     collisions: float = 0.0
 
@@ -58,11 +57,9 @@ class Checkpoint(Record):
 
 class Accounts(NamedTuple):
     counters: Records[Counters]
-    regret: Records[Regret]
-    """One, since only a lone transmitter has an oracle."""
+    regret: Records[Regret]  # One, since only a lone transmitter has an oracle.
     channel_use: Records[ChannelUse]
-    checkpoints: Ints
-    """Ascending slots, and 0 after the last."""
+    checkpoints: Ints  # Ascending slots, and 0 after the last.
     curves: Records[Checkpoint]
 
 

@@ -13,8 +13,7 @@ class Controls:
 
     def __init__(self, run: Transmitters) -> None:
         self._run = run
-        self.env: simpy.Environment = run.world.env
-        """Its clock counts slots."""
+        self.env: simpy.Environment = run.world.env  # Its clock counts slots.
         self.scenario = run.scenario
         self.replication = run.world.replication
         self.channel_names = run.scenario.channel_names

@@ -25,8 +25,7 @@ class Features(NamedTuple):
     """What a scenario needs of the medium."""
 
     contended: bool
-    shared: bool
-    """Of the senders on one channel a random one gets through, not none."""
+    shared: bool  # Of the senders on one channel a random one gets through, not none.
     queued: bool
     measured: bool
 
@@ -37,14 +36,11 @@ class Decisions(NamedTuple):
     probes: Ints
     probed: Ints
     """The first channel probed. Like the next two, it holds a value only where `probes` > 0."""
-    backup: Ints
-    """The channel used if that is not `probed`, else the backup that was named."""
+    backup: Ints  # The channel used if that is not `probed`, else the backup that was named.
     cost: Floats
-    used: Ints
-    """`NO_CHANNEL` with nothing to send."""
+    used: Ints  # `NO_CHANNEL` with nothing to send.
     collided: Bools
-    throughput: Floats
-    """In Mbit/s over the whole slot."""
+    throughput: Floats  # In Mbit/s over the whole slot.
 
 
 def new_decisions(transmitters: int, slots: int) -> Decisions:
@@ -56,13 +52,10 @@ def new_decisions(transmitters: int, slots: int) -> Decisions:
 class Medium(NamedTuple):
     """The medium's state. All but `acting` have an element for each channel."""
 
-    senders: Ints
-    """How many send on it in this slot, of whom `winner` gets through."""
+    senders: Ints  # How many send on it in this slot, of whom `winner` gets through.
     winner: Ints
-    further_probes: Ints
-    """How often in the run it was probed after a slot's first probe."""
-    acting: Ints
-    """The one transmitter whose policy was called last, to blame for an exception."""
+    further_probes: Ints  # How often in the run it was probed after a slot's first probe.
+    acting: Ints  # The one transmitter whose policy was called last, to blame for an exception.
 
 
 def new_medium(channels: int) -> Medium:

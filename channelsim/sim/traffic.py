@@ -66,21 +66,17 @@ class Queues(NamedTuple):
 
     packet_bits: float
     slot_us: float
-    arrivals: Floats
-    """The arrival times of this block."""
+    arrivals: Floats  # The arrival times of this block.
     next_arrival: Ints
-    ring: Floats
-    """A ring buffer of the queued packets' arrival times, which begins at `head`."""
+    ring: Floats  # A ring buffer of the queued packets' arrival times, which begins at `head`.
     head: Ints
     length: Ints
-    eligible: Ints
-    """How many were queued when the slot began."""
+    eligible: Ints  # How many were queued when the slot began.
     head_sent_bits: Floats
     arrived: Ints
     dropped: Ints
     delay_total: Floats
-    delays: Floats
-    """The delays of the packets that were `finished` in this burst."""
+    delays: Floats  # The delays of the packets that were `finished` in this burst.
     finished: Ints
 
 

@@ -32,8 +32,7 @@ class Slot(NamedTuple):
     backup: Any
     used: Any
     reading: Any
-    rate: Any
-    """Of the channel used; 0 after a collision."""
+    rate: Any  # Of the channel used; 0 after a collision.
     reward: Any
     probes: Any
 

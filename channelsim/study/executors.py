@@ -51,8 +51,7 @@ class WorkerPool(NamedTuple):
     """Workers that take tasks, on this machine or on a cluster."""
 
     submit: Callable[[Task], Future[TaskResult]]
-    size: Callable[[], int]
-    """How many tasks it can run now; a cluster's workers come and go."""
+    size: Callable[[], int]  # How many tasks it can run now; a cluster's workers come and go.
 
 
 def drain(pool: WorkerPool, queue: TaskQueue) -> Iterator[TaskResult]:

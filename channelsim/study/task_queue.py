@@ -33,8 +33,7 @@ class TaskQueue:
 
     def __init__(self, study: Study, new_task: Callable[[list[Batch]], Task]) -> None:
         self._study, self._new_task = study, new_task
-        self.runs_left = 0
-        """The number of runs that are neither stored nor handed out."""
+        self.runs_left = 0  # The number of runs that are neither stored nor handed out.
         self._taken: dict[Job, NDArray[np.bool_]] = {}
         self._work_per_task = 0.0
         self._batches: deque[Batch] = deque()

@@ -75,12 +75,10 @@ class FileKeys(Section):
 class Track:
     """One channel's samples, in order."""
 
-    values_db: Floats
-    """The values, with the missing ones filled in. An outage is -inf."""
+    values_db: Floats  # The values, with the missing ones filled in. An outage is -inf.
     rows: Ints | None
     """The recording's row of each value; None if the n-th value is the n-th row's."""
-    samples: int
-    """How many cells were not missing."""
+    samples: int  # How many cells were not missing.
     mean_db: float | None
     """The mean of those cells, outages aside; None if the channel was never heard."""
 
@@ -89,13 +87,11 @@ class Track:
 class Recording:
     """Channels that were measured together. Two recordings are equal if their data are."""
 
-    names: list[str] | None
-    """The channels' names; None if the file gives none."""
+    names: list[str] | None  # The channels' names; None if the file gives none.
     tracks: list[Track]
     times_ns: Ints | None
     """Each row's time, ascending from 0. A long file has a row for each instant."""
-    description: str
-    """How the file was read, as in "a wide table, untimed"."""
+    description: str  # How the file was read, as in "a wide table, untimed".
     remarks: list[str]
 
     @cached_property

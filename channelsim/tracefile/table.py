@@ -24,10 +24,8 @@ MISSING_REMEDY = "if it marks a missing value, list it in missing"
 class Table:
     """The cells of a file. Columns go by position, since names may be blank or repeated."""
 
-    cells: pd.DataFrame
-    """The cells, indexed by each row's place in the file, from 1."""
-    names: list[str]
-    """The columns' names; "1", "2" and so on without a header."""
+    cells: pd.DataFrame  # The cells, indexed by each row's place in the file, from 1.
+    names: list[str]  # The columns' names; "1", "2" and so on without a header.
     has_header: bool = True
     units: list[str] = field(default_factory=list)
     decimal: str = "."

@@ -20,8 +20,7 @@ from channelsim.core.arrays import Floats, from_db, to_db
 from channelsim.core.jit import kernel
 
 NEPERS_PER_DB = math.log(10) / 10
-MAX_AGE_SLOTS = 10_000
-"""The shadowing of the slots since a reading is held in memory."""
+MAX_AGE_SLOTS = 10_000  # The shadowing of the slots since a reading is held in memory.
 CDF_POINTS = 2**15
 CDF_TAIL = 1e-13
 CDF_SPREADS = 8

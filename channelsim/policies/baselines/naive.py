@@ -30,15 +30,12 @@ class _Played(Record):
 class _Tournament(NamedTuple):
     """A binary tree: node 1 is the root, n has the children 2n and 2n + 1, and arms are leaves."""
 
-    winner: Ints
-    """The arm with the highest bound in each node's subtree."""
-    expiry: Floats
-    """The least bonus scale at which some match in that subtree could turn."""
+    winner: Ints  # The arm with the highest bound in each node's subtree.
+    expiry: Floats  # The least bonus scale at which some match in that subtree could turn.
 
 
 class _State(NamedTuple):
-    arms: ucb.Arms
-    """The sends first, then the triples in order."""
+    arms: ucb.Arms  # The sends first, then the triples in order.
     tournament: _Tournament
     thresholds: Floats
     played: _Played

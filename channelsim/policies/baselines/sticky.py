@@ -18,8 +18,7 @@ class _Position(Record):
 
 class _State(NamedTuple):
     threshold_mbps: float
-    order: Ints
-    """The channels in a circle, so that the next is always the one unused for longest."""
+    order: Ints  # The channels in a circle, so that the next is always the one unused for longest.
     position: _Position
 
 

@@ -21,13 +21,10 @@ class _State(NamedTuple):
     """An atom is a level that has been seen. They are numbered in the order first seen."""
 
     probing: bool
-    atoms: Ints
-    """(channel,): how many it has."""
+    atoms: Ints  # (channel,): how many it has.
     atom_of_level: Ints
-    counts: Floats
-    """(channel, atom), like the next two."""
-    rates: Floats
-    """The mean of the rates that fell on the atom's level."""
+    counts: Floats  # (channel, atom), like the next two.
+    rates: Floats  # The mean of the rates that fell on the atom's level.
     drawn: Floats
     drawn_mean: Floats
 

@@ -29,8 +29,7 @@ from channelsim.radio.rewards import (
 )
 from channelsim.radio.turn import NO_CHANNEL, NO_RATE, Action, Turn, kept, probe, send
 
-_GROWTH_BITS = 4
-"""A row is summarised again when it has grown by one part in 2 to this power."""
+_GROWTH_BITS = 4  # A row is summarised again when it has grown by one part in 2 to this power.
 _BINS, _BINS_AMONG_OTHERS = 128, 16
 _EVERY_CHANNEL = -2
 _UNTIL_OUTGROWN = 2**62
@@ -43,12 +42,9 @@ class _Plan(Record):
     backup: int = 0
     fallback: float = 0.0
     slots_left: int = 0
-    cost: float = 0.0
-    """A probe's, when the plan was made."""
-    outgrown: int = _EVERY_CHANNEL
-    """The channel whose histogram has outgrown its summary."""
-    reading_row: int = BLIND
-    """The row for the outcome that follows the latest reading."""
+    cost: float = 0.0  # A probe's, when the plan was made.
+    outgrown: int = _EVERY_CHANNEL  # The channel whose histogram has outgrown its summary.
+    reading_row: int = BLIND  # The row for the outcome that follows the latest reading.
     probes: bool = False
 
 
@@ -57,12 +53,10 @@ class _State(NamedTuple):
     plan: _Plan
     leader: Leader
     rivals: Records[Rival]
-    order: Ints
-    """The channels, in the order that settles ties."""
+    order: Ints  # The channels, in the order that settles ties.
     retest_at: Floats
     """(channel, row): at how many readings a bin that seems poor is due for another trial."""
-    scratch: Floats
-    """Room for the atoms of any one distribution."""
+    scratch: Floats  # Room for the atoms of any one distribution.
 
 
 @step

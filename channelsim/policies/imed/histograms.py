@@ -26,24 +26,19 @@ class Summary(Record):
 
     observed: int = 0
     summarised: int = 0
-    first: int = 0
-    """The levels that have counts lie from here up to `stop`."""
+    first: int = 0  # The levels that have counts lie from here up to `stop`.
     stop: int = 0
-    throughput: float = 0.0
-    """What a send is expected to deliver, if it names `named_rate`."""
+    throughput: float = 0.0  # What a send is expected to deliver, if it names `named_rate`.
     named_rate: float = NO_RATE
     top_rate: float = 0.0
 
 
 class Histograms(NamedTuple):
-    counts: Floats
-    """(channel, row, level)."""
+    counts: Floats  # (channel, row, level).
     totals: Floats
     """The sum of the rates counted; in `READINGS`, of the throughputs that they predict."""
-    rows: Records[Summary]
-    """(channel, row)."""
-    probe_row: int
-    """The row that says what a probe finds."""
+    rows: Records[Summary]  # (channel, row).
+    probe_row: int  # The row that says what a probe finds.
 
 
 def new_histograms(radio: Radio, most_bins: int) -> Histograms:

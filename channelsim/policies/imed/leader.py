@@ -18,17 +18,14 @@ from channelsim.radio.turn import NO_CHANNEL
 class Leader(Record):
     channel: int = 0
     reward: float = 0.0
-    row: int = BLIND
-    """The row of its channel that it fills, and that has been `observed` so often."""
+    row: int = BLIND  # The row of its channel that it fills, and that has been `observed` so often.
     observed: int = 0
-    best: int = 0
-    """The best channel to send on; `second` is the next."""
+    best: int = 0  # The best channel to send on; `second` is the next.
     second: int = 0
     backup_target: float = 0.0
     """A channel with a higher throughput would win as the backup of a probe of `prober`."""
     prober: int = 0
-    backup_use: float = 0.0
-    """The share of those probes that would fall back."""
+    backup_use: float = 0.0  # The share of those probes that would fall back.
     top_seen: float = 0.0
     probes: bool = False
     may_probe: bool = True

@@ -23,14 +23,12 @@ _LATER_OF_SEND = 0.7
 _LATER_OF_PROBE = 1.4
 """The weights of what a look gains later, found by trial on Rayleigh channels."""
 _USUAL_SLOTS = 500
-_PATROL_SHARE = 0.0007
-"""Of the reward."""
+_PATROL_SHARE = 0.0007  # Of the reward.
 _LEAST_PATROL_PRICE = 0.02
 """Of a slot's reward, so that nearly free patrols do not crowd out the looks that pay."""
 _FOLLOWED_SURPRISE = 1.5
 """A patrol that finds a channel this many spreads above its forecast looks again."""
-_PRECISION = 1e-6
-"""Laws are in single precision, and a tie goes to sending on the leader."""
+_PRECISION = 1e-6  # Laws are in single precision, and a tie goes to sending on the leader.
 _BARRED = -1.0
 
 
@@ -43,10 +41,8 @@ class _Progress(Record):
 
 class Choice(NamedTuple):
     probing: bool
-    value: Floats
-    """What a send on each channel is worth, with optimism."""
-    send_index: Floats
-    """The same, with what the look will gain later."""
+    value: Floats  # What a send on each channel is worth, with optimism.
+    send_index: Floats  # The same, with what the look will gain later.
     opening_order: Ints
     progress: _Progress
 

@@ -33,12 +33,10 @@ from channelsim.radio.base import Radio
 _AGE_STARTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 2048, 2**62])
 """The bins of the slots since a channel was seen. An `age` is the index of one."""
 AGES = len(_AGE_STARTS) - 1
-NO_MEMORY = 0
-"""The cell of a channel whose last rate says nothing."""
+NO_MEMORY = 0  # The cell of a channel whose last rate says nothing.
 _GUESS_COUNTS = 12.0
 _STEP_AGES = 3
-_STEP_CORRELATION = 0.4
-"""Only rates this close in time and this correlated are extrapolated."""
+_STEP_CORRELATION = 0.4  # Only rates this close in time and this correlated are extrapolated.
 _SHARP = 0.9
 _TABLE_ENTRIES = 2**25
 """Of all transmitters together. Beyond it, neighbouring anchors share a cell."""
@@ -68,24 +66,16 @@ class Forecast(Record):
 class Forecasts(NamedTuple):
     knots: Knots
     channels: Records[Forecast]
-    law: Laws
-    """(channel, knot): the forecast."""
+    law: Laws  # (channel, knot): the forecast.
     long_run: LongRun
-    followed: Laws
-    """(channel, cell, knot)."""
+    followed: Laws  # (channel, cell, knot).
     cell_count: Laws
-    cell_anchor: Laws
-    """The mean of the anchors that led into each cell."""
-    first_cell: Ints
-    """For each knot, the cell of an anchor there at the least age."""
-    memory: Slopes
-    """ρ."""
-    momentum: Slopes
-    """For how many slots the latest step goes on."""
-    horizon: Floats
-    """(channel, age): for how many slots a look at the channel is expected to pay."""
-    stale: Ints
-    """Scratch."""
+    cell_anchor: Laws  # The mean of the anchors that led into each cell.
+    first_cell: Ints  # For each knot, the cell of an anchor there at the least age.
+    memory: Slopes  # ρ.
+    momentum: Slopes  # For how many slots the latest step goes on.
+    horizon: Floats  # (channel, age): for how many slots a look at the channel is expected to pay.
+    stale: Ints  # Scratch.
     uses_margins: bool
     margins: Margins
 

@@ -14,23 +14,17 @@ from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
 from channelsim.radio.base import Radio, level_of
 
-MAX_KNOTS = 33
-"""32 gaps fill whole vectors."""
+MAX_KNOTS = 33  # 32 gaps fill whole vectors.
 _GAP_BITS = 63
-REMEMBERED = 2000.0
-"""No count grows beyond this, so older observations fade."""
+REMEMBERED = 2000.0  # No count grows beyond this, so older observations fade.
 
-Laws = NDArray[np.float32]
-"""The last axis runs over the knots."""
+Laws = NDArray[np.float32]  # The last axis runs over the knots.
 
 
 class Knots(NamedTuple):
-    exact: bool
-    """Every possible rate is a knot."""
-    rate: Floats
-    """Ascending from 0."""
-    single: Laws
-    """The same in single precision, for vector instructions."""
+    exact: bool  # Every possible rate is a knot.
+    rate: Floats  # Ascending from 0.
+    single: Laws  # The same in single precision, for vector instructions.
     inverse_gap: Floats
     named: Floats
     """For each gap between knots, the rate that is reached as often as the slope there says."""

@@ -10,11 +10,9 @@ from channelsim.core.jit import step
 from channelsim.policies.tracker.laws import REMEMBERED, Knots, Laws, blend_in
 from channelsim.radio.base import Radio
 
-_ALARM = 12.0
-"""The log-likelihood ratio at which a shift of the mean by one spread is believed."""
+_ALARM = 12.0  # The log-likelihood ratio at which a shift of the mean by one spread is believed.
 _LARGEST_SURPRISE = 3.0
-_OPTIMISM = 1.5
-"""In standard errors of the mean."""
+_OPTIMISM = 1.5  # In standard errors of the mean.
 _LEAST_WEIGHT = 1e-3
 
 
@@ -36,8 +34,7 @@ class _Seen(Record):
 
 
 class LongRun(NamedTuple):
-    law: Laws
-    """(channel, knot)."""
+    law: Laws  # (channel, knot).
     channels: Records[_Evidence]
     seen: _Seen
 

@@ -17,8 +17,7 @@ _RATIOS = np.r_[0, 1 - np.geomspace(0.4, 0.001, 15), 1]
 
 class Margins(NamedTuple):
     knots: Knots
-    laws: Laws
-    """(channel, case, knot); what tells the cases apart is the caller's choice."""
+    laws: Laws  # (channel, case, knot); what tells the cases apart is the caller's choice.
     counts: Laws
 
 

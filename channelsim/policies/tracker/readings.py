@@ -26,8 +26,7 @@ from channelsim.policies.tracker.margins import Margins, new_margins, note_margi
 from channelsim.policies.tracker.slopes import Slopes, add_pair, new_slopes
 from channelsim.radio.base import Radio
 
-_LEAST_SLOPE = 0.1
-"""Readings that moved no estimate could never be found to matter after all."""
+_LEAST_SLOPE = 0.1  # Readings that moved no estimate could never be found to matter after all.
 _VAGUE_SLOPE = 0.6
 _EXACT_COUNTS = 2.0
 
@@ -43,14 +42,11 @@ class Readings(NamedTuple):
     outcomes: Laws
     """(channel, case, knot). A case is an estimate's knot or, without memory, a reading's."""
     outcome_count: Laws
-    outcome_estimate: Laws
-    """The mean of the estimates that the outcomes followed."""
+    outcome_estimate: Laws  # The mean of the estimates that the outcomes followed.
     margins: Margins
-    worths: Laws
-    """(channel, the forecast's cell, knot)."""
+    worths: Laws  # (channel, the forecast's cell, knot).
     worth_count: Laws
-    law: Laws
-    """Scratch."""
+    law: Laws  # Scratch.
     latest: _Latest
 
 

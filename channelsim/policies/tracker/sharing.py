@@ -18,12 +18,9 @@ _RECENT_SENDS = 256
 _RECENT_READINGS = 16
 _FIRST_BAR = 4.0
 _HOMELESS_BAR = 16.0
-_SETTLED_BAR = 4096.0
-"""The longest bars, in slots for each transmitter."""
-_SETTLED = 0.75
-"""The success rate at home from which a transmitter counts as settled."""
-_TOLERATED_LOSS = 0.05
-"""How much more often than home a channel may fail and stay open."""
+_SETTLED_BAR = 4096.0  # The longest bars, in slots for each transmitter.
+_SETTLED = 0.75  # The success rate at home from which a transmitter counts as settled.
+_TOLERATED_LOSS = 0.05  # How much more often than home a channel may fail and stay open.
 
 
 class _Home(Record):
@@ -34,10 +31,8 @@ class _Home(Record):
 
 class Sharing(NamedTuple):
     barred_until: Ints
-    strikes: Floats
-    """How often each channel's bar has doubled."""
-    successes: Floats
-    """The share of the recent sends that got through on each channel."""
+    strikes: Floats  # How often each channel's bar has doubled.
+    successes: Floats  # The share of the recent sends that got through on each channel.
     home: _Home
 
 

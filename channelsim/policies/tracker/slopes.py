@@ -23,10 +23,8 @@ class _Schedule(Record):
 
 
 class Slopes(NamedTuple):
-    sums: Floats
-    """(channel, age, 4)."""
-    slope: Floats
-    """(channel, age); 0 where the correlation could be chance."""
+    sums: Floats  # (channel, age, 4).
+    slope: Floats  # (channel, age); 0 where the correlation could be chance.
     schedule: _Schedule
 
 

@@ -21,15 +21,11 @@ _COUNT, _SUM = range(2)
 class PairSums(NamedTuple):
     """`fallback`, `cut` and `inverse_count` have the shape (K,), and `below` and `above` (K, K)."""
 
-    rounding: float
-    """The step between levels; 0 on discrete rates."""
+    rounding: float  # The step between levels; 0 on discrete rates.
     levels: Floats
-    histogram: Floats
-    """(level, channel, 2): how many rates were seen, and the sum of f times them."""
-    fallback: Floats
-    """g m_j."""
-    cut: Floats
-    """At how many of the levels a probe falls back to j."""
+    histogram: Floats  # (level, channel, 2): how many rates were seen, and the sum of f times them.
+    fallback: Floats  # g m_j.
+    cut: Floats  # At how many of the levels a probe falls back to j.
     inverse_count: Floats
     below: Floats
     above: Floats
@@ -37,9 +33,9 @@ class PairSums(NamedTuple):
 
 def new_pair_sums(radio: Radio) -> PairSums:
     rounding = radio.max_rate / _CONTINUOUS_STEPS if radio.continuous else 0.0
-    levels: Floats = (
-        np.arange(_CONTINUOUS_STEPS + 1) * rounding if radio.continuous else radio.levels
-    )
+    levels = radio.levels
+    if radio.continuous:
+        levels = np.arange(_CONTINUOUS_STEPS + 1, dtype=float) * rounding
     histogram = np.zeros((len(levels), radio.channels, 2))
     fallback, cut, inverse_count = np.zeros((3, radio.channels))
     below, above = np.zeros((2, radio.channels, radio.channels))

@@ -21,13 +21,11 @@ from channelsim.radio.base import Radio
 from channelsim.radio.rewards import common_price, if_backup
 
 _PROBED, _BACKUP = range(2)
-_DEPTH = 6
-"""How many margins below the best index the ceiling lies."""
+_DEPTH = 6  # How many margins below the best index the ceiling lies.
 
 
 class _Status(Record):
-    scale: float = 0.0
-    """This slot's R sqrt(α ln t)."""
+    scale: float = 0.0  # This slot's R sqrt(α ln t).
     length: int = 0
     scanned: int = 0
     """How many indices have been scanned since the list was built; at most about `budget`."""
@@ -42,10 +40,8 @@ class _Status(Record):
 
 class Search(NamedTuple):
     status: _Status
-    shortlist: Ints
-    """(place, 2): the pairs (i, j)."""
-    listed: Bools
-    """(K, K): whether each pair is on the shortlist."""
+    shortlist: Ints  # (place, 2): the pairs (i, j).
+    listed: Bools  # (K, K): whether each pair is on the shortlist.
     headroom: Floats
     """(role, channel): how far its indices may still rise before they are checked again."""
     scratch: Floats

@@ -19,8 +19,7 @@ _SECTIONS = {
     "Energy": (means.energy,),
 }
 
-Sections = dict[str, dict[str, Plot]]
-"""Plots by the title of their section, and then by name."""
+Sections = dict[str, dict[str, Plot]]  # Plots by the title of their section, and then by name.
 
 
 def draw_sections(context: Context) -> Sections:

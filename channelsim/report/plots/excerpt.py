@@ -14,8 +14,7 @@ from channelsim.report.plots.canvas import Canvas, Plot, height_inches
 from channelsim.report.plots.style import Style
 
 _MOST_LANES = 8
-_BAR_HEIGHT = 0.72
-"""The share of a lane that the highest rate fills. Probes are marked above it."""
+_BAR_HEIGHT = 0.72  # The share of a lane that the highest rate fills. Probes are marked above it.
 _UNUSED = "0.84"
 _PROBE: Style = {"marker": "v", "color": "black", "linestyle": "none", "markersize": 2.4}
 

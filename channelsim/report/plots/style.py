@@ -51,8 +51,7 @@ _RC_PARAMS: dict[str, Any] = {
     "ps.fonttype": 42,
 }
 
-Style = dict[str, Any]
-"""Keyword arguments of `Axes.plot`."""
+Style = dict[str, Any]  # Keyword arguments of `Axes.plot`.
 
 # Okabe and Ito's colours, then some of Tol's: both sets are made for colour-blind readers.
 _COLOURS = (
