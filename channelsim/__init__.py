@@ -4,38 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from channelsim.api.analysis import analyze
-    from channelsim.api.export import export
-    from channelsim.api.run import run
-    from channelsim.api.simulation import Simulation
-    from channelsim.core.errors import InputError, RunError
-    from channelsim.radio.base import Radio
-    from channelsim.radio.turn import probe, send
-    from channelsim.report import figures, write_report
-    from channelsim.results.stored import Results, load_results
-    from channelsim.scenario.loading import load_scenario
-    from channelsim.scenario.schema import Scenario
-    from channelsim.sim.controls import Controls
+    from channelsim.api.analysis import analyze as analyze
+    from channelsim.api.export import export as export
+    from channelsim.api.run import run as run
+    from channelsim.api.simulation import Simulation as Simulation
+    from channelsim.core.errors import InputError as InputError
+    from channelsim.core.errors import RunError as RunError
+    from channelsim.radio.base import Radio as Radio
+    from channelsim.radio.turn import probe as probe
+    from channelsim.radio.turn import send as send
+    from channelsim.report import figures as figures
+    from channelsim.report import write_report as write_report
+    from channelsim.results.stored import Results as Results
+    from channelsim.results.stored import load_results as load_results
+    from channelsim.scenario.loading import load_scenario as load_scenario
+    from channelsim.scenario.schema import Scenario as Scenario
+    from channelsim.sim.controls import Controls as Controls
 
 __version__ = "0.1.0"
-__all__ = [
-    "Controls",
-    "InputError",
-    "Radio",
-    "Results",
-    "RunError",
-    "Scenario",
-    "Simulation",
-    "analyze",
-    "export",
-    "figures",
-    "load_results",
-    "load_scenario",
-    "probe",
-    "run",
-    "send",
-    "write_report",
-]
 
 # Imported on first use, so that `channelsim --help` does not wait for Numba and pandas.
 _MODULES = {
@@ -52,6 +38,7 @@ _MODULES = {
     "scenario.schema": ["Scenario"],
     "sim.controls": ["Controls"],
 }
+__all__ = sorted(name for names in _MODULES.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:

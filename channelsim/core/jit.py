@@ -20,7 +20,6 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
 from channelsim.core.digest import kernel_digest
-from channelsim.core.narrowing import CheckedCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,7 +53,10 @@ def _jitable(function: Function, **options: bool) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Mark a function as callable from kernels, which inline it. It must not use `:=`."""
+    """Mark a function as callable from kernels, which inline it. It must not use `:=`.
+
+    Nor may it define functions: Numba then drops stores to the arrays of a named tuple as dead.
+    """
     return _jitable(function, forceinline=True)
 
 
@@ -66,12 +68,6 @@ def rare_step(function: Function) -> Function:
 def uncounted(function: Function) -> Function:
     """Mark a step that skips reference counting, with all that it calls, in a counting kernel."""
     return _jitable(function, _nrt=False)
-
-
-def user_step(function: Function) -> Function:
-    """Mark a plug-in's function: its indices are checked, and it may create arrays."""
-    checked = register_jitable(boundscheck=True, _nrt=True, pipeline_class=CheckedCompiler)
-    return cast(Function, checked(function))
 
 
 class _DiskCache(FunctionCache):  # type: ignore[misc]

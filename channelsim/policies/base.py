@@ -35,6 +35,8 @@ class Steps(NamedTuple):
 class PolicyModel(Section):
     """One `[[policies]]` entry."""
 
+    steps: ClassVar[Steps]
+
     name: str
     label: str | None = Field(
         None, min_length=1, description="Its name in the results. Unset, the policy's name."
@@ -49,11 +51,6 @@ class PolicyModel(Section):
     def title(self) -> str:
         """Its name in the `policy` column of the results."""
         return self.label or self.name
-
-    @property
-    @abstractmethod
-    def steps(self) -> Steps:
-        """The functions that play it."""
 
     def twin(self) -> "PolicyModel | None":
         """The same policy without probes, if it probes and can be told not to."""

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import model_validator
 
 from channelsim.core.errors import RunError
-from channelsim.core.jit import JIT_ENABLED, step, user_step
+from channelsim.core.jit import JIT_ENABLED, step
+from channelsim.plugins.compiling import user_step
 from channelsim.plugins.plugin import Plugin, PluginField, PluginSection
 from channelsim.policies.base import Steps, UninformedPolicy
 from channelsim.radio.base import Radio
@@ -38,7 +39,7 @@ class PluginPolicy(UninformedPolicy, PluginSection):
         return self.label or self.name.name
 
     @property
-    def steps(self) -> Steps:
+    def steps(self) -> Steps:  # type: ignore[override]
         return _steps(self.name)
 
     def twin(self) -> Self | None:
@@ -60,7 +61,7 @@ class PluginPolicy(UninformedPolicy, PluginSection):
                     "or a NumPy array of numbers"
                 )
         layout = [(name, value.dtype, value.shape) for name, value in fields.items()]
-        return np.array((*fields.values(), 0), np.dtype([*layout, ("_", int)], align=True))
+        return np.array((*fields.values(), 0), np.dtype([*layout, ("_", int)], align=True))[()]
 
 
 @cache

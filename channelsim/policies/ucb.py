@@ -50,8 +50,7 @@ def untried_arm(arms: Arms) -> int:
     if tried == len(arms.counts):
         return NO_ARM
     arms.opening.tried = tried + 1
-    arm: int = arms.opening_order[tried]
-    return arm
+    return int(arms.opening_order[tried])
 
 
 @step
@@ -63,8 +62,7 @@ def bonus_scale(arms: Arms, radio: Radio, slot: int) -> float:
 @step
 def upper_bound(arms: Arms, scale: float, arm: int) -> float:
     """m + b, where `scale` is this slot's `bonus_scale`."""
-    bound: float = arms.mean[arm] + scale * arms.uncertainty[arm]
-    return bound
+    return float(arms.mean[arm] + scale * arms.uncertainty[arm])
 
 
 @step

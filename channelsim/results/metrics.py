@@ -5,7 +5,7 @@ column, add an entry. Importing this module must stay cheap, since reading resul
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from channelsim.results.outcome import Totals
@@ -29,7 +29,7 @@ class Metric(NamedTuple):
     formula: "Callable[[Totals], float] | None" = None
     """None for a column that is derived from whole studies, such as a gain."""
     per: "Callable[[Totals], float]" = lambda run: 1.0
-    needs: str = ""  # What a scenario must have for it: a key of `Totals.has`.
+    needs: Literal["", "energy", "traffic", "network"] = ""  # What a scenario must have for it.
     separable: bool = True  # Whether each transmitter has its own.
     has_interval: bool = True
 
@@ -89,12 +89,12 @@ METRICS = {
         formula=lambda run: run.packets.queued_bits,
     ),
     "collision_rate": Metric(
-        title="Collisions per send", needs="several transmitters",
+        title="Collisions per send", needs="network",
         description="Sends that were lost to contention, over all sends",
         formula=lambda run: run.counters.collisions, per=lambda run: run.counters.sends,
     ),
     "fairness": Metric(
-        title="Fairness (Jain)", needs="several transmitters", separable=False,
+        title="Fairness (Jain)", needs="network", separable=False,
         description="(Σx)² / (n Σx²), over the n transmitters' throughputs x",
         formula=lambda run: _jain_index(run),
     ),
@@ -111,7 +111,7 @@ METRICS = {
     "empirical_regret": Metric(
         title="Empirical regret", unit=RATE_SUM, separable=False,
         description="Slots × (`oracle_reward` − `reward`)",
-        formula=lambda run: run.slots * (run.oracle_reward - run.reward),
+        formula=lambda run: run.slots * (run.benchmarks.oracle - run.reward),
     ),
     "action_regret": Metric(
         title="Action regret", unit=RATE_SUM, separable=False,
@@ -126,12 +126,12 @@ METRICS = {
     "oracle_reward": Metric(
         title="Oracle", unit=RATE, separable=False, has_interval=False,
         description="ν*, the oracle's expected reward; with events, its mean over time",
-        formula=lambda run: run.oracle_reward,
+        formula=lambda run: run.benchmarks.oracle,
     ),
     "no_probe_reward": Metric(
         title="No-probe", unit=RATE, separable=False, has_interval=False,
         description="The same of the best send",
-        formula=lambda run: run.no_probe_reward,
+        formula=lambda run: run.benchmarks.no_probe,
     ),
     "others_reward": Metric(title="Others' reward", unit=RATE),
     "gain": Metric(title="Gain from probing", unit=RATE),

@@ -10,9 +10,11 @@ from channelsim.results.metrics import DELAY_QUANTILES, METRICS
 from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays
 from channelsim.sim.accounts import Counters, Regret
+from channelsim.sim.benchmark import ExpectedRewards
 from channelsim.sim.transmitters import Transmitters
 
 CHANNEL_USES = ("probed", "used", "backup")
+_UNDEFINED = Regret(action=np.nan, reference=np.nan, genie=np.nan)
 
 
 class Packets(NamedTuple):
@@ -27,39 +29,22 @@ class Packets(NamedTuple):
 class Totals:
     """The sums of some of a run's transmitters, which the formulas of `METRICS` read."""
 
-    slots: int
-    slot_us: float
-    counters: Counters
-    throughputs: Floats
-    reward: float
-    regret: Regret
-    oracle_reward: float
-    no_probe_reward: float
-
     def __init__(self, run: Transmitters, who: slice) -> None:
-        self._run, self._who, scenario = run, who, run.scenario
-        self.slots, self.slot_us = scenario.run.slots, scenario.run.slot_us
-        self.has = {
-            "": True,
-            "energy": scenario.energy is not None,
-            "traffic": scenario.traffic is not None,
-            "several transmitters": scenario.network.transmitters > 1,
-        }
+        self._run, self._who, self.scenario = run, who, run.scenario
+        self.slots: int = run.scenario.run.slots
+        self.slot_us: float = run.scenario.run.slot_us
         rows = run.accounts.counters[who]
         sums = rows.view(float).reshape(len(rows), -1).sum(axis=0)
-        self.counters = sums.view(Counters.dtype)[0]
-        self.throughputs = rows["delivered"] / self.slots
-        self.reward = (self.counters.delivered - self.counters.paid) / self.slots
+        self.counters: Counters = sums.view(Counters.dtype)[0]
+        self.throughputs: Floats = rows["delivered"] / self.slots
+        self.reward: float = (self.counters.delivered - self.counters.paid) / self.slots
         self.delay_histogram = run.delay_histogram[who].sum(axis=0)
-        self.regret = Regret(action=np.nan, reference=np.nan, genie=np.nan)
-        self.oracle_reward = self.no_probe_reward = np.nan
-        if run.benchmark.scores:
-            self.regret = run.accounts.regret[0]
-            self.oracle_reward, self.no_probe_reward = run.benchmark.expected_rewards()
+        self.regret: Regret = run.accounts.regret if run.benchmark.scores else _UNDEFINED
+        self.benchmarks: ExpectedRewards = run.benchmark.expected_rewards()
 
     @property
     def energy_uj(self) -> float:
-        energy = self._run.scenario.energy
+        energy = self.scenario.energy
         assert energy
         return self.counters.probes * energy.probe_uj + self.counters.sends * energy.send_uj
 
@@ -84,10 +69,16 @@ class Totals:
 
     def ratios(self, separable: bool) -> dict[str, "Ratio"]:
         """The metrics of one kind that the scenario has."""
+        energy, traffic, network = (
+            self.scenario.energy,
+            self.scenario.traffic,
+            self.scenario.network,
+        )
+        has = {"energy": energy, "traffic": traffic, "network": network.transmitters > 1}
         return {
             name: Ratio(metric.formula(self), metric.per(self))
             for name, metric in METRICS.items()
-            if metric.formula and metric.separable == separable and self.has[metric.needs]
+            if metric.formula and metric.separable == separable and has.get(metric.needs, True)
         }
 
 

@@ -31,7 +31,7 @@ def _kinds_in(package: ModuleType, base: type[Kind], key: str) -> dict[str, type
 
 
 CHANNELS = _kinds_in(channels, ChannelModel, "model")  # type: ignore[type-abstract]
-POLICIES = _kinds_in(policies, PolicyModel, "name")  # type: ignore[type-abstract]
+POLICIES = _kinds_in(policies, PolicyModel, "name")
 LINKS = _kinds_in(radio, Link, "model")  # type: ignore[type-abstract]
 
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, Record, Records, records
+from channelsim.core.arrays import Ints, Record, Records, records
 from channelsim.core.jit import kernel
-from channelsim.oracle.rule import Rule
 from channelsim.radio.turn import NO_CHANNEL
 from channelsim.scenario.schema import Scenario
-from channelsim.sim.benchmark import Rewards, informed_probe_reward
+from channelsim.sim.benchmark import Played, informed_probe_reward
 from channelsim.sim.slotted import Decisions
 
 
@@ -57,10 +56,19 @@ class Checkpoint(Record):
 
 class Accounts(NamedTuple):
     counters: Records[Counters]
-    regret: Records[Regret]  # One, since only a lone transmitter has an oracle.
+    regret: Regret
     channel_use: Records[ChannelUse]
     checkpoints: Ints  # Ascending slots, and 0 after the last.
     curves: Records[Checkpoint]
+
+
+class Burst(NamedTuple):
+    """The slots of a block from `start` up to `stop`."""
+
+    slots_before_block: int
+    start: int
+    stop: int
+    next_checkpoint: int
 
 
 def checkpoints(scenario: Scenario) -> Ints:
@@ -80,7 +88,7 @@ def new_accounts(scenario: Scenario) -> Accounts:
     marks = checkpoints(scenario)
     return Accounts(
         records(Counters(), scenario.network.transmitters),
-        records(Regret(), 1),
+        Regret(),
         records(ChannelUse(), len(scenario.channel_names)),
         np.append(marks, 0),
         records(Checkpoint(), len(marks)),
@@ -88,11 +96,9 @@ def new_accounts(scenario: Scenario) -> Accounts:
 
 
 @kernel
-def count_decisions(
-    accounts: Accounts, decisions: Decisions, checkpoint: int, before: int, start: int, stop: int
-) -> None:
-    """Count a burst. `checkpoint` is the next one, and `before` the slots before the block."""
-    use = accounts.channel_use
+def count_decisions(accounts: Accounts, decisions: Decisions, burst: Burst) -> None:
+    """Add a burst to the counters."""
+    (before, start, stop, checkpoint), use = burst, accounts.channel_use
     for n in range(len(accounts.counters)):
         sums, upcoming = accounts.counters[n], checkpoint
         # In local variables the sums stay in registers.
@@ -123,29 +129,20 @@ def count_decisions(
 
 @kernel
 def count_regret(
-    accounts: Accounts,
-    decisions: Decisions,
-    rule: Rule,
-    rate: Floats,
-    reading: Floats,
-    benchmarks: Rewards,
-    checkpoint: int,
-    before: int,
-    start: int,
-    stop: int,
+    accounts: Accounts, decisions: Decisions, benchmarks: Played, burst: Burst
 ) -> None:
     """Split each slot's regret at the reward of the same probe, had the oracle then chosen.
 
     Action regret is the oracle's reward less that, and reference regret that less the policy's.
     """
-    sums = accounts.regret[0]
+    (before, start, stop, checkpoint), sums = burst, accounts.regret
     action, reference, genie = sums.action, sums.reference, sums.genie
     for t in range(start, stop):
         probes = decisions.probes[0, t]
         reward = informed = decisions.throughput[0, t] - (decisions.cost[0, t] if probes else 0.0)
         if probes == 1:
             probed, backup = int(decisions.probed[0, t]), int(decisions.backup[0, t])
-            informed = informed_probe_reward(rule, rate, t, probed, backup, reading[probed, t])
+            informed = informed_probe_reward(benchmarks, t, probed, backup)
         action += benchmarks.oracle[t] - informed
         reference += informed - reward
         genie += benchmarks.genie[t]

@@ -15,11 +15,19 @@ from channelsim.scenario.schema import Scenario
 from channelsim.sim.world import World
 
 
-class Rewards(NamedTuple):
-    """The benchmarks' rewards in each slot of a block, in Mbit/s."""
+class Played(NamedTuple):
+    """What the benchmarks played on in a block, and their reward in each slot, in Mbit/s."""
 
+    rule: Rule
+    rate: Floats  # (channel, slot), like `reading`.
+    reading: Floats
     oracle: Floats
     genie: Floats
+
+
+class ExpectedRewards(NamedTuple):
+    oracle: float  # ν*.
+    no_probe: float
 
 
 class Benchmark:
@@ -30,7 +38,7 @@ class Benchmark:
         """Whether it plays, and regrets are counted. If not, only informed policies need a fit."""
         self.scenario, self.price, self._channels = scenario, scenario.price, world.propagation
         world.players.append(self.play)
-        self.rewards = Rewards(*np.empty((2, world.block_slots)))
+        self._rewards = np.empty((2, world.block_slots))
         self._known_for: object = None
         self._slots_at: Counter[tuple[float, float]] = Counter()
 
@@ -46,37 +54,37 @@ class Benchmark:
     def play(self, start: int, stop: int) -> None:
         if self.scores:
             oracle, channels = self.oracle, self._channels
-            _play(oracle.rule, channels.rate[0], channels.reading[0], self.rewards, start, stop)
+            self.played = Played(oracle.rule, channels.rate[0], channels.reading[0], *self._rewards)
+            _play(self.played, start, stop)
             self._slots_at[oracle.reward, oracle.no_probe_reward] += stop - start
 
-    def expected_rewards(self) -> list[float]:
-        """ν* and the best send's expected reward, as means over the slots played."""
+    def expected_rewards(self) -> ExpectedRewards:
+        """The means over the slots played, or NaN if it does not score."""
+        if not self.scores:
+            return ExpectedRewards(np.nan, np.nan)
         shares = np.array(list(self._slots_at.values())) / self._slots_at.total()
-        return list(map(float, shares @ np.array(list(self._slots_at))))
+        return ExpectedRewards(*(shares @ np.array(list(self._slots_at))).tolist())
 
 
 @step
-def informed_probe_reward(
-    rule: Rule, rate: Floats, t: int, probed: int, backup: int, reading: float
-) -> float:
+def informed_probe_reward(played: Played, t: int, probed: int, backup: int) -> float:
     """What a probe earns in slot t if the choice after it is the oracle's."""
-    channel, named_rate = respond(rule, probed, backup, reading)
-    delivered = delivered_rate(rule.measured, rate[channel, t], named_rate)
+    rule = played.rule
+    channel, named_rate = respond(rule, probed, backup, played.reading[probed, t])
+    delivered = delivered_rate(rule.measured, played.rate[channel, t], named_rate)
     return probe_reward(probe_price(rule.price, probed, backup), channel == probed, delivered)
 
 
 @kernel
-def _play(
-    rule: Rule, rate: Floats, reading: Floats, rewards: Rewards, start: int, stop: int
-) -> None:
-    channel, oracle = rule.channel, rewards.oracle
+def _play(played: Played, start: int, stop: int) -> None:
+    rule, rate, reading, oracle, _ = played
+    channel, genie = rule.channel, played.genie[start:stop]
     for t in range(start, stop):
         if rule.probes:
-            seen = reading[channel, t]
-            oracle[t] = informed_probe_reward(rule, rate, t, channel, best_backup(rule, seen), seen)
+            backup = best_backup(rule, reading[channel, t])
+            oracle[t] = informed_probe_reward(played, t, channel, backup)
         else:
             oracle[t] = delivered_rate(rule.measured, rate[channel, t], rule.blind_rate[channel])
-    genie = rewards.genie[start:stop]
     for t in range(len(genie)):
         genie[t] = 0.0
     for other in range(len(rate)):

@@ -6,8 +6,9 @@ turn on to the policy and the state of `turn.transmitter`.
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import cache
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -21,18 +22,13 @@ from channelsim.radio.turn import Action, Turn
 from channelsim.sim.slotted import Block, Features, build_medium
 
 
-class Group(NamedTuple):
-    """Consecutive transmitters that run one policy."""
+class Group:
+    """Consecutive transmitters that run one policy, with a state each or one for all."""
 
-    steps: Steps
-    members: range
-    states: Any
-    """One for each member, or one for all if it has no memory: stacked if compiled, else a list."""
-    last_state: int
-
-
-def new_group(steps: Steps, members: range, states: list[Any]) -> Group:
-    return Group(steps, members, _stack(states) if steps.compiled else states, len(states) - 1)
+    def __init__(self, steps: Steps, members: range, states: list[Any], contended: bool) -> None:
+        self.steps, self.members, self.states = steps, members, states
+        if steps.compiled and contended:  # One kernel then serves any number of transmitters.
+            self.states = [_stack(states), members.start, len(states) - 1]
 
 
 def new_turns(transmitters: int, compiled: bool) -> Any:
@@ -47,23 +43,24 @@ def new_turns(transmitters: int, compiled: bool) -> Any:
 
 def bind(groups: Sequence[Group], features: Features, radio: Radio) -> Callable[..., None]:
     """The function `play(radio, turns, block, start, stop)` that plays a burst."""
-    states: Any = ()
     if all(group.steps.compiled for group in groups):
-        for group in reversed(groups):
-            states = _kernel_states(group, states)
+        states = _nested(groups) if features.contended else groups[0].states[0]
         compiled = _compiled(tuple(group.steps for group in groups), features)
         # Numba types a tuple that holds a generator ten times as slowly as the two apart.
         return lambda radio, *burst: compiled(states, radio[:-1], radio.rng, *burst)
     members = [member for group in groups for member in _members(group, radio)]
-    steps, states = (_EACH_MEMBER, members) if features.contended else members[0]
-    return partial(_play_interpreted, _interpreted(steps, features), states)
+    steps, states = Steps(_member_decide, _member_observe), members
+    if not features.contended:
+        steps, states = members[0]
+    play = _interpreted(steps, features)
+    return lambda radio, turns, block, *burst: play(states, radio, turns, _as_views(block), *burst)
 
 
 def _stack(states: Sequence[Any]) -> Any:
     """Give every array and record of the states a leading axis. Constants come from the first."""
     first = states[0]
     if isinstance(first, np.ndarray | np.void):
-        return np.asarray(first)[None] if len(states) == 1 else np.stack(states)
+        return np.stack(states)
     if isinstance(first, tuple):
         return type(first)(*map(_stack, zip(*states, strict=True)))
     return first
@@ -98,44 +95,42 @@ def unstack(_typing: Any, stacked: Any, _index: Any) -> Any:
     return _unstacked_type(stacked)(stacked, types.intp), generate
 
 
-def _kernel_states(group: Group, later_groups: Any = ()) -> tuple[Any, ...]:
-    return group.states, group.members.start, group.last_state, later_groups
+def _nested(groups: Sequence[Group]) -> tuple[Any, ...]:
+    """(stacked states, first member, last state, the same of the later groups)."""
+    return (*groups[0].states, _nested(groups[1:])) if groups else ()
 
 
-def _in_group(one_state: Callable[..., Any], alone: bool) -> Callable[..., Any]:
-    """A step of one state as a step of `_kernel_states`."""
+def _dispatched(steps: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """From each group's step of one state, one step of their `_nested` states."""
+    first = steps[0]
 
     @step
-    def of_member(states: Any, radio: Radio, turn: Turn) -> Any:
+    def in_first(states: Any, radio: Radio, turn: Turn) -> Any:
         stacked, first_member, last_state, _ = states
-        index = 0 if alone else min(turn.transmitter - first_member, last_state)
-        return one_state(unstack(stacked, index), radio, turn)
+        index = min(turn.transmitter - first_member, last_state)
+        return first(unstack(stacked, index), radio, turn)
 
-    return of_member
-
-
-def _in_groups(steps: Sequence[Callable[..., Any]], alone: bool) -> Callable[..., Any]:
-    """One step for all groups, given that of each."""
-    first = _in_group(steps[0], alone)
     if len(steps) == 1:
-        return first
-    later = _in_groups(steps[1:], alone)
+        return in_first
+    in_later = _dispatched(steps[1:])
 
     @step
-    def of_any(states: Any, radio: Radio, turn: Turn) -> Any:
-        later_states = states[3]
-        if turn.transmitter < later_states[1]:
-            return first(states, radio, turn)
-        return later(later_states, radio, turn)
+    def in_any(states: Any, radio: Radio, turn: Turn) -> Any:
+        later = states[3]
+        if turn.transmitter < later[1]:
+            return in_first(states, radio, turn)
+        return in_later(later, radio, turn)
 
-    return of_any
+    return in_any
 
 
 @cache
 def _compiled(policies: tuple[Steps, ...], features: Features) -> Callable[..., None]:
-    decide = _in_groups([policy.decide for policy in policies], not features.contended)
-    observe = _in_groups([policy.observe for policy in policies], not features.contended)
-    play = uncounted(build_medium(Steps(decide, observe), features))
+    steps = policies[0]
+    if features.contended:
+        decide, observe, *_ = zip(*policies, strict=True)
+        steps = Steps(_dispatched(decide), _dispatched(observe))
+    play = uncounted(build_medium(steps, features))
 
     def entrance(
         states: Any, facts: Any, rng: Any, turns: Any, block: Block, start: int, stop: int
@@ -148,9 +143,8 @@ def _compiled(policies: tuple[Steps, ...], features: Features) -> Callable[..., 
 def _members(group: Group, radio: Radio) -> list[tuple[Steps, Any]]:
     """Each member's steps and state. Beside a plain policy, a compiled one stays compiled."""
     if not group.steps.compiled:
-        states = group.states * (len(group.members) // len(group.states))
-        return [(group.steps, state) for state in states]
-    states = _kernel_states(group)
+        return [(group.steps, state) for _, state in zip(group.members, cycle(group.states))]
+    states = _nested([group])
     decide, observe = (_from_python(one, states, radio) for one in _kernels(group.steps))
     return [(Steps(decide, observe), states)] * len(group.members)
 
@@ -158,7 +152,7 @@ def _members(group: Group, radio: Radio) -> list[tuple[Steps, Any]]:
 @cache
 def _kernels(steps: Steps) -> list[Callable[..., Any]]:
     both = steps.decide, steps.observe
-    return [kernel(_in_group(one, False), counts=True, cached=steps.built_in) for one in both]
+    return [kernel(_dispatched([one]), counts=True, cached=steps.built_in) for one in both]
 
 
 def _from_python(compiled: Callable[..., Any], states: Any, radio: Radio) -> Callable[..., Any]:
@@ -184,15 +178,8 @@ def _member_observe(members: list[tuple[Steps, Any]], radio: Radio, turn: Turn) 
     steps.observe(state, radio, turn)
 
 
-_EACH_MEMBER = Steps(_member_decide, _member_observe)
 _interpreted = cache(build_medium)
 _as_struct: Any = cache(np.ctypeslib.as_ctypes_type)
-
-
-def _play_interpreted(
-    play: Callable[..., None], states: Any, radio: Radio, turns: Any, block: Block, *burst: int
-) -> None:
-    play(states, radio, turns, _as_views(block), *burst)
 
 
 def _as_views(value: Any) -> Any:

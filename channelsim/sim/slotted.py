@@ -82,71 +82,36 @@ def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
     contended, shared, queued, measured = features
     probes_next, hear_reading, hear_outcome = build_turn(policy, measured)
 
-    @step
-    def take_turn(states: Any, radio: Radio, block: Block, turn: Turn, n: int, t: int) -> None:
-        """Let a transmitter probe as often as it wants, and pick a channel."""
-        decisions, first = block.decisions, NO_CHANNEL
-        while probes_next(states, radio, block.selector, turn):
-            if turn.probes == 1:
-                decisions.probed[n, t] = first = turn.probed
-                decisions.backup[n, t] = turn.backup
-            else:
-                block.medium.further_probes[turn.probed] += 1
-            readings = block.reading if turn.probed == first else block.further_reading
-            hear_reading(radio, block.selector, turn, readings[n, turn.probed, t])
-
-    @step
-    def contend(radio: Radio, medium: Medium, channel: int, n: int) -> None:
-        """Add a sender to a channel. If it is shared, the k-th wins with probability 1 / k."""
-        medium.senders[channel] += 1
-        if medium.senders[channel] == 1:
-            medium.winner[channel] = n
-        elif not shared:
-            medium.winner[channel] = _NOBODY
-        elif radio.rng.random() * medium.senders[channel] < 1:
-            medium.winner[channel] = n
-
-    @step
-    def finish_turn(states: Any, radio: Radio, block: Block, turn: Turn, n: int, t: int) -> None:
-        """Tell a sender its outcome, serve its queue, and write the slot down."""
-        decisions, channel = block.decisions, turn.used
-        rate = block.rate[n, channel, t]
-        if contended:
-            block.medium.senders[channel] = 0
-            decisions.collided[n, t] = collided = block.medium.winner[channel] != n
-            rate = 0.0 if collided else rate
-        throughput, cost = hear_outcome(states, radio, block.selector, turn, rate)
-        if queued:
-            throughput = serve(block.queues, n, turn.slot, throughput)
-        decisions.probes[n, t], decisions.used[n, t] = turn.probes, channel
-        decisions.throughput[n, t] = throughput
-        if turn.probes:
-            decisions.cost[n, t] = cost
-            if channel != decisions.probed[n, t]:
-                decisions.backup[n, t] = channel
-
     def play(
         states: Any, radio: Radio, turns: Records[Turn], block: Block, start: int, stop: int
     ) -> None:
+        slots_before, rates, _, _, decisions, medium, queues, selector = block
         transmitters = range(radio.transmitters if contended else 1)
         for t in range(start, stop):
             for n in transmitters:
                 turn = turns[n]
-                turn.slot, turn.probes = block.slots_before + t + 1, 0
-                if queued and not admit(block.queues, n, turn.slot):
-                    _stay_silent(block.decisions, turn, n, t)
+                turn.slot, turn.probes = slots_before + t + 1, 0
+                if queued and not admit(queues, n, turn.slot):
+                    _stay_silent(decisions, turn, n, t)
                     continue
                 if contended:
-                    block.medium.acting[0] = n
-                take_turn(states, radio, block, turn, n, t)
+                    medium.acting[0] = n
+                while probes_next(states, radio, selector, turn):
+                    hear_reading(radio, selector, turn, _measure(block, turn, n, t))
                 if contended:
-                    contend(radio, block.medium, turn.used, n)
+                    _contend(medium, radio, shared, turn.used, n)
+
             for n in transmitters:
-                if queued and turns[n].used == NO_CHANNEL:
+                turn = turns[n]
+                if queued and turn.used == NO_CHANNEL:
                     continue
-                if contended:
-                    block.medium.acting[0] = n
-                finish_turn(states, radio, block, turns[n], n, t)
+                rate = rates[n, turn.used, t]
+                if contended and _collides(medium, decisions, turn.used, n, t):
+                    rate = 0.0
+                throughput, cost = hear_outcome(states, radio, selector, turn, rate)
+                if queued:
+                    throughput = serve(queues, n, turn.slot, throughput)
+                _write_down(decisions, turn, throughput, cost, n, t)
 
     return play
 
@@ -155,3 +120,48 @@ def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
 def _stay_silent(decisions: Decisions, turn: Turn, n: int, t: int) -> None:
     turn.used = decisions.used[n, t] = NO_CHANNEL
     decisions.probes[n, t], decisions.throughput[n, t], decisions.collided[n, t] = 0, 0.0, False
+
+
+@step
+def _measure(block: Block, turn: Turn, n: int, t: int) -> float:
+    """Write down the turn's latest probe, and return its reading."""
+    decisions, channel, readings = block.decisions, turn.probed, block.reading
+    if turn.probes == 1:
+        decisions.probed[n, t], decisions.backup[n, t] = channel, turn.backup
+    else:
+        block.medium.further_probes[channel] += 1
+        readings = readings if channel == decisions.probed[n, t] else block.further_reading
+    reading: float = readings[n, channel, t]
+    return reading
+
+
+@step
+def _contend(medium: Medium, radio: Radio, shared: bool, channel: int, n: int) -> None:
+    """Add a sender to a channel. If it is `shared`, the k-th wins with probability 1 / k."""
+    medium.senders[channel] += 1
+    if medium.senders[channel] == 1:
+        medium.winner[channel] = n
+    elif not shared:
+        medium.winner[channel] = _NOBODY
+    elif radio.rng.random() * medium.senders[channel] < 1:
+        medium.winner[channel] = n
+
+
+@step
+def _collides(medium: Medium, decisions: Decisions, channel: int, n: int, t: int) -> bool:
+    """Whether a send was lost to contention. It frees the channel for the next slot."""
+    medium.senders[channel], medium.acting[0] = 0, n
+    decisions.collided[n, t] = collided = bool(medium.winner[channel] != n)
+    return collided
+
+
+@step
+def _write_down(
+    decisions: Decisions, turn: Turn, throughput: float, cost: float, n: int, t: int
+) -> None:
+    decisions.probes[n, t], decisions.used[n, t] = turn.probes, turn.used
+    decisions.throughput[n, t] = throughput
+    if turn.probes:
+        decisions.cost[n, t] = cost
+        if turn.used != decisions.probed[n, t]:
+            decisions.backup[n, t] = turn.used

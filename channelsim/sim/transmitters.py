@@ -7,17 +7,17 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from channelsim.core.errors import RunError
-from channelsim.core.narrowing import NarrowingError
 from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.best import Oracle
+from channelsim.plugins.compiling import NarrowingError
 from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
 from channelsim.radio.rate_selection import new_rate_selector
 from channelsim.radio.turn import NO_CHANNEL
 from channelsim.sim import delays
-from channelsim.sim.accounts import count_decisions, count_regret, new_accounts
+from channelsim.sim.accounts import Burst, count_decisions, count_regret, new_accounts
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.dispatch import Group, bind, new_group, new_turns
+from channelsim.sim.dispatch import Group, bind, new_turns
 from channelsim.sim.slotted import Block, Features, new_medium
 from channelsim.sim.traffic import new_queues, with_arrivals
 from channelsim.sim.turn import BadActionError
@@ -62,9 +62,7 @@ class Transmitters:
         compiled = all(policy.steps.compiled for policy, _ in self._line_up)
         self._turns = new_turns(network.transmitters, compiled)
         self._learners = {
-            members: new_group(
-                policy.steps, members, [policy.new_state(self.radio) for _ in members]
-            )
+            members: self._group(policy, members, [policy.new_state(self.radio) for _ in members])
             for policy, members in self._line_up
             if isinstance(policy, UninformedPolicy)
         }
@@ -91,9 +89,7 @@ class Transmitters:
         oracle = benchmark.oracle if len(self._learners) < len(self._line_up) else None
         try:
             if self._play_burst is None or oracle is not self._oracle:
-                self._oracle = oracle
-                groups = [self._group(policy, members) for policy, members in self._line_up]
-                self._play_burst = bind(groups, self._features, self.radio)
+                self._oracle, self._play_burst = oracle, self._bind(oracle)
             self._play_burst(self.radio, self._turns, block, start, stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
@@ -119,23 +115,25 @@ class Transmitters:
             probes=probes,
         )
 
-    def _group(self, policy: PolicyModel, members: range) -> Group:
-        """An informed policy's state is made anew for each oracle; the others' carry on."""
-        if not isinstance(policy, InformedPolicy):
-            return self._learners[members]
-        assert self._oracle
-        state = policy.informed_state(self.radio, self._oracle, self.scenario.channel_names)
-        return new_group(policy.steps, members, [state])
+    def _group(self, policy: PolicyModel, members: range, states: list[Any]) -> Group:
+        return Group(policy.steps, members, states, self._features.contended)
+
+    def _bind(self, oracle: Oracle | None) -> Callable[..., None]:
+        """Make the informed policies' states anew for this oracle; the others' carry on."""
+        groups = dict(self._learners)
+        for policy, members in self._line_up:
+            if oracle and isinstance(policy, InformedPolicy):
+                state = policy.informed_state(self.radio, oracle, self.scenario.channel_names)
+                groups[members] = self._group(policy, members, [state])
+        return bind([groups[members] for _, members in self._line_up], self._features, self.radio)
 
     def _count(self, start: int, stop: int) -> None:
         world, accounts, benchmark = self.world, self.accounts, self.benchmark
         checkpoint = int(accounts.checkpoints[:-1].searchsorted(world.slots_played, side="right"))
-        burst = checkpoint, world.slots_before_block, start, stop
-        count_decisions(accounts, world.decisions, *burst)
+        burst = Burst(world.slots_before_block, start, stop, checkpoint)
+        count_decisions(accounts, world.decisions, burst)
         if benchmark.scores:
-            fading = world.propagation.rate[0], world.propagation.reading[0]
-            rule, rewards = benchmark.oracle.rule, benchmark.rewards
-            count_regret(accounts, world.decisions, rule, *fading, rewards, *burst)
+            count_regret(accounts, world.decisions, benchmark.played, burst)
         for n, histogram in enumerate(self.delay_histogram):
             delays.add_delays(histogram, self.queues.delays[n, : self.queues.finished[n]])
             self.queues.finished[n] = 0

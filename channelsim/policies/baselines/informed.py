@@ -1,6 +1,6 @@
 """The oracle as a policy, and one fixed action played as the oracle would play it."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -27,11 +27,8 @@ def _decide(rule: Rule, radio: Radio, turn: Turn) -> Action:
 class OraclePolicy(InformedPolicy):
     """The best rule with no memory and at most one probe."""
 
+    steps: ClassVar = Steps(_decide)
     name: Literal["oracle"] = "oracle"
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide)
 
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Rule:
         return oracle.rule

@@ -103,7 +103,7 @@ class UcbNaiveProbe(Learner):
     """Each arm is tried once, then ranked by mean reward + R sqrt(α ln t / N)."""
 
     probing_keys: ClassVar[frozenset[str]] = frozenset({"thresholds"})
-
+    steps: ClassVar = Steps(_decide, _observe)
     name: Literal["ucb-naive-probe"] = "ucb-naive-probe"
     exploration: float = Field(3, ge=0, le=1e6, description="α.")
     thresholds: int | None = Field(
@@ -112,10 +112,6 @@ class UcbNaiveProbe(Learner):
         le=limits.RATES,
         description="On continuous rates, how many evenly spaced thresholds. Unset, 16.",
     )
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide, _observe)
 
     def _thresholds(self, radio: Radio) -> Floats:
         if not radio.continuous:

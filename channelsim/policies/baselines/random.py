@@ -1,6 +1,6 @@
 """Sending on a random channel."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from channelsim.core.jit import step
 from channelsim.policies.base import Steps, UninformedPolicy
@@ -16,11 +16,8 @@ def _decide(state: None, radio: Radio, turn: Turn) -> Action:
 class Random(UninformedPolicy):
     """Sends on a channel drawn anew in every slot."""
 
+    steps: ClassVar = Steps(_decide)
     name: Literal["random"] = "random"
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide)
 
     def new_state(self, radio: Radio) -> None:
         return None

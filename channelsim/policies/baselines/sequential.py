@@ -7,7 +7,7 @@ one with the highest reservation value or, for the last that is allowed, the hig
 It treats the channels as independent.
 """
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -111,11 +111,8 @@ def _reward_of_last_probe(
 class Sequential(InformedPolicy):
     """Knows the statistics, and probes up to `probe.max_per_slot` channels."""
 
+    steps: ClassVar = Steps(_decide)
     name: Literal["sequential"] = "sequential"
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide)
 
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
         with_floor = np.array(

@@ -1,6 +1,6 @@
 """Staying while the channel is good: the simplest use of the fading's memory."""
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -38,14 +38,11 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
 class Sticky(UninformedPolicy):
     """Never probes. Stays while the last rate reached a threshold, else moves on."""
 
+    steps: ClassVar = Steps(_decide, _observe)
     name: Literal["sticky"] = "sticky"
     threshold_mbps: float | None = Field(
         None, ge=0, description="The least rate at which it stays. Unset, half the top rate."
     )
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide, _observe)
 
     def new_state(self, radio: Radio) -> _State:
         threshold = radio.max_rate / 2 if self.threshold_mbps is None else self.threshold_mbps

@@ -5,7 +5,7 @@ the top rate. In each slot the policy draws a distribution for every channel, an
 that would be best if those were true.
 """
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -89,11 +89,8 @@ def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
 class Thompson(Learner):
     """Plays the best action of a draw from Dirichlet posteriors, with one count on the top rate."""
 
+    steps: ClassVar = Steps(_decide, _observe)
     name: Literal["thompson"] = "thompson"
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide, _observe)
 
     def new_state(self, radio: Radio) -> _State:
         shape = radio.channels, len(radio.levels)

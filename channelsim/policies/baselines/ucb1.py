@@ -1,6 +1,6 @@
 """UCB1 (Auer, Cesa-Bianchi and Fischer), which never probes."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -29,19 +29,13 @@ def _observe(arms: ucb.Arms, radio: Radio, turn: Turn) -> None:
     ucb.add_observation(arms, radio, turn.used, turn.feedback)
 
 
-UCB1_STEPS = Steps(_decide, _observe)
-
-
 class Ucb1(UninformedPolicy):
     """Sends on the largest m_i + R sqrt(α ln t / N_i)."""
 
+    steps: ClassVar = Steps(_decide, _observe)
     name: Literal["ucb1"] = "ucb1"
     exploration: float = Field(2, ge=0, le=1e6, description="α.")
     probing: Literal[False] = Field(False, description="It never probes.")
-
-    @property
-    def steps(self) -> Steps:
-        return UCB1_STEPS
 
     def new_state(self, radio: Radio) -> ucb.Arms:
         return ucb.new_arms(radio, radio.channels, self.exploration)

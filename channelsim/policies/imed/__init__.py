@@ -5,7 +5,7 @@ an observation. A plan stands until a channel has been observed a set share more
 every slot only follows the plan and counts what it sees.
 """
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,15 +18,8 @@ from channelsim.policies.imed.index import due_time
 from channelsim.policies.imed.leader import Leader, best_probe, elect
 from channelsim.policies.imed.rivals import BACKUP, PROBED, Rival, assess, still_stands
 from channelsim.policies.ucb import opening_order
+from channelsim.radio import rewards
 from channelsim.radio.base import Radio
-from channelsim.radio.rewards import (
-    TIE,
-    common_price,
-    if_backup,
-    keep_threshold,
-    keeps,
-    probe_price,
-)
 from channelsim.radio.turn import NO_CHANNEL, NO_RATE, Action, Turn, kept, probe, send
 
 _GROWTH_BITS = 4  # A row is summarised again when it has grown by one part in 2 to this power.
@@ -65,8 +58,9 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     if turn.probes:
         _count(state, radio, turn.probed, state.seen.probe_row, turn.reading)
         return _send_after_reading(state, radio, turn)
-    if plan.cost != common_price(radio).cost:
-        plan.cost, plan.outgrown, plan.slots_left = common_price(radio).cost, _EVERY_CHANNEL, 0
+    cost = rewards.common_price(radio).cost
+    if plan.cost != cost:
+        plan.cost, plan.outgrown, plan.slots_left = cost, _EVERY_CHANNEL, 0
     if plan.slots_left == 0:
         if plan.outgrown != NO_CHANNEL:
             _review(state, radio)
@@ -109,12 +103,14 @@ def _send_after_reading(state: _State, radio: Radio, turn: Turn) -> Action:
         given = seen.rows[turn.probed, plan.reading_row]
         throughput = given.throughput
         named_rate = turn.reading if radio.exact_readings else given.named_rate
-    price = probe_price(radio, turn.probed, turn.backup)
-    stays = keeps(price, throughput, plan.fallback) | (turn.backup == NO_CHANNEL)
+    price = rewards.probe_price(radio, turn.probed, turn.backup)
+    stays = rewards.keeps(price, throughput, plan.fallback) | (turn.backup == NO_CHANNEL)
     if seen.probe_row != BLIND and not stays:
         readings = seen.counts[turn.probed, READINGS, plan.reading_row - FIRST_BIN]
         if readings > state.retest_at[turn.probed, plan.reading_row]:
-            stays = _is_bin_due(state, radio, readings, keep_threshold(price, plan.fallback))
+            stays = _is_bin_due(
+                state, radio, readings, rewards.keep_threshold(price, plan.fallback)
+            )
     if stays:
         return send(turn.probed, named_rate if radio.measured else NO_RATE)
     return send(turn.backup, seen.rows[turn.backup, BLIND].named_rate)
@@ -164,8 +160,10 @@ def _make_plan(state: _State, radio: Radio) -> None:
         plan.slots_left = int(min(wait + 1, _UNTIL_OUTGROWN))
     elif state.rivals[first].role == BACKUP:
         plan.probes, plan.channel, plan.backup = True, leader.prober, first
-        price = probe_price(radio, leader.prober, first)
-        plan.fallback = if_backup(price, leader.backup_target) + TIE * radio.max_rate
+        price = rewards.probe_price(radio, leader.prober, first)
+        plan.fallback = (
+            rewards.if_backup(price, leader.backup_target) + rewards.TIE * radio.max_rate
+        )
         return
     else:
         plan.probes, plan.channel = state.rivals[first].role == PROBED, first
@@ -175,11 +173,8 @@ def _make_plan(state: _State, radio: Radio) -> None:
 class ImedProbe(Learner):
     """Observes a channel only while the evidence that it is not better is weak."""
 
+    steps: ClassVar = Steps(_decide, _observe)
     name: Literal["imed-probe"] = "imed-probe"
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide, _observe)
 
     def new_state(self, radio: Radio) -> _State:
         may_probe = self.probing and (radio.channels > 1 or radio.measured)

@@ -101,7 +101,7 @@ def summarise_channel(seen: Histograms, radio: Radio, channel: int) -> None:
 
 
 @rare_step
-def expected_probe_reward(
+def probe_reward(
     seen: Histograms, price: Price, channel: int, fallback: float
 ) -> tuple[float, float]:
     """E[max(f r, `fallback`)] - c over the channel's readings, and how often it falls back."""

@@ -4,12 +4,8 @@ import numpy as np
 
 from channelsim.core.arrays import Ints, Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.imed.histograms import (
-    BLIND,
-    Histograms,
-    expected_probe_reward,
-    summarise_channel,
-)
+from channelsim.policies.imed import histograms
+from channelsim.policies.imed.histograms import BLIND, Histograms
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import TIE, Price, common_price, if_backup, probe_price
 from channelsim.radio.turn import NO_CHANNEL
@@ -49,7 +45,7 @@ def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
     leader.best = leader.second = NO_CHANNEL
     leader.reward = second_reward = -np.inf
     for channel in order:
-        summarise_channel(seen, radio, channel)
+        histograms.summarise_channel(seen, radio, channel)
         blind, probed = seen.rows[channel, BLIND], seen.rows[channel, seen.probe_row]
         leader.top_seen = max(leader.top_seen, blind.top_rate, probed.top_rate)
         if blind.throughput > leader.reward:
@@ -62,7 +58,7 @@ def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
     if leader.may_probe:
         for channel in order:
             _, price, fallback = best_probe(leader, seen, radio, channel)
-            reward, use = expected_probe_reward(seen, price, channel, fallback)
+            reward, use = histograms.probe_reward(seen, price, channel, fallback)
             if reward > leader.reward + TIE * radio.max_rate:
                 leader.channel, leader.probes, leader.row = channel, True, seen.probe_row
                 leader.reward, leader.prober, leader.backup_use = reward, channel, use
@@ -79,7 +75,7 @@ def _lower_backup_target(leader: Leader, seen: Histograms, radio: Radio) -> None
     price = common_price(radio)
     fallback = if_backup(price, seen.rows[leader.best, BLIND].throughput)
     while True:
-        reward, use = expected_probe_reward(seen, price, leader.best, fallback)
+        reward, use = histograms.probe_reward(seen, price, leader.best, fallback)
         if reward <= leader.reward + TIE * radio.max_rate or use == 0:
             return
         fallback -= (reward - leader.reward) / use

@@ -4,13 +4,8 @@ import numpy as np
 
 from channelsim.core.arrays import Floats, Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.imed.histograms import (
-    BLIND,
-    Histograms,
-    expected_probe_reward,
-    list_probe_outcomes,
-    list_rates,
-)
+from channelsim.policies.imed import histograms
+from channelsim.policies.imed.histograms import BLIND, Histograms
 from channelsim.policies.imed.index import due_time
 from channelsim.policies.imed.leader import Leader, best_probe
 from channelsim.radio.base import Radio
@@ -84,7 +79,7 @@ def assess(
     if (leader.backup_use > 0) & (channel != leader.prober) & (channel != leader.best):
         backup_gap = max(if_backup(common_price(radio), to_backup_target), 0.0)
     if leader.may_probe:
-        probe_gap = leader.reward - expected_probe_reward(seen, price, channel, fallback)[0]
+        probe_gap = leader.reward - histograms.probe_reward(seen, price, channel, fallback)[0]
     loss, cheapest = send_gap, SENT_ON
     if trusts_readings & (probe_gap < loss):
         loss, cheapest = probe_gap, PROBED
@@ -100,11 +95,11 @@ def assess(
             continue
         top_seen, top = leader.top_seen, radio.max_rate
         if role == PROBED:
-            count = list_probe_outcomes(scratch, seen, radio, price, channel, fallback)
+            count = histograms.list_probe_outcomes(scratch, seen, radio, price, channel, fallback)
             target, names_rate = leader.reward + price.cost, False
             top_seen, top = if_kept(price, top_seen), if_kept(price, top)
         else:
-            count = list_rates(scratch, 0, seen, radio, channel, BLIND, radio.measured)
+            count = histograms.list_rates(scratch, 0, seen, radio, channel, BLIND, radio.measured)
             target = leader.backup_target if role == BACKUP else leader.reward
             names_rate = radio.measured
         observed = seen.rows[channel, row].observed

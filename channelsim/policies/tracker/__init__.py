@@ -3,7 +3,7 @@
 docs/tracker.md describes it.
 """
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -94,11 +94,8 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
 class Tracker(Learner):
     """Uses the fading's memory, follows change, and keeps out of other transmitters' way."""
 
+    steps: ClassVar = Steps(_decide, _observe)
     name: Literal["tracker"] = "tracker"
-
-    @property
-    def steps(self) -> Steps:
-        return Steps(_decide, _observe)
 
     def new_state(self, radio: Radio) -> _State:
         forecasts, choice = new_forecasts(radio), new_choice(radio, self.probing)

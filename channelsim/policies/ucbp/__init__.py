@@ -10,17 +10,9 @@ from typing import ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from channelsim.core.jit import step
+from channelsim.policies import ucb
 from channelsim.policies.base import Learner, Steps
-from channelsim.policies.baselines.ucb1 import UCB1_STEPS
-from channelsim.policies.ucb import (
-    NO_ARM,
-    Arms,
-    add_observation,
-    bonus_scale,
-    new_arms,
-    untried_arm,
-    upper_bound,
-)
+from channelsim.policies.baselines.ucb1 import Ucb1
 from channelsim.policies.ucbp.index import TIE_BREAK, Estimates
 from channelsim.policies.ucbp.pair_sums import add_rate, new_pair_sums
 from channelsim.policies.ucbp.search import Search, best_pair, new_search, note_change
@@ -38,12 +30,12 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     estimates, search = state
     if turn.probes:
         _learn(state, radio, turn.probed, turn.reading)
-        backup_bound = upper_bound(estimates.arms, search.status.scale, turn.backup)
+        backup_bound = ucb.upper_bound(estimates.arms, search.status.scale, turn.backup)
         return send(keep_or_fall_back(radio, turn, turn.reading, backup_bound))
-    untried = untried_arm(estimates.arms)
-    if untried != NO_ARM:
+    untried = ucb.untried_arm(estimates.arms)
+    if untried != ucb.NO_ARM:
         return send(untried)
-    i, j = best_pair(search, estimates, radio, bonus_scale(estimates.arms, radio, turn.slot))
+    i, j = best_pair(search, estimates, radio, ucb.bonus_scale(estimates.arms, radio, turn.slot))
     return send(i) if i == j else probe(i, j)
 
 
@@ -56,10 +48,10 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
 @step
 def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
     arms, pairs, _ = state.estimates
-    old_mean, old_uncertainty = arms.mean[channel], arms.uncertainty[channel]
-    add_observation(arms, radio, channel, rate)
+    before = arms.mean[channel], arms.uncertainty[channel]
+    ucb.add_observation(arms, radio, channel, rate)
     add_rate(pairs, radio, channel, rate, arms.mean[channel], arms.counts[channel])
-    note_change(state.search, state.estimates, radio, channel, old_mean, old_uncertainty)
+    note_change(state.search, state.estimates, radio, channel, before)
 
 
 class Ucbp(Learner):
@@ -74,11 +66,11 @@ class Ucbp(Learner):
     )
 
     @property
-    def steps(self) -> Steps:
-        return Steps(_decide, _observe) if self.probing else UCB1_STEPS
+    def steps(self) -> Steps:  # type: ignore[override]
+        return Steps(_decide, _observe) if self.probing else Ucb1.steps
 
-    def new_state(self, radio: Radio) -> _State | Arms:
-        arms = new_arms(radio, radio.channels, self.exploration)
+    def new_state(self, radio: Radio) -> _State | ucb.Arms:
+        arms = ucb.new_arms(radio, radio.channels, self.exploration)
         if not self.probing:
             return arms
         backup_bias = TIE_BREAK if self.ties == "weaker" else -TIE_BREAK

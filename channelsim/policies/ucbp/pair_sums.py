@@ -45,8 +45,7 @@ def new_pair_sums(radio: Radio) -> PairSums:
 @step
 def mean_after_probe(pairs: PairSums, i: int, j: int) -> float:
     total = pairs.below[i, j] * pairs.fallback[j] + pairs.above[i, j]
-    mean: float = total * pairs.inverse_count[i]
-    return mean
+    return float(total * pairs.inverse_count[i])
 
 
 @step

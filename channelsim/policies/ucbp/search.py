@@ -51,7 +51,7 @@ def new_search(radio: Radio) -> Search:
     channels = radio.channels
     return Search(
         _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000),
-        np.zeros((channels**2, 2), np.uint16),
+        np.zeros((channels**2, 2), np.intp),
         np.zeros((channels, channels), bool),
         np.full((2, channels), np.inf),
         np.zeros(channels),
@@ -73,20 +73,15 @@ def best_pair(search: Search, estimates: Estimates, radio: Radio, scale: float) 
     ):
         _rebuild(search, estimates, radio, highest)
         best, highest = _scan(search, estimates, radio)
-    return int(search.shortlist[best, 0]), int(search.shortlist[best, 1])
+    return search.shortlist[best, 0], search.shortlist[best, 1]
 
 
 @step
 def note_change(
-    search: Search,
-    estimates: Estimates,
-    radio: Radio,
-    channel: int,
-    old_mean: float,
-    old_uncertainty: float,
+    search: Search, estimates: Estimates, radio: Radio, channel: int, before: tuple[float, float]
 ) -> None:
     """Take from a channel's headroom the most that its latest observation has added to an index."""
-    arms, pairs, _ = estimates
+    (arms, pairs, _), (old_mean, old_uncertainty) = estimates, before
     rise = max(0.0, arms.mean[channel] - old_mean + pairs.rounding * pairs.inverse_count[channel])
     least_scale = if_backup(common_price(radio), search.status.listed_scale)
     rise -= least_scale * (old_uncertainty - arms.uncertainty[channel])

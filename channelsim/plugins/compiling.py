@@ -1,16 +1,23 @@
-"""A Numba pass that refuses a plug-in which would store, say, a float in an integer attribute."""
+"""Compiling a plug-in's methods, with the checks that the package's own kernels go without."""
 
+from collections.abc import Callable
 from typing import Any
 
 from numba.core import compiler, ir, types
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.typed_passes import NopythonTypeInference
+from numba.extending import register_jitable
 
 _NARROW_TO_WIDE = types.Boolean, types.Integer, types.Float, types.Complex
 
 
+def user_step(function: Callable[..., Any]) -> Any:
+    """Mark a plug-in's method as a step. Its indices are checked, and it may create arrays."""
+    return register_jitable(boundscheck=True, _nrt=True, pipeline_class=_CheckedCompiler)(function)
+
+
 class NarrowingError(Exception):
-    """The refusal. It is no NumbaError, which Numba would bury in a long report."""
+    """A value would be cut to fit an attribute. Numba would bury a NumbaError in a long report."""
 
 
 def _width(kind: Any) -> int:
@@ -40,7 +47,7 @@ class _RefuseNarrowing(AnalysisPass):  # type: ignore[misc]
         return False
 
 
-class CheckedCompiler(compiler.CompilerBase):  # type: ignore[misc]
+class _CheckedCompiler(compiler.CompilerBase):  # type: ignore[misc]
     """Numba's usual pipeline, with the check added after type inference."""
 
     def define_pipelines(self) -> list[Any]:
