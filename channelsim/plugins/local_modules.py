@@ -5,10 +5,11 @@ Unlike installed libraries, they enter the results' hash and travel to the worke
 
 import builtins
 import dis
+import hashlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
@@ -128,15 +129,25 @@ def _is_installed(name: str, path: Path) -> bool:
     )
 
 
-class PrivatePackage:
+@cache
+def run_file(source: bytes, file: str, modules: tuple[LocalModule, ...]) -> ModuleType:
+    """Run a plug-in's file, once in a process, as a module of a private package."""
+    never_cache(_PREFIX)
+    name = _PREFIX + hashlib.sha256(repr((source, file, modules)).encode()).hexdigest()[:16]
+    module = ModuleType(f"{name}.__plugin__")
+    module.__package__ = name
+    sys.modules[module.__name__] = module  # Dataclasses and Numba look their module up.
+    _PrivatePackage(name, modules).run(source, file, module)
+    return module
+
+
+class _PrivatePackage:
     """A package that holds one plug-in's file and local modules, and is their import finder.
 
     Inside it `import helper` means the package's copy, so two versions of a module never meet.
     """
 
-    def __init__(self, tag: str, modules: Iterable[LocalModule]) -> None:
-        never_cache(_PREFIX)
-        name = _PREFIX + tag
+    def __init__(self, name: str, modules: Iterable[LocalModule]) -> None:
         self._name, self._modules = name, {f"{name}.{local.name}": local for local in modules}
         self._builtins = vars(builtins) | {"__import__": self._import}
         sys.modules[name] = ModuleType(name)
@@ -144,15 +155,7 @@ class PrivatePackage:
         if self._modules:
             sys.meta_path.insert(0, self)
 
-    def run_file(self, source: bytes, file: str) -> ModuleType:
-        """Run the plug-in's file as a module of this package."""
-        module = ModuleType(f"{self._name}.__plugin__")
-        module.__package__ = self._name
-        sys.modules[module.__name__] = module  # Dataclasses and Numba look their module up.
-        self._run(source, file, module)
-        return module
-
-    def _run(self, source: bytes, file: str, module: ModuleType) -> None:
+    def run(self, source: bytes, file: str, module: ModuleType) -> None:
         vars(module)["__builtins__"] = self._builtins
         exec(compile(source, file, "exec"), vars(module))
 
@@ -160,7 +163,7 @@ class PrivatePackage:
         if (local := self._modules.get(name)) is None:
             return None
         loader = SourceFileLoader(name, local.file)
-        vars(loader)["exec_module"] = lambda module: self._run(local.source, local.file, module)
+        vars(loader)["exec_module"] = lambda module: self.run(local.source, local.file, module)
         folders = [str(local.folder)] if local.folder else None
         return spec_from_file_location(
             name, local.file, loader=loader, submodule_search_locations=folders

@@ -34,8 +34,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         self._file, self._home, self._stack = file, home, ExitStack()
         self._is_local = cache(is_local)
         self._namespaces: dict[int, _Namespace] = {}
-        self.libraries: set[str] = set()
-        """The top-level names of the modules that the worker must import itself."""
+        self.libraries: set[str] = set()  # The packages that the worker must import itself.
 
     def pack(self, value: Any) -> bytes:
         with self._stack:
@@ -60,14 +59,8 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             _, (code, *_, closure), (attributes, slots), *_, fill = reduced
             slots["__globals__"] |= self._imported_inside(value)
             arguments = code, self._namespace(value.__globals__), closure
-            return (
-                _rebuild_function,
-                arguments,
-                (fill, attributes, slots),
-                None,
-                None,
-                _fill_function,
-            )
+            state = fill, attributes, slots
+            return _rebuild_function, arguments, state, None, None, _fill_function
         return reduced
 
     def _travels(self, name: str) -> bool:
@@ -82,9 +75,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _namespace(self, names: dict[str, Any]) -> "_Namespace":
         """The namespace that a module and its functions share, so each sees what one assigns."""
-        known: dict[str, Any] = {
-            key: names[key] for key in ("__package__", "__file__") if key in names
-        }
+        known = [(key, names[key]) for key in ("__package__", "__file__") if key in names]
         new = _Namespace(known, __name__=names.get("__name__", ""))
         return self._namespaces.setdefault(id(names), new)
 

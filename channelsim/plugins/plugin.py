@@ -10,23 +10,21 @@ import traceback
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, PlainSerializer, PlainValidator, ValidationInfo
+from pydantic import ConfigDict, PlainSerializer, PlainValidator
 from pydantic_core import to_jsonable_python
 
 from channelsim.core.errors import BadKeyError, RunError, suggest
 from channelsim.core.files import read_source, user_path
 from channelsim.core.section import Section, scenario_folder
-from channelsim.plugins.local_modules import LocalModule, PrivatePackage, read_local_modules
+from channelsim.plugins.local_modules import LocalModule, read_local_modules, run_file
 
 _PACKAGE = Path(__file__).parents[1]
 _loading = threading.RLock()  # A Dask worker may have several threads.
-_originals: dict[str, Any] = {}
-"""The caller's objects by their digests. This process runs them, and not unpickled copies."""
+_originals: dict[str, Any] = {}  # The caller's objects by digest: this process runs no copies.
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,7 @@ class Plugin:
     payload: bytes = field(repr=False)  # The file's source, or the pickled object.
     is_file: bool
     digest: str
-    libraries: frozenset[str] = field(repr=False)
-    """The top-level names of the installed modules that it imports."""
+    libraries: frozenset[str] = field(repr=False)  # The installed packages that it imports.
     local_modules: tuple[LocalModule, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
@@ -56,7 +53,8 @@ class Plugin:
             modules, libraries = read_local_modules(source, path.stem, [path.parent, folder])
         except OSError as error:
             raise ValueError(f"cannot read {error.filename}: {error.strerror}") from None
-        digest = _digest(source, [(module.name, module.source) for module in modules])
+        contents = source, [(module.name, module.source) for module in modules]
+        digest = hashlib.sha256(repr(contents).encode()).hexdigest()
         return cls(name, source, True, digest, libraries, modules)
 
     @classmethod
@@ -94,14 +92,13 @@ class Plugin:
         file_name, _, class_name = self.name.rpartition(":")
         try:
             with _loading:
-                module = _run_file(self.payload, Path(file_name).name, self.local_modules)
+                module = run_file(self.payload, Path(file_name).name, self.local_modules)
         except Exception as error:
             raise ValueError(f"{file_name} does not load: {describe(error)}") from error
         classes = dict(inspect.getmembers(module, inspect.isclass))
         if class_name not in classes:
-            raise ValueError(
-                f"{file_name} has no class {class_name!r}; {suggest(class_name, classes)}"
-            )
+            hint = suggest(class_name, classes)
+            raise ValueError(f"{file_name} has no class {class_name!r}; {hint}")
         return classes[class_name]
 
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -109,32 +106,13 @@ class Plugin:
         return dict(list(inspect.signature(self.load()).parameters.items())[1:])
 
     @cached_property
-    def _float_parameters(self) -> set[str]:
+    def float_parameters(self) -> set[str]:
+        """The parameters whose annotation or default says that they take floats."""
         return {
             key
             for key, parameter in self.parameters().items()
             if _holds_floats(parameter.default) or parameter.annotation in (float, "float")
         }
-
-    def arguments(self, keys: dict[str, Any]) -> dict[str, Any]:
-        """A copy of `keys` for the constructor, with integers as floats where it takes floats."""
-        arguments = deepcopy(keys)
-        return arguments | {k: _as_floats(arguments[k]) for k in self._float_parameters & {*keys}}
-
-    def check_parameters(self, keys: dict[str, Any]) -> None:
-        """Refuse keys that the constructor does not take, and the lack of any that it needs."""
-        parameters = self.parameters()
-        takes_any = any(
-            parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()
-        )
-        for key in keys:
-            if key not in parameters and not takes_any:
-                remedy = suggest(key, parameters) if parameters else "remove it"
-                raise BadKeyError(key, f"{self.name} takes no such key; {remedy}")
-        for key, parameter in parameters.items():
-            named = parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-            if named and parameter.default is parameter.empty and key not in keys:
-                raise BadKeyError(key, f"is missing; {self.name} needs it")
 
 
 def _holds_floats(value: Any) -> bool:
@@ -147,16 +125,6 @@ def _as_floats(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_as_floats, value))
     return float(value) if type(value) is int else value
-
-
-def _digest(*contents: Any) -> str:
-    return hashlib.sha256(repr(contents).encode()).hexdigest()
-
-
-@cache
-def _run_file(source: bytes, file_name: str, modules: tuple[LocalModule, ...]) -> ModuleType:
-    package = PrivatePackage(_digest(source, file_name, modules)[:16], modules)
-    return package.run_file(source, file_name)
 
 
 def _unpickle(*values: Any) -> Plugin:
@@ -185,11 +153,8 @@ def as_plugin(value: Any, folder: Path) -> Plugin:
     return plugin
 
 
-def _validate(value: Any, info: ValidationInfo) -> Plugin:
-    return as_plugin(value, scenario_folder(info))
-
-
-PluginField = Annotated[Plugin, PlainValidator(_validate), PlainSerializer(lambda p: p.name)]
+_FROM_SCENARIO = PlainValidator(lambda value, info: as_plugin(value, scenario_folder(info)))
+PluginField = Annotated[Plugin, _FROM_SCENARIO, PlainSerializer(lambda plugin: plugin.name)]
 
 
 class PluginSection(Section):
@@ -205,14 +170,25 @@ class PluginSection(Section):
         return next(value for value in vars(self).values() if isinstance(value, Plugin))
 
     def check_keys(self) -> None:
-        """Raise `BadKeyError` unless the table's extra keys suit the constructor."""
-        self.plugin.check_parameters(self.model_extra or {})
+        """Refuse keys that the constructor does not take, and the lack of any that it needs."""
+        keys, parameters = self.model_extra or {}, self.plugin.parameters()
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        for key in keys:
+            if key not in parameters and not takes_any:
+                remedy = suggest(key, parameters) if parameters else "remove it"
+                raise BadKeyError(key, f"{self.plugin} takes no such key; {remedy}")
+        for key, parameter in parameters.items():
+            named = parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            if named and parameter.default is parameter.empty and key not in keys:
+                raise BadKeyError(key, f"is missing; {self.plugin} needs it")
 
     def new_instance(self, first_argument: Any) -> Any:
-        """Call the constructor with the engine's argument and the table's extra keys."""
+        """Call the constructor with the engine's argument and a copy of the table's extra keys."""
         plugin = self.plugin
         try:
-            return plugin.load()(first_argument, **plugin.arguments(self.model_extra or {}))
+            keys = deepcopy(self.model_extra or {})
+            keys |= {key: _as_floats(keys[key]) for key in plugin.float_parameters & {*keys}}
+            return plugin.load()(first_argument, **keys)
         except Exception as error:
             raise RunError(f"{plugin} failed to start: {describe(error)}") from error
 
