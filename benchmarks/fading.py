@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import fftfreq, ifft
 
 from channelsim.channels.base import Realisation, Timing
-from channelsim.channels.rayleigh import Rayleigh
+from channelsim.channels.rician import Rayleigh
 
 CHANNELS = 16
 SLOTS = 2**18

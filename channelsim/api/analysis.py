@@ -95,4 +95,4 @@ def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
     if not scenario.has_oracle:
         yield "These values hold for one transmitter that always has data."
     for entry in scenario.channels:
-        yield from entry.notes(scenario.timing, scenario.run.slots, scenario.run.replications)
+        yield from entry.notes(scenario.timing, scenario.run.replications)

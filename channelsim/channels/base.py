@@ -3,15 +3,17 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from channelsim.channels.distributions import Distribution
 from channelsim.core import limits
 from channelsim.core.arrays import Floats
 from channelsim.core.errors import BadKeyError
+from channelsim.core.jit import kernel
 from channelsim.core.section import Decibels, Section
 from channelsim.core.streams import Purpose, stream
 
@@ -44,6 +46,10 @@ class Realisation:
         index = self.first_channel + channel
         return stream(self.seed, purpose, self.replication, self.transmitter, index)
 
+    def streams(self, purpose: Purpose, channels: int) -> list[np.random.Generator]:
+        """A random stream for each of the entry's channels."""
+        return [self.stream(purpose, channel) for channel in range(channels)]
+
 
 class Source(Protocol):
     """The SNRs of an entry's channels at one transmitter, in consecutive blocks of slots."""
@@ -56,6 +62,43 @@ class Source(Protocol):
         """
 
 
+class Chunk(NamedTuple):
+    """Power gains of shape (channels, slots): in the slots, and at their stale readings."""
+
+    fresh: NDArray[Any]
+    stale: NDArray[Any] | None = None
+
+
+class ChunkedSource:
+    """A `Source` of gains times `mean_snr`. The gains come in fixed chunks, whatever the blocks."""
+
+    def __init__(self, chunks: Iterator[Chunk], mean_snr: Floats) -> None:
+        self._chunks, self._mean_snr = chunks, mean_snr
+        self._chunk = Chunk(np.empty((0, 0)))
+        self._used = 0
+
+    def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
+        done = 0
+        while done < snr.shape[1]:
+            if self._used == self._chunk.fresh.shape[1]:
+                self._chunk, self._used = next(self._chunks), 0
+            fresh, stale = self._chunk
+            slots = min(snr.shape[1] - done, fresh.shape[1] - self._used)
+            _scale(fresh, self._used, self._mean_snr, snr, done, slots)
+            if stale is not None and stale_snr is not None:
+                _scale(stale, self._used, self._mean_snr, stale_snr, done, slots)
+            done += slots
+            self._used += slots
+
+
+@kernel
+def _scale(gains: Floats, used: int, mean_snr: Floats, snr: Floats, done: int, slots: int) -> None:
+    for channel in range(len(mean_snr)):
+        source, target, mean = gains[channel, used:], snr[channel, done:], mean_snr[channel]
+        for slot in range(slots):
+            target[slot] = mean * source[slot]
+
+
 class ChannelModel(Section):
     """One `[[channels]]` entry, which makes one channel or several.
 
@@ -63,8 +106,7 @@ class ChannelModel(Section):
     the entry that `deploy` returns. The other defaults suit independent, memoryless channels.
     """
 
-    gives_rates: ClassVar[bool] = False
-    """Whether the values are rates in Mbit/s, which bypass the link, in place of SNRs."""
+    gives_rates: ClassVar[bool] = False  # Rates in Mbit/s, which bypass the link, in place of SNRs.
 
     model: str
     name: str | None = Field(
@@ -99,11 +141,6 @@ class ChannelModel(Section):
         return False
 
     @property
-    def is_defined_between_slots(self) -> bool:
-        """Whether the SNR exists at any instant, so that a reading can have an age."""
-        return False
-
-    @property
     def is_random_deployment(self) -> bool:
         """Whether `deploy` draws the mean SNRs at random."""
         return False
@@ -116,11 +153,9 @@ class ChannelModel(Section):
         """Whether one run sees another distribution than the long run, as on part of a trace."""
         return False
 
-    def played_distributions(
-        self, timing: Timing, realisation: Realisation, run: Realisation
-    ) -> Iterator[Distribution]:
-        """The channels' distributions over the slots that the realisation `run` plays."""
-        return self.distributions(timing, realisation)
+    def played_distribution(self, timing: Timing, run: Realisation) -> Distribution | None:
+        """The joint distribution over the slots that `run` plays, if not that of the long run."""
+        return None
 
     def deploy(self, realisation: Realisation) -> Self:
         """The entry as one replication finds it, with its random mean SNRs drawn."""
@@ -132,14 +167,10 @@ class ChannelModel(Section):
             return [f"ch{first_channel + index}" for index in range(self.size)]
         return [self.name] if self.size == 1 else [f"{self.name}{i}" for i in range(self.size)]
 
-    def check(self, timing: Timing, slots: int) -> None:
-        """Raise `BadKeyError` if the entry does not suit the run."""
-        if timing.age_s > 0 and not self.is_defined_between_slots:
-            raise BadKeyError(
-                "model",
-                "probe.age_us needs a channel that is defined between slots: "
-                "one with doppler_hz, or a trace replayed by time",
-            )
+    def check(self, timing: Timing) -> None:
+        """Raise `BadKeyError` if the entry does not suit the run. This default refuses any age."""
+        if timing.age_s > 0:
+            raise BadKeyError("model", "probe.age_us needs doppler_hz, or a trace replayed by time")
 
     def direct_rates(self) -> list[float]:
         """The rates in Mbit/s that the entry can give, if it `gives_rates`."""
@@ -149,14 +180,9 @@ class ChannelModel(Section):
         """For each channel, what `analyze` shows besides its statistics."""
         return [{} for _ in range(self.size)]
 
-    def notes(self, timing: Timing, slots: int, replications: int) -> list[str]:
+    def notes(self, timing: Timing, replications: int) -> list[str]:
         """Sentences that a reader of the results must know."""
         return []
-
-    def _streams(
-        self, realisation: Realisation, purpose: Purpose = Purpose.FADING
-    ) -> list[np.random.Generator]:
-        return [realisation.stream(purpose, channel) for channel in range(self.size)]
 
 
 class ChannelGroup(ChannelModel):
@@ -173,6 +199,4 @@ class ChannelGroup(ChannelModel):
 
     def _check_offset(self, levels_db: list[float]) -> None:
         if max(abs(level + self.offset_db) for level in levels_db) > limits.DECIBELS:
-            raise BadKeyError(
-                "offset_db", f"takes an SNR beyond ±{limits.DECIBELS:g} dB; use a smaller offset"
-            )
+            raise BadKeyError("offset_db", f"takes an SNR beyond ±{limits.DECIBELS:g} dB; use less")

@@ -12,6 +12,7 @@ from channelsim.core import limits
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
+from channelsim.core.streams import Purpose
 
 _TILE = 2048
 _FEW_VALUES = 64
@@ -57,7 +58,7 @@ class Discrete(ChannelModel):
         return np.full(self.size, np.nan)
 
     def open(self, timing: Timing, realisation: Realisation) -> Source:
-        return _DiscreteSource(self._distribution(), self._streams(realisation))
+        return _DiscreteSource(self._distribution(), realisation.streams(Purpose.FADING, self.size))
 
     def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
         return iter([self._distribution()] * self.size)
@@ -66,11 +67,9 @@ class Discrete(ChannelModel):
 class _DiscreteSource:
     """Inverts the CDF at 32 random bits a slot, which resolve a probability to 2e-10."""
 
-    def __init__(
-        self, distribution: DiscreteDistribution, streams: list[np.random.Generator]
-    ) -> None:
-        thresholds = np.rint(2**32 * np.r_[0, np.cumsum(distribution.probabilities)[:-1]])
-        self._values = distribution.values[thresholds < 2**32]
+    def __init__(self, rates: DiscreteDistribution, streams: list[np.random.Generator]) -> None:
+        thresholds = np.rint(2**32 * np.r_[0, np.cumsum(rates.probabilities)[:-1]])
+        self._values = rates.values[thresholds < 2**32]
         self._thresholds = thresholds[thresholds < 2**32].astype(np.uint32)
         self._bits = [stream.bit_generator for stream in streams]
         self._spare = np.empty((len(streams), 0), np.uint32)

@@ -15,8 +15,7 @@ PLAYED_SAMPLES = 2**17
 class ContinuousDistribution:
     """One independent channel, whose linear SNR is `mean_snr` times a gain of mean 1."""
 
-    gain_cdf: Callable[[Floats], Floats]
-    """The gain's CDF. It is hashable and compares by value, so that it is tabulated once."""
+    gain_cdf: Callable[[Floats], Floats]  # Hashed and compared by value, to be tabulated once.
     mean_snr: float
 
 
@@ -35,10 +34,8 @@ class SampledDistribution:
     snr: Floats  # The linear SNR, of shape (channels, samples).
     stale_snr: Floats | None = None  # The SNR `age_s` earlier; None if readings have no age.
     weights: Floats | None = None  # Each sample's probability; None if all are equal.
-    exhaustive: bool = False
-    """Whether the samples are the whole distribution, as a trace's are, with no sampling error."""
-    clock: Hashable | None = None
-    """Distributions with equal clocks, other than None, are aligned sample by sample."""
+    exhaustive: bool = False  # Whether they are the whole distribution, with no sampling error.
+    clock: Hashable | None = None  # Equal clocks, other than None, align sample by sample.
     as_played: "Callable[[], SampledDistribution] | None" = None
     """Resamples at `spread_slots`, to align unequal clocks; None if the samples are from there."""
     segments: Ints | None = None

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from channelsim.channels.base import ChannelGroup, Realisation, Source, Timing
 from channelsim.channels.distributions import DiscreteDistribution, Distribution
-from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.arrays import Bools, Floats, Ints, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
 from channelsim.core.section import Decibels
+from channelsim.core.streams import Purpose
 
 MAX_STATES = 256
 ROW_SUM_TOLERANCE = 1e-6
@@ -34,8 +34,7 @@ class Markov(ChannelGroup):
         min_length=1, max_length=MAX_STATES, description="The SNR of each state, in dB"
     )
     transitions: list[Row] = Field(
-        max_length=MAX_STATES,
-        description="For each state, a row with the probability of each state in the next slot",
+        max_length=MAX_STATES, description="A row for each state: the next state's probabilities"
     )
 
     @model_validator(mode="after")
@@ -43,24 +42,17 @@ class Markov(ChannelGroup):
         self._check_offset(self.snr_db)
         states = len(self.snr_db)
         if [len(row) for row in self.transitions] != [states] * states:
-            raise BadKeyError(
-                "transitions", f"needs {states} rows of {states}, one for each value of snr_db"
-            )
+            raise BadKeyError("transitions", f"needs {states} rows of {states}, to match snr_db")
         for number, row in enumerate(self.transitions, start=1):
-            if abs(sum(row) - 1) > ROW_SUM_TOLERANCE:
-                raise BadKeyError(
-                    "transitions", f"row {number} adds up to {sum(row):.8g}; make it add up to 1"
-                )
+            if abs((total := sum(row)) - 1) > ROW_SUM_TOLERANCE:
+                raise BadKeyError("transitions", f"row {number} adds up to {total:.8g}; make it 1")
             if any(0 < probability < LEAST_PROBABILITY for probability in row):
                 raise BadKeyError(
-                    "transitions",
-                    f"row {number} has a value under {LEAST_PROBABILITY:g}; raise it or use 0",
+                    "transitions", f"row {number} has a value under {LEAST_PROBABILITY:g}; use 0"
                 )
         if not _reached_from_all(self._matrix).any():
             raise BadKeyError(
-                "transitions",
-                "has groups of states that never reach each other, and so no unique stationary "
-                "distribution; add a transition between them",
+                "transitions", "has groups of states that never reach each other; connect them"
             )
         return self
 
@@ -72,7 +64,9 @@ class Markov(ChannelGroup):
         return np.full(self.size, _stationary_distribution(self._matrix) @ self._snrs)
 
     def open(self, timing: Timing, realisation: Realisation) -> Source:
-        return _MarkovSource(self._streams(realisation), self._matrix, self._snrs)
+        return _MarkovSource(
+            realisation.streams(Purpose.FADING, self.size), self._matrix, self._snrs
+        )
 
     def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
         stationary = _stationary_distribution(self._matrix)
@@ -87,11 +81,10 @@ class Markov(ChannelGroup):
     @property
     def _matrix(self) -> Floats:
         matrix = np.array(self.transitions, dtype=np.float64)
-        matrix /= matrix.sum(axis=1, keepdims=True)
-        return matrix
+        return np.asarray(matrix / matrix.sum(axis=1, keepdims=True))
 
 
-def _reached_from_all(matrix: Floats) -> NDArray[np.bool_]:
+def _reached_from_all(matrix: Floats) -> Bools:
     """A mask of the states that every state leads to. If there are any, π is unique."""
     reaches = (matrix > 0) | np.eye(len(matrix), dtype=bool)
     for via in range(len(matrix)):

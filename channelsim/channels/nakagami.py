@@ -1,7 +1,6 @@
 """Nakagami-m fading, for any real m from 1/2."""
 
 import math
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
@@ -9,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from channelsim.channels.base import Realisation, Timing
-from channelsim.channels.fading.flat import FlatFading, GammaCdf, gamma_chunks
-from channelsim.channels.fading.sampling import Chunk, Singles
+from channelsim.channels.fading.flat import FlatFading, GammaCdf
+from channelsim.channels.fading.gaussian import Singles
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import kernel
 
@@ -30,9 +28,7 @@ class Nakagami(FlatFading):
     the same quantile of the gamma distribution; deep fades then come at another rate.
     """
 
-    model: Literal["nakagami"] = Field(
-        "nakagami", description="Fading with gamma-distributed power"
-    )
+    model: Literal["nakagami"] = Field("nakagami", description="Fading with gamma-distributed SNR")
     m: float = Field(
         ge=0.5, le=1e5, description="Shape, with no unit: 1 is Rayleigh, and more is steadier"
     )
@@ -49,11 +45,6 @@ class Nakagami(FlatFading):
     @property
     def _fading_cdf(self) -> GammaCdf:
         return GammaCdf(self.m)
-
-    def _fading_chunks(self, timing: Timing, realisation: Realisation) -> Iterator[Chunk]:
-        if self.max_doppler_hz is None:
-            return gamma_chunks(self._path_streams(realisation), self.m)
-        return super()._fading_chunks(timing, realisation)
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
         power: Singles = np.square(parts[:, 0], order="C")

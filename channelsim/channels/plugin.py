@@ -1,5 +1,6 @@
 """A channel model from a user's class, whose distribution is estimated by playing it."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
+from channelsim.channels.base import ChannelModel, Chunk, ChunkedSource, Realisation, Timing
 from channelsim.channels.distributions import (
     SEGMENTS,
     Distribution,
@@ -65,12 +66,13 @@ class PluginChannel(ChannelModel, PluginSection):
     def follows_clock(self, timing: Timing) -> bool:
         return _correlation_of_runs(self, timing) > _INDEPENDENT_BELOW
 
-    def open(self, timing: Timing, realisation: Realisation) -> Source:
-        return _PluginSource(self, timing, self._streams(realisation))
+    def open(self, timing: Timing, realisation: Realisation) -> ChunkedSource:
+        instances = list(map(self.new_instance, realisation.streams(Purpose.FADING, self.size)))
+        return ChunkedSource(_chunks(self, timing, instances), np.ones(self.size))
 
     def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
         if self.follows_clock(timing):
-            return iter([_joint_distribution(self, timing, realisation)])
+            return iter([_joint_sample(self, timing, realisation)])
         return iter([_distribution(_marginal_sample(self, timing)[None])] * self.size)
 
 
@@ -107,9 +109,7 @@ def _correlation_of_runs(entry: PluginChannel, timing: Timing) -> float:
 
 
 @lru_cache(maxsize=8)
-def _joint_distribution(
-    entry: PluginChannel, timing: Timing, realisation: Realisation
-) -> SampledDistribution:
+def _joint_sample(entry: PluginChannel, timing: Timing, realisation: Realisation) -> Distribution:
     """The joint distribution at `spread_slots`, aligned with all else that follows the clock."""
     slots = spread_slots(timing.slots).reshape(_runs(timing.slots, entry.size), -1)
     sample = _sample(entry, timing, realisation, entry.size, slots)
@@ -121,52 +121,34 @@ def _sample(
 ) -> Floats:
     """The SNR in each run's `slots`, of shape (channels, runs, slots)."""
     rng = realisation.stream(Purpose.ORACLE_FIT)
-    sample, chunk = np.empty((channels, *slots.shape)), np.empty((channels, _CHUNK_SLOTS))
+    sample = np.empty((channels, *slots.shape))
     ends = np.arange(_CHUNK_SLOTS, timing.slots, _CHUNK_SLOTS)
     for run, wanted in enumerate(slots):
-        source = _PluginSource(entry, timing, rng.spawn(channels))
+        chunks = _chunks(entry, timing, list(map(entry.new_instance, rng.spawn(channels))))
         order = np.argsort(wanted)
         for inside in np.split(order, np.searchsorted(wanted[order], ends)):
-            source.fill(chunk, None)
-            sample[:, run, inside] = chunk[:, wanted[inside] % _CHUNK_SLOTS]
+            sample[:, run, inside] = next(chunks).fresh[:, wanted[inside] % _CHUNK_SLOTS]
     return sample
 
 
-class _PluginSource:
-    """Calls an instance of the user's class for each channel, and checks what it returns."""
+def _chunks(entry: PluginChannel, timing: Timing, instances: list[Any]) -> Iterator[Chunk]:
+    """The linear SNRs of instances of the user's class, one for each channel."""
+    for first in itertools.count(1, _CHUNK_SLOTS):
+        snr = [from_db(_snr_db(entry, timing, instance, first)) for instance in instances]
+        yield Chunk(np.array(snr))
 
-    def __init__(
-        self, entry: PluginChannel, timing: Timing, streams: list[np.random.Generator]
-    ) -> None:
-        self._entry, self._slot_s = entry, timing.slot_s
-        self._channels = [entry.new_instance(stream) for stream in streams]
-        self._drawn_slots = 0
-        self._spare = np.empty((len(streams), 0))
 
-    def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
-        filled = 0
-        while filled < snr.shape[1]:
-            if not self._spare.size:
-                self._spare = np.array([self._next_chunk(channel) for channel in self._channels])
-                self._drawn_slots += _CHUNK_SLOTS
-            taken, self._spare = np.hsplit(self._spare, [snr.shape[1] - filled])
-            snr[:, filled : filled + taken.shape[1]] = taken
-            filled += taken.shape[1]
-
-    def _next_chunk(self, channel: Any) -> Floats:
-        name, first = self._entry.model.name, self._drawn_slots + 1
-        slots = f"slots {first} to {first + _CHUNK_SLOTS - 1}"
-        times_s = (self._drawn_slots + np.arange(_CHUNK_SLOTS)) * self._slot_s
-        try:
-            snr_db = np.asarray(channel.snr_db(times_s), dtype=np.float64)
-        except Exception as error:
-            raise RunError(f"{name} failed in {slots}: {describe(error)}") from error
-        if snr_db.shape != times_s.shape:
-            raise RunError(
-                f"{name} returned the shape {snr_db.shape} for {slots}; "
-                "snr_db must return one value for each time"
-            )
-        if not (valid := snr_db <= limits.DECIBELS).all():
-            bad = int(valid.argmin())
-            raise RunError(f"{name} returned {snr_db[bad]} in slot {first + bad}, not an SNR in dB")
-        return from_db(snr_db + self._entry.offset_db)
+def _snr_db(entry: PluginChannel, timing: Timing, instance: Any, first: int) -> Floats:
+    """An instance's checked SNR in the chunk that starts at slot `first`, offset included."""
+    name, slots = entry.model.name, f"slots {first} to {first + _CHUNK_SLOTS - 1}"
+    times_s = (first - 1 + np.arange(_CHUNK_SLOTS)) * timing.slot_s
+    try:
+        snr_db = np.asarray(instance.snr_db(times_s), dtype=np.float64)
+    except Exception as error:
+        raise RunError(f"{name} failed in {slots}: {describe(error)}") from error
+    if (shape := snr_db.shape) != times_s.shape:
+        raise RunError(f"{name} returned the shape {shape} for {slots}, not one value for each")
+    if not (valid := snr_db <= limits.DECIBELS).all():
+        bad = int(valid.argmin())
+        raise RunError(f"{name} returned {snr_db[bad]} in slot {first + bad}, not an SNR in dB")
+    return snr_db + entry.offset_db

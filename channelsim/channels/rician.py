@@ -1,23 +1,76 @@
-"""Rician fading: a steady line of sight among scattered paths."""
+"""Rician fading, which is scattered paths and a line of sight, and Rayleigh's, which has none."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from channelsim.channels.fading.flat import Scattering
+from channelsim.channels.fading.flat import FlatFading, GammaCdf
+from channelsim.channels.fading.gaussian import Singles
 from channelsim.core.arrays import Floats, from_db
+from channelsim.core.errors import BadKeyError
 
-GAUSSIAN_K_FACTOR = 2000
-"""Above this the series for the exact CDF is slow, and a Gaussian envelope is within 1e-6."""
+GAUSSIAN_K_FACTOR = 2000  # Above it the exact CDF is slow, and a Gaussian envelope is within 1e-6.
+
+
+class Scattering(FlatFading):
+    """Rayleigh or Rician fading, with the power gain |sqrt(K) + h|² / (K + 1).
+
+    h is complex Gaussian of mean power 1. With a `correlation` ρ, channel i has
+    h = sqrt(1 - ρ) h_i + sqrt(ρ) h_0, where the path h_0 is shared by the entry's channels.
+    """
+
+    correlation: float | None = Field(
+        None, ge=0, le=1, description="Correlation of any two channels' scattered complex gains"
+    )
+
+    @model_validator(mode="after")
+    def _check_correlation(self) -> Self:
+        if self.correlation is not None and self.size == 1:
+            raise BadKeyError("correlation", "needs several channels; set count, or remove it")
+        return self
+
+    @property
+    def is_joint(self) -> bool:
+        return bool(self.correlation)
+
+    @property
+    def _k_factor(self) -> float:
+        return 0.0
+
+    @property
+    def _fading_cdf(self) -> "RicianCdf | GammaCdf":
+        return RicianCdf(self._k_factor) if self._k_factor else GammaCdf(1.0)
+
+    def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
+        if self.correlation:
+            mixed = math.sqrt(1 - self.correlation) * parts[:-1]
+            mixed += math.sqrt(self.correlation) * parts[-1]
+            parts = mixed
+        real, imaginary = parts[:, 0], parts[:, 1]
+        k_factor = self._k_factor
+        power: Singles = np.square(real + math.sqrt(2 * k_factor) if k_factor else real)
+        power += np.square(imaginary)
+        power *= 0.5 / (k_factor + 1)
+        return power
+
+
+class Rayleigh(Scattering):
+    """The SNR is exponential: P(SNR ≤ g x mean) = 1 - exp(-g).
+
+    With a Doppler shift f, h has Clarke's autocorrelation J0(2π f τ), and the power J0(2π f τ)².
+    """
+
+    model: Literal["rayleigh"] = Field("rayleigh", description="Fading with no line of sight")
 
 
 class Rician(Scattering):
     """The power gain is |sqrt(K) + h|² / (K + 1), with h complex Gaussian of mean power 1.
 
-    K is `k_factor_db` as a ratio, and K = 0 is Rayleigh fading. The line of sight has no Doppler
-    shift, and one phase on all of the entry's channels.
+    K is `k_factor_db` as a ratio. The line of sight has no Doppler shift, and one phase on all of
+    the entry's channels.
     """
 
     model: Literal["rician"] = Field("rician", description="Fading with a line of sight")
@@ -28,10 +81,6 @@ class Rician(Scattering):
     @property
     def _k_factor(self) -> float:
         return float(from_db(self.k_factor_db))
-
-    @property
-    def _fading_cdf(self) -> "RicianCdf":
-        return RicianCdf(self._k_factor)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from channelsim.channels.base import Realisation
+from channelsim.channels.fading.gaussian import Singles, Streams
 from channelsim.channels.fading.multipath import Multipath
-from channelsim.channels.fading.sampling import Singles
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
@@ -38,10 +38,8 @@ def load_profile(letter: str) -> Profile:
     lines = files("channelsim.channels").joinpath("tdl_profiles.csv").read_text().splitlines()
     table = csv.DictReader(line for line in lines if not line.startswith("#"))
     rows = [row for row in table if row["profile"] == f"TDL-{letter}"]
-    delays, powers_db, specular = (
-        np.array([float(row[key]) for row in rows])
-        for key in ("normalized_delay", "power_db", "los")
-    )
+    columns = "normalized_delay", "power_db", "los"
+    delays, powers_db, specular = (np.array([float(row[key]) for row in rows]) for key in columns)
     powers = from_db(powers_db) / from_db(powers_db).sum()
     return Profile(delays[specular == 0], powers[specular == 0], float(powers @ specular))
 
@@ -62,10 +60,7 @@ class Tdl(Multipath):
     )
     delay_spread_ns: float = Field(gt=0, le=1e5, description="RMS delay spread, in ns")
     spacing_mhz: float | None = Field(
-        None,
-        gt=0,
-        le=1e4,
-        description="Distance between the centres of adjacent sub-bands, in MHz (default 20)",
+        None, gt=0, le=1e4, description="Distance between sub-bands' centres, in MHz (default 20)"
     )
     subband_mhz: float | None = Field(
         None,
@@ -76,34 +71,19 @@ class Tdl(Multipath):
     )
 
     @model_validator(mode="after")
-    def _check_units(self) -> Self:
-        widths_mhz = {"spacing_mhz": self.spacing_mhz, "subband_mhz": self.subband_mhz}
-        for key, width_mhz in widths_mhz.items():
-            if width_mhz and width_mhz < LEAST_WIDTH_MHZ:
+    def _check_widths(self) -> Self:
+        for key in ("spacing_mhz", "subband_mhz"):
+            if (width_mhz := getattr(self, key)) and width_mhz < LEAST_WIDTH_MHZ:
                 raise BadKeyError(key, f"{width_mhz:g} MHz is under 1 kHz; give it in MHz, as 20")
         widest_mhz = max(self.spacing_mhz or DEFAULT_SPACING_MHZ, self.subband_mhz or 0)
         # Only the very wide bands of millimetre waves can see a spread of under a nanosecond.
         if self.delay_spread_ns < min(1, 100 / widest_mhz):
             unit = "seconds" if self.delay_spread_ns < 1e-4 else "microseconds"
-            raise BadKeyError(
-                "delay_spread_ns",
-                f"{self.delay_spread_ns:g} looks like {unit}; give it in nanoseconds, as 30",
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _check_lone_subband(self) -> Self:
+            raise BadKeyError("delay_spread_ns", f"this looks like {unit}; give it in ns, as 30")
         if self.size == 1 and self.subband_mhz == 0:
-            raise BadKeyError(
-                "subband_mhz",
-                "one tone alone sees no delay spread; set count or a width, "
-                "or use model rayleigh or rician",
-            )
+            raise BadKeyError("subband_mhz", "one tone sees no delay spread; set count or a width")
         if self.size == 1 and self.subband_mhz is not None and self.spacing_mhz is not None:
-            raise BadKeyError(
-                "spacing_mhz",
-                "does nothing for one sub-band of given width; set count or remove it",
-            )
+            raise BadKeyError("spacing_mhz", "is unused by one sub-band of set width; remove it")
         return self
 
     @property
@@ -114,15 +94,14 @@ class Tdl(Multipath):
     def _path_shape(self) -> tuple[int, int]:
         return 1, len(load_profile(self.profile).delays)
 
-    def _path_streams(self, realisation: Realisation) -> list[np.random.Generator]:
+    def _path_streams(self, realisation: Realisation) -> Streams:
         return [realisation.stream(Purpose.SHARED_FADING)]
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
         spacing_mhz = self.spacing_mhz or DEFAULT_SPACING_MHZ
         width_mhz = spacing_mhz if self.subband_mhz is None else self.subband_mhz
-        responses = _responses(
-            self.profile, self.delay_spread_ns, self.size, spacing_mhz, width_mhz
-        )
+        spread_us = self.delay_spread_ns / 1000
+        responses = _responses(self.profile, spread_us, self.size, spacing_mhz, width_mhz)
         specular = self._line_of_sight(np.broadcast_to(times_s, parts.shape[-1]))
         gains = np.empty((self.size, parts.shape[-1]), np.float32)
         tones = np.empty((responses.shape[1], parts.shape[-1]), np.float32)
@@ -143,36 +122,30 @@ class Tdl(Multipath):
 
 @lru_cache(maxsize=16)
 def _responses(
-    letter: str, delay_spread_ns: float, subbands: int, spacing_mhz: float, width_mhz: float
+    letter: str, spread_us: float, subbands: int, spacing_mhz: float, width_mhz: float
 ) -> Singles:
     """The taps' responses sqrt(p / 2) exp(-2πj f τ), of shape (sub-bands, tones, 2 x taps)."""
     delays, powers, _ = load_profile(letter)
-    spread_us = delay_spread_ns / 1000
     wanted = math.ceil(TONES_PER_CYCLE * width_mhz * spread_us)
     tones = min(max(wanted, MIN_TONES), MAX_TONES) if width_mhz else 1
     within_mhz = ((np.arange(tones) + 0.5) / tones - 0.5) * width_mhz
     tones_mhz = np.arange(subbands)[:, None] * spacing_mhz + within_mhz
-    responses = np.sqrt(powers / 2) * np.exp(
-        -2j * np.pi * tones_mhz[..., None] * spread_us * delays
+    rotations = np.exp(-2j * np.pi * tones_mhz[..., None] * spread_us * delays)
+    return np.ascontiguousarray(np.sqrt(powers / 2) * rotations, dtype=np.complex64).view(
+        np.float32
     )
-    return np.ascontiguousarray(responses, dtype=np.complex64).view(np.float32)
 
 
 @kernel
 def _tone_snrs(
-    parts: Singles,
-    specular: Singles,
-    responses: Singles,
-    mean_snr: float,
-    scratch: Singles,
-    snrs: Singles,
+    parts: Singles, los: Singles, responses: Singles, mean: float, scratch: Singles, snrs: Singles
 ) -> None:
-    """Write s |H(f)|² for one sub-band into `snrs`, of shape (tones, times)."""
+    """Write s |H(f)|² for one sub-band into `snrs`, (tones, times). `los` is the line of sight."""
     # Not a BLAS product: its threads would compete with the workers, and could change the rounding.
     real, imaginary = scratch[0], scratch[1]
     for tone in range(len(responses)):
         for slot in range(len(real)):
-            real[slot], imaginary[slot] = specular[0, slot], specular[1, slot]
+            real[slot], imaginary[slot] = los[0, slot], los[1, slot]
         for part in range(0, len(parts), 2):
             cosine, sine = responses[tone, part], responses[tone, part + 1]
             tap_real, tap_imaginary = parts[part], parts[part + 1]
@@ -182,4 +155,4 @@ def _tone_snrs(
                 imaginary[slot] += sine * x + cosine * y
         for slot in range(len(real)):
             x, y = real[slot], imaginary[slot]
-            snrs[tone, slot] = np.float32(mean_snr) * (x * x + y * y)
+            snrs[tone, slot] = np.float32(mean) * (x * x + y * y)

@@ -146,10 +146,8 @@ def _distributions(group: _Group) -> Iterator[Distribution]:
     first = 0
     for entry in group.entries:
         realisation = Realisation(seed=0, first_channel=group.channels[first])
-        if group.run:
-            found = entry.played_distributions(group.timing, realisation, group.run)
-        else:
-            found = entry.distributions(group.timing, realisation)
+        played = entry.played_distribution(group.timing, group.run) if group.run else None
+        found = [played] if played else entry.distributions(group.timing, realisation)
         yield from map(_shortened, found) if group.drawn and len(group.entries) == 1 else found
         first += entry.size
 

@@ -47,7 +47,7 @@ def _check_channels(scenario: Scenario) -> None:
         raise BadKeyError("channels.name", f"two channels are {name!r}; give each its own name")
     for index, entry in enumerate(scenario.channels):
         with within(f"channels[{index}]"):
-            entry.check(scenario.timing, scenario.run.slots)
+            entry.check(scenario.timing)
 
 
 def _check_probe(scenario: Scenario) -> None:

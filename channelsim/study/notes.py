@@ -74,7 +74,7 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
         note
         for scenario in {s.world_key: s for s in scenarios}.values()
         for entry in scenario.channels
-        for note in entry.notes(scenario.timing, scenario.run.slots, study.replications)
+        for note in entry.notes(scenario.timing, study.replications)
     )
     yield from channel_notes[:_MOST_CHANNEL_NOTES]
     if (more := len(channel_notes) - _MOST_CHANNEL_NOTES) > 0:

@@ -15,9 +15,9 @@ import pyarrow.parquet as pq
 
 from channelsim.core import limits
 from channelsim.core.errors import BadKeyError
+from channelsim.tracefile import FileKeys
 from channelsim.tracefile.layout import COMMENT, Layout, find_layout, find_separator, split
-from channelsim.tracefile.recording import FileKeys
-from channelsim.tracefile.table import NO_VALUE, Table, matching_columns
+from channelsim.tracefile.table import NO_VALUE, Table, positions
 
 _PARQUET, _NUMPY, _GZIP = b"PAR1", b"\x93NUM", b"\x1f\x8b"
 _HEAD_LINES = 1000
@@ -78,11 +78,9 @@ def _as_utf8(content: bytes, encoding: str | None) -> bytes:
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read()
     except (LookupError, UnicodeError):
-        raise BadKeyError(
-            "encoding",
-            f"cannot be read as {encoding or 'UTF-8'}; save it as UTF-8 CSV, or if it is text, "
-            'set its encoding: "cp1252", "utf-16", ...',
-        ) from None
+        remedy = 'save it as UTF-8 CSV, or if it is text, set its encoding: "cp1252", "utf-16", ...'
+        problem = f"cannot be read as {encoding or 'UTF-8'}"
+        raise BadKeyError("encoding", f"{problem}; {remedy}") from None
     return text.removeprefix("\ufeff").encode()
 
 
@@ -104,7 +102,7 @@ def _read_text(content: bytes, keys: FileKeys) -> Table:
     decimal = keys.decimal or ("," if has_late_commas else layout.decimal)
     # Labels stay text: "007" and "NA" are names.
     label_names = filter(None, (keys.channel, *(keys.where or ())))
-    labels = {column for name in label_names for column in matching_columns(layout.names, name)}
+    labels = {column for name in label_names for column in positions(layout.names, name)}
     cells = _without_empty_rows(_parse(body, layout, decimal, labels), body, layout)
     row_word = "column" if keys.transpose else "line"
     return Table(cells, layout.names, layout.has_header, layout.units, decimal, row_word)

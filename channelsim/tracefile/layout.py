@@ -7,7 +7,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from channelsim.core.errors import BadKeyError
-from channelsim.tracefile.recording import FileKeys
+from channelsim.tracefile import FileKeys
 from channelsim.tracefile.table import DATE, NO_VALUE, NUMBER, TIME_OF_DAY, as_number, is_value
 from channelsim.tracefile.times import is_named_like_time
 

@@ -15,12 +15,17 @@ import pandas as pd
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.errors import BadKeyError, suggest
-from channelsim.tracefile.columns import find_channels, refuse_pooled
+from channelsim.tracefile import FileKeys, Recording
+from channelsim.tracefile.columns import (
+    as_track,
+    find_channels,
+    read_decibels,
+    refuse_other_than_db,
+    refuse_pooled,
+)
 from channelsim.tracefile.formats import read_table
-from channelsim.tracefile.recording import FileKeys, Recording
 from channelsim.tracefile.table import Table, as_number, is_value, normalised
 from channelsim.tracefile.times import find_time, is_named_like_time, read_times, time_order
-from channelsim.tracefile.values import as_track, read_decibels, refuse_other_than_db
 
 
 def read_recording(path: Path, keys: FileKeys) -> Recording:

@@ -29,12 +29,11 @@ class Table:
     has_header: bool = True
     units: list[str] = field(default_factory=list)
     decimal: str = "."
-    row_word: str = "row"
-    """What a message calls a row's place: a row, a line or, if transposed, a column."""
+    row_word: str = "row"  # What a message calls a row: a row, a line or, if transposed, a column.
 
     def find(self, name: str, key: str) -> int:
         """The position of the column `name`. A refusal names the scenario's `key`."""
-        found = matching_columns(self.names, name)
+        found = positions(self.names, name)
         if len(found) > 1:
             raise BadKeyError(key, f"{len(found)} columns are named {name!r}; check header_row")
         if not found:
@@ -45,8 +44,8 @@ class Table:
 
     def find_range(self, name: str) -> range:
         """The position of the column `name`, or those of a range such as `a..d` or `2-9`."""
-        for mark in ("..", ":", "-") if not matching_columns(self.names, name) else ():
-            first, last = (matching_columns(self.names, end) for end in name.partition(mark)[::2])
+        for mark in ("..", ":", "-") if not positions(self.names, name) else ():
+            first, last = (positions(self.names, end) for end in name.partition(mark)[::2])
             if len(first) == len(last) == 1 and first <= last:
                 return range(first[0], last[0] + 1)
         column = self.find(name, "columns")
@@ -105,7 +104,7 @@ class Table:
         return values
 
 
-def matching_columns(names: list[str], wanted: str) -> list[int]:
+def positions(names: list[str], wanted: str) -> list[int]:
     """The positions of `wanted` among `names`: as typed, or else in another case or spacing."""
     exact = [column for column, name in enumerate(names) if name == wanted]
     bare = [re.sub(r"[\s_()\[\]]", "", normalised(name)) for name in (wanted, *names)]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.errors import BadKeyError
-from channelsim.tracefile.recording import FileKeys
+from channelsim.tracefile import FileKeys
 from channelsim.tracefile.table import DATE, MEASURES, NUMBER, TIME_OF_DAY, Table, words
 
 _TIME_WORDS = {"time", "times", "timestamp", "date", "datetime", "epoch", "unixtime", "elapsed"}

@@ -14,10 +14,9 @@ from fading_tools import (
 from scipy import fft, special
 
 from channelsim.channels.base import Realisation
-from channelsim.channels.fading.clarke import ClarkeProcess
+from channelsim.channels.fading.gaussian import ClarkeProcess
 from channelsim.channels.nakagami import Nakagami
-from channelsim.channels.rayleigh import Rayleigh
-from channelsim.channels.rician import Rician
+from channelsim.channels.rician import Rayleigh, Rician
 from channelsim.core.streams import Purpose
 
 

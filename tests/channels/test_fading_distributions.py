@@ -7,8 +7,7 @@ from scipy import integrate, special, stats
 
 from channelsim.channels.base import Realisation
 from channelsim.channels.nakagami import Nakagami
-from channelsim.channels.rayleigh import Rayleigh
-from channelsim.channels.rician import Rician
+from channelsim.channels.rician import Rayleigh, Rician
 
 
 def rician_power(k_factor_db):

@@ -8,8 +8,7 @@ from pydantic import ValidationError
 from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.markov import Markov
 from channelsim.channels.nakagami import Nakagami
-from channelsim.channels.rayleigh import Rayleigh
-from channelsim.channels.rician import Rician
+from channelsim.channels.rician import Rayleigh, Rician
 from channelsim.channels.tdl import Tdl
 from channelsim.core.errors import BadKeyError
 
@@ -115,7 +114,7 @@ def test_refusals_name_the_key(model, keys, key):
 )
 def test_entries_that_do_not_suit_the_run(model, keys, age_s, key):
     with pytest.raises(BadKeyError) as refusal:
-        model(**LEAST[model] | keys).check(Timing(1e-3, age_s), 1000)
+        model(**LEAST[model] | keys).check(Timing(1e-3, age_s, slots=1000))
     assert refusal.value.key == key
 
 

@@ -4,13 +4,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from fading_tools import SLOT_S, TIMING, distributions_of, simulate, trace
+from fading_tools import SLOT_S, distributions_of, simulate, trace
 
 from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.markov import Markov
 from channelsim.channels.nakagami import Nakagami
-from channelsim.channels.rayleigh import Rayleigh
-from channelsim.channels.rician import Rician
+from channelsim.channels.rician import Rayleigh, Rician
 from channelsim.channels.tdl import Tdl
 
 SHADOWING = {"shadowing_db": 6, "shadowing_time_s": 0.05}
@@ -102,7 +101,7 @@ def test_memory_is_flat():
     ],
 )
 def test_extreme_values_give_finite_positive_snrs(entry):
-    entry.check(TIMING, 3000)
+    entry.check(Timing(SLOT_S, slots=3000))
     for snr in simulate(entry, [3000], 0.3 * SLOT_S):
         assert np.isfinite(snr).all()
         assert (snr > 0).all()

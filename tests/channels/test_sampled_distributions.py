@@ -14,8 +14,7 @@ from fading_tools import (
 )
 
 from channelsim.channels.nakagami import Nakagami
-from channelsim.channels.rayleigh import Rayleigh
-from channelsim.channels.rician import Rician
+from channelsim.channels.rician import Rayleigh, Rician
 from channelsim.channels.tdl import Tdl
 
 

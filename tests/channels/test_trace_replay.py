@@ -171,50 +171,50 @@ def test_distribution_by_time_is_bounded_where_many_channels_take_turns():
 @pytest.mark.parametrize(("slot_s", "slots", "seen"), [(1e-3, 9000, 9), (25, 1000, 4), (1, 3, 3)])
 def test_a_run_that_sees_under_ten_samples_is_refused(slot_s, slots, seen):
     with pytest.raises(BadKeyError, match=rf"replay: t.csv: .* see {seen} of .* 100 .*slot_us"):
-        read(ramp(100, 1)).check(Timing(slot_s), slots)
+        read(ramp(100, 1)).check(Timing(slot_s, slots=slots))
 
 
 def test_ten_samples_a_short_trace_or_rows_will_do():
-    read(ramp(100, 1)).check(MILLISECOND, 9001)
-    read(ramp(10, 1)).check(MILLISECOND, 5)
-    read(ramp(100, 1), replay="rows").check(MILLISECOND, 5)
+    read(ramp(100, 1)).check(Timing(1e-3, slots=9001))
+    read(ramp(10, 1)).check(Timing(1e-3, slots=5))
+    read(ramp(100, 1), replay="rows").check(Timing(1e-3, slots=5))
 
 
 def test_only_time_has_stale_readings():
-    read(UNEVEN).check(Timing(1e-3, 1e-4), 100)
+    read(UNEVEN).check(Timing(1e-3, 1e-4, slots=100))
     with pytest.raises(BadKeyError, match="age_us"):
-        read(UNEVEN, replay="rows").check(Timing(1e-3, 1e-4), 100)
+        read(UNEVEN, replay="rows").check(Timing(1e-3, 1e-4, slots=100))
 
 
 def test_notes_say_what_was_read_and_covered():
     trace = read(ramp(100, 1))
-    assert trace.notes(MILLISECOND, 25_000, 1) == [
+    assert trace.notes(Timing(1e-3, slots=25_000), 1) == [
         "t.csv was read as a wide table, timed by column 'time_s': "
         '1 channel of 100 samples over 99 s, with replay = "time".',
         "A run covers 25% of t.csv.",
     ]
-    assert trace.notes(MILLISECOND, 250_000, 2)[1:] == [
+    assert trace.notes(Timing(1e-3, slots=250_000), 2)[1:] == [
         "A run covers all of t.csv, and wraps around: 2.50 passes.",
         "Replications overlap, so the intervals hold for this trace only.",
     ]
-    assert "may overlap" in trace.notes(MILLISECOND, 25_000, 2)[-1]
+    assert "may overlap" in trace.notes(Timing(1e-3, slots=25_000), 2)[-1]
 
 
 def test_notes_say_what_is_not_played():
-    notes = read("index,time,a\n0,0,1\n1,0,2\n2,1,3\n3,2,1\n").notes(MILLISECOND, 10, 1)
+    notes = read("index,time,a\n0,0,1\n1,0,2\n2,1,3\n3,2,1\n").notes(Timing(1e-3, slots=10), 1)
     assert notes[1] == "Not read as channels: column 'index'."
     assert '(1) get a slot only with replay = "rows"' in notes[2]
 
 
 def test_a_note_says_when_slots_skip_rows():
     trace = read(ramp(100, 1))
-    assert "so a pass skips some" in trace.notes(Timing(2), 50, 1)[1]
-    assert trace.notes(Timing(1), 100, 1)[1:] == ["A run covers 100% of t.csv."]
+    assert "so a pass skips some" in trace.notes(Timing(2, slots=50), 1)[1]
+    assert trace.notes(Timing(1, slots=100), 1)[1:] == ["A run covers 100% of t.csv."]
 
 
 def test_notes_on_channels_of_unequal_length():
     rows = "".join(f"a,{5 + n % 7}\n" for n in range(1000)) + "b,5\nb,6\n"
-    assert read("channel,snr\n" + rows, **LONG).notes(MILLISECOND, 5, 2)[1:] == [
+    assert read("channel,snr\n" + rows, **LONG).notes(Timing(1e-3, slots=5), 2)[1:] == [
         "A run covers 0.5% of the longest channel of t.csv.",
         "Replications overlap, so the intervals hold for this trace only.",
     ]

@@ -12,7 +12,7 @@ from trace_tools import LONG, read
 from channelsim.channels.discrete import Discrete
 from channelsim.channels.markov import Markov
 from channelsim.channels.nakagami import Nakagami
-from channelsim.channels.rayleigh import Rayleigh
+from channelsim.channels.rician import Rayleigh
 from channelsim.channels.tdl import Tdl
 
 SLOTS = 2100
@@ -33,7 +33,8 @@ def test_uncompiled_kernels_give_the_same_samples():
         Discrete(values=[1, 2, 7], weights=[1, 5, 2]),
         read("time_ms,channel,snr\n" + in_turn, **LONG),
     ]
-    cases = [(entry, [SLOTS], 1.4 * SLOT_S * entry.is_defined_between_slots) for entry in entries]
+    ages_slots = [1.4, 1.4, 0, 0, 0, 1.4]
+    cases = [(e, [SLOTS], age * SLOT_S) for e, age in zip(entries, ages_slots, strict=True)]
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     output = subprocess.check_output(
         [sys.executable, "-W", "error", "-c", SCRIPT], input=pickle.dumps(cases), env=environment

@@ -14,7 +14,6 @@ from channelsim.channels.base import Timing
 from channelsim.core.errors import BadKeyError, InputError
 
 OUT = -math.inf
-SECOND = Timing(1.0)
 
 
 def text(rows, header=None, cell="{}"):
@@ -131,7 +130,7 @@ def test_a_lost_link_of_a_k7_file_is_an_outage(keys):
     trace = read(K7, offset_db=100, **keys)
     assert played_db(trace) == [[30, OUT, OUT, 20, 20]]
     assert means_db(trace) == [-75]
-    assert "Outages in t.csv (2) give no rate" in trace.notes(SECOND, 5, 1)[1]
+    assert "Outages in t.csv (2) give no rate" in trace.notes(Timing(1.0, slots=5), 1)[1]
     assert played_db(read(K7, offset_db=100, gaps="hold", **keys)) == [[30, 30, 30, 20, 20]]
 
 
@@ -176,7 +175,7 @@ def test_a_first_row_unlike_the_others_is_not_lost(first_cells):
     if "lost" not in first_cells:
         assert_refused(content, "header_row", "line 1 may be names or data", **keys)
     trace = read(content, header_row=0, **keys)
-    assert "over 11.5 s" in trace.notes(SECOND, 5, 1)[0]
+    assert "over 11.5 s" in trace.notes(Timing(1.0, slots=5), 1)[0]
 
 
 def test_a_row_for_each_channel():
@@ -273,17 +272,17 @@ def test_a_cut_last_line(last):
 
 def test_one_strong_channel_does_not_hide_dbm():
     with pytest.raises(BadKeyError, match="the values seem to be dBm"):
-        read("a,b\n-32,-72\n-33,-70\n-31,-75\n").check(SECOND, 10)
+        read("a,b\n-32,-72\n-33,-70\n-31,-75\n").check(Timing(1.0, slots=10))
 
 
 @pytest.mark.parametrize(("header", "level"), [("a", -62), ("rssi", -25)])
 def test_dbm_needs_an_offset(header, level):
     content = f"{header}\n{level}\n{level - 3}\n{level - 1}\n"
     with pytest.raises(BadKeyError, match=r"offset_db: t\.csv: the values seem to be dBm"):
-        read(content).check(SECOND, 10)
+        read(content).check(Timing(1.0, slots=10))
     settled = read(content, offset_db=0)
-    settled.check(SECOND, 10)
-    assert "far below the noise" in settled.notes(SECOND, 10, 1)[1]
+    settled.check(Timing(1.0, slots=10))
+    assert "far below the noise" in settled.notes(Timing(1.0, slots=10), 1)[1]
 
 
 @pytest.mark.parametrize(
@@ -308,7 +307,7 @@ def test_clean_files_need_no_key(fading, cell):
         for rows in (4, 20, 500):
             values = mean_db + CLEAN_DB[fading]((rows, 3))
             trace = read(text(values, "a,b,c", cell).rstrip())
-            trace.check(SECOND, 10)
+            trace.check(Timing(1.0, slots=10))
             assert means_db(trace) == pytest.approx(values.round(int(cell[3])).mean(axis=0))
 
 

@@ -3,29 +3,16 @@
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import (
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationError, field_validator, model_validator
 
-from channelsim.channels.base import ChannelGroup, Realisation, Source, Timing
+from channelsim.channels.base import ChannelGroup, Chunk, ChunkedSource, Realisation, Timing
 from channelsim.channels.distributions import Distribution, SampledDistribution, sample_size
-from channelsim.channels.fading.clarke import ClarkeProcess, autocorrelation
-from channelsim.channels.fading.sampling import (
-    CHUNK_SLOTS,
-    Chunk,
-    ChunkedSource,
-    Noise,
-    Singles,
-    stratified_blocks,
-)
+from channelsim.channels.fading import gaussian
+from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Singles, Streams
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
@@ -33,8 +20,9 @@ from channelsim.core.section import Decibels, Section
 from channelsim.core.streams import Purpose
 
 SPEED_OF_LIGHT_KMH = 299_792_458 * 3.6
-MAX_PERIODS_PER_SLOT = 100
-"""The work grows with Doppler x slot, and here the powers of two slots correlate by 0.001."""
+MAX_PERIODS_PER_SLOT = 100  # Doppler x slot sets the work; here two slots correlate by 0.001.
+
+Means = Annotated[list[Decibels], Field(min_length=1, max_length=limits.CHANNELS)]
 
 
 class UniformDb(Section):
@@ -48,24 +36,16 @@ class UniformDb(Section):
 class Multipath(ChannelGroup):
     """Channels whose power gain is a function of independent complex Gaussian gains, the paths.
 
-    A model gives `_path_shape` and that function, `_power_gain`. Both a run's samples (`_chunks`)
-    and the oracle's (`_snapshots`) go through it, so the two cannot disagree.
+    A model gives that function, `_power_gain`. Both a run's samples (`_chunks`) and the oracle's
+    (`_snapshots`) go through it, so the two cannot disagree.
     """
 
-    mean_snr_db: (
-        Decibels
-        | Annotated[list[Decibels], Field(min_length=1, max_length=limits.CHANNELS)]
-        | UniformDb
-    ) = Field(
+    mean_snr_db: Decibels | Means | UniformDb = Field(
         description="10 log10 of the mean linear SNR, in dB: a number, a list with one for each "
         "channel, or { uniform = [low, high] } to draw them for each replication"
     )
     doppler_hz: float | None = Field(
-        None,
-        ge=0,
-        le=1e7,
-        description="The greatest Doppler shift, in Hz; 0 freezes the fading, and without it "
-        "slots are independent",
+        None, ge=0, le=1e7, description="Greatest shift in Hz (0: frozen; unset: i.i.d. slots)"
     )
     speed_kmh: float | None = Field(
         None, ge=0, le=1e5, description="Speed in km/h, which with carrier_ghz gives the Doppler"
@@ -76,7 +56,7 @@ class Multipath(ChannelGroup):
 
     @field_validator("mean_snr_db", mode="wrap")
     @classmethod
-    def _refuse_in_one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    def _refuse_in_one_message(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
         try:
             return validate(value)
         except ValidationError:
@@ -93,15 +73,11 @@ class Multipath(ChannelGroup):
                 raise BadKeyError("mean_snr_db", "uniform takes [low, high]; swap the two")
             means = means.uniform
         elif isinstance(means, list) and self.count not in (None, len(means)):
-            raise BadKeyError(
-                "count", f"is {self.count}, but mean_snr_db lists {len(means)}; remove count"
-            )
+            raise BadKeyError("count", f"differs from the {len(means)} in mean_snr_db; remove it")
         self._check_offset(means if isinstance(means, list) else [means])
         if self.is_joint and self.size > limits.JOINT_CHANNELS:
-            raise BadKeyError(
-                "count" if self.count else "mean_snr_db",
-                f"at most {limits.JOINT_CHANNELS} channels can depend on each other; use fewer",
-            )
+            key = "count" if self.count else "mean_snr_db"
+            raise BadKeyError(key, f"at most {limits.JOINT_CHANNELS} channels can be correlated")
         return self
 
     @model_validator(mode="after")
@@ -111,15 +87,10 @@ class Multipath(ChannelGroup):
         if self.speed_kmh is not None and self.carrier_ghz is None:
             raise BadKeyError("speed_kmh", "needs carrier_ghz; add it, or give doppler_hz instead")
         if self.speed_kmh is None and self.carrier_ghz is not None:
-            raise BadKeyError(
-                "carrier_ghz", "does nothing without speed_kmh; add that or remove it"
-            )
+            raise BadKeyError("carrier_ghz", "needs speed_kmh; add that, or remove this")
         # Radios end at 330 GHz, so 433, 868 and 915 are MHz.
         if self.carrier_ghz is not None and not 1e-3 <= self.carrier_ghz <= 330:
-            raise BadKeyError(
-                "carrier_ghz",
-                f"{self.carrier_ghz:g} looks like another unit; give it in GHz, from 0.001 to 330",
-            )
+            raise BadKeyError("carrier_ghz", "looks like another unit; give GHz, from 0.001 to 330")
         return self
 
     @property
@@ -138,10 +109,6 @@ class Multipath(ChannelGroup):
         return self.max_doppler_hz is not None
 
     @property
-    def is_defined_between_slots(self) -> bool:
-        return self.max_doppler_hz is not None
-
-    @property
     def is_random_deployment(self) -> bool:
         return isinstance(self.mean_snr_db, UniformDb)
 
@@ -149,22 +116,21 @@ class Multipath(ChannelGroup):
         if not isinstance(self.mean_snr_db, UniformDb):
             return self
         low, high = self.mean_snr_db.uniform
-        streams = self._streams(realisation, Purpose.DEPLOYMENT)
+        streams = realisation.streams(Purpose.DEPLOYMENT, self.size)
         means = [stream.uniform(low, high) for stream in streams]
         return self.model_copy(update={"mean_snr_db": means})
 
-    def check(self, timing: Timing, slots: int) -> None:
-        super().check(timing, slots)
-        periods = (self.max_doppler_hz or 0) * timing.slot_s
-        if periods > MAX_PERIODS_PER_SLOT:
-            key = "speed_kmh" if self.doppler_hz is None else "doppler_hz"
+    def check(self, timing: Timing) -> None:
+        if self.max_doppler_hz is None:
+            super().check(timing)
+        elif (periods := self.max_doppler_hz * timing.slot_s) > MAX_PERIODS_PER_SLOT:
             raise BadKeyError(
-                key,
+                "speed_kmh" if self.doppler_hz is None else "doppler_hz",
                 f"Doppler x slot is {periods:.4g}, above the limit of {MAX_PERIODS_PER_SLOT}; "
-                f"such slots are as good as independent, so remove {key} or shorten run.slot_us",
+                "such slots are as good as independent, so remove this or shorten run.slot_us",
             )
 
-    def notes(self, timing: Timing, slots: int, replications: int) -> list[str]:
+    def notes(self, timing: Timing, replications: int) -> list[str]:
         if self.max_doppler_hz != 0:
             return []
         return [
@@ -175,7 +141,7 @@ class Multipath(ChannelGroup):
     def mean_snr(self, timing: Timing) -> Floats:
         return self._mean_snr
 
-    def open(self, timing: Timing, realisation: Realisation) -> Source:
+    def open(self, timing: Timing, realisation: Realisation) -> ChunkedSource:
         return ChunkedSource(self._chunks(timing, realisation), self._mean_snr)
 
     def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
@@ -192,9 +158,9 @@ class Multipath(ChannelGroup):
             yield SampledDistribution(gains[0] * means, gains[1] * means if timing.age_s else None)
 
     @property
-    @abstractmethod
     def _path_shape(self) -> tuple[int, int]:
         """How many streams of paths there are, and how many paths each has."""
+        return self.size + self.is_joint, 1
 
     @abstractmethod
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
@@ -204,8 +170,10 @@ class Multipath(ChannelGroup):
         (streams, 2 x paths, times).
         """
 
-    def _path_streams(self, realisation: Realisation) -> list[np.random.Generator]:
-        return self._streams(realisation)
+    def _path_streams(self, realisation: Realisation) -> Streams:
+        """A stream for each channel and, if they depend on each other, one that they share."""
+        shared = [realisation.stream(Purpose.SHARED_FADING)] if self.is_joint else []
+        return realisation.streams(Purpose.FADING, self.size) + shared
 
     @property
     def _mean_snr(self) -> Floats:
@@ -218,11 +186,12 @@ class Multipath(ChannelGroup):
         streams, (_, paths) = self._path_streams(realisation), self._path_shape
         slots = np.arange(CHUNK_SLOTS, dtype=np.float64)
         if self.max_doppler_hz is None:
-            noise = Noise(streams, paths, CHUNK_SLOTS)
+            noise = gaussian.Noise(streams, paths, CHUNK_SLOTS)
             for index in itertools.count():
-                yield Chunk(self._power_gain(noise.block(index), np.zeros(1)), None)
+                yield Chunk(self._power_gain(noise.block(index), np.zeros(1)))
         else:
-            process = ClarkeProcess(streams, paths, self.max_doppler_hz, 1 + (timing.age_s > 0))
+            readers = 1 + (timing.age_s > 0)
+            process = gaussian.ClarkeProcess(streams, paths, self.max_doppler_hz, readers)
 
             def gain_at(times_s: Floats) -> Singles:
                 return self._power_gain(process.read(times_s), times_s)
@@ -237,12 +206,11 @@ class Multipath(ChannelGroup):
 
         A path h was r h + sqrt(1 - r²) w at the reading, with r = J0(2π f age) and new noise w.
         """
-        blocks = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
-        renewals = stratified_blocks(generator, *self._path_shape, CHUNK_SLOTS)
-        for parts in blocks:
+        renewals = gaussian.stratified(generator, *self._path_shape)
+        for parts in gaussian.stratified(generator, *self._path_shape):
             stale = None
             if age_s:
-                kept = float(autocorrelation((self.max_doppler_hz or 0) * age_s))
+                kept = float(gaussian.autocorrelation((self.max_doppler_hz or 0) * age_s))
                 earlier = kept * parts + math.sqrt(max(1 - kept**2, 0)) * next(renewals)
                 stale = self._power_gain(earlier, np.array([-age_s]))
             yield Chunk(self._power_gain(parts, np.zeros(1)), stale)

@@ -9,7 +9,7 @@ from channelsim.channels.base import Timing
 from channelsim.channels.trace.replay import Outcomes, Player, Replay, latest_index
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import kernel
-from channelsim.tracefile.recording import Recording
+from channelsim.tracefile import Recording
 
 
 class ByTime(Replay):
@@ -80,16 +80,16 @@ class ByTime(Replay):
     def _row_at(self, positions: Ints) -> Ints:
         return np.searchsorted(self.ticks, positions, side="right") - 1
 
-    def samples_seen(self, slots: int) -> int:
+    @cached_property
+    def samples_seen(self) -> int:
         """The most samples of one channel that a run from the beginning sees, or a bound on it."""
+        slots = self.timing.slots
         stride = self.slot if slots <= self.lap_slots + 1 else math.gcd(self.slot, self.period)
         last = min((slots - 1) * self.slot, (self.period - 1) // stride * stride)
-        rows_reached = int(np.searchsorted(self.ticks, last, side="right"))
+        reached = int(np.searchsorted(self.ticks, last, side="right"))
         seen = 1
         for rows in {id(track.rows): track.rows for track in self.recording.tracks}.values():
-            ticks = (
-                self.ticks[:rows_reached] if rows is None else self.ticks[rows[rows < rows_reached]]
-            )
+            ticks = self.ticks[:reached] if rows is None else self.ticks[rows[rows < reached]]
             first_slots = -(-ticks // stride)
             seen = max(seen, 1 + int(np.count_nonzero(np.diff(first_slots))))
         return min(seen, slots)

@@ -7,7 +7,7 @@ import numpy as np
 from channelsim.channels.trace.by_time import ByTime
 from channelsim.channels.trace.replay import Replay, Shuffled
 from channelsim.core.wording import counted
-from channelsim.tracefile.recording import Recording
+from channelsim.tracefile import Recording
 
 _UNITS_S = {"days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-6}
 
@@ -26,11 +26,9 @@ def seems_dbm(recording: Recording, offset_db: float) -> bool:
     return is_low and bool(is_named or min(means_db) + offset_db < -35)
 
 
-def describe(
-    file: str, mode: str, replay: Replay, offset_db: float, slots: int, replications: int
-) -> list[str]:
+def describe(file: str, mode: str, replay: Replay, offset_db: float, runs: int) -> list[str]:
     """Sentences on what was read from the file, and on how much of it a run plays."""
-    recording = replay.recording
+    recording, slots = replay.recording, replay.timing.slots
     counts = sorted({track.samples for track in recording.tracks})
     samples = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
     channels = counted(len(recording.tracks), "channel")
@@ -61,9 +59,9 @@ def describe(
         notes.append(f"A run covers {100 * laps:.3g}% of {what}.")
     else:
         notes.append(f"A run covers all of {what}, and wraps around: {laps:,.2f} passes.")
-    covered = replications * (slots / min(replay.lengths) if is_uneven else laps)
+    covered = runs * (slots / min(replay.lengths) if is_uneven else laps)
     # The chance that arcs laid at random on a circle all miss each other.
-    if max(1 - covered, 0) ** (replications - 1) < 0.95:
+    if max(1 - covered, 0) ** (runs - 1) < 0.95:
         overlap = "overlap" if covered > 1 else "may overlap"
         notes.append(f"Replications {overlap}, so the intervals hold for this trace only.")
     return notes

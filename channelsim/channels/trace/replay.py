@@ -19,7 +19,7 @@ from channelsim.channels.distributions import (
 from channelsim.core.arrays import Floats, Ints, from_db
 from channelsim.core.jit import kernel, step
 from channelsim.core.streams import Purpose
-from channelsim.tracefile.recording import Recording
+from channelsim.tracefile import Recording
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _PRIME = 2**31 - 1
@@ -39,8 +39,7 @@ class Outcomes:
 class Replay(ABC):
     """A rule that picks a row of the recording for each slot."""
 
-    takes_turns = False
-    """Whether row n means each channel's n-th value, wrapping around, whatever its time."""
+    takes_turns = False  # Whether row n is each channel's n-th value, wrapping, whatever its time.
 
     def __init__(self, recording: Recording, timing: Timing) -> None:
         self.recording = recording
@@ -163,7 +162,6 @@ class Player:
         self.slots_played = 0
 
     def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
-        """Write the next slots' linear SNR, and that of the readings."""
         slots = snr.shape[1]
         self.replay.write(self.replay.rows(self, slots, False), self.offset_db, snr)
         if stale_snr is not None:

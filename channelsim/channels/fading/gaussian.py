@@ -1,31 +1,78 @@
-"""Gaussian processes with Clarke's Doppler spectrum, readable at any instant.
-
-Noise is shaped by inverse FFTs on a grid of four points a Doppler period. Independent blocks
-overlap by half under a sine window, whose squares add up to 1, so that the variance is the same at
-every instant. An 8-tap filter reads between the grid's points. A value depends on its instant
-alone: nothing warms up, and nothing can drift.
-"""
+"""Gaussian processes: white noise, and fading with Clarke's Doppler spectrum."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from channelsim.channels.fading.sampling import Noise, Singles
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import kernel
 
+Singles = NDArray[np.float32]
+Streams = list[np.random.Generator]
+
+CHUNK_SLOTS = 2000  # Rows a power of two apart would compete for the same lines of the CPU's cache.
 POINTS_PER_PERIOD = 4
 BLOCK_POINTS = 1024
 SEGMENT_POINTS = BLOCK_POINTS // 2
 DOPPLER_BINS = BLOCK_POINTS // POINTS_PER_PERIOD
+WINDOW = np.sin(np.pi * (np.arange(BLOCK_POINTS) + 0.5) / BLOCK_POINTS).astype(np.float32)
 TAPS = 8
 PHASES = 4096
 TILE_INSTANTS = 64
-ORIGIN_POINT = 32
-"""Time 0 lies inside a segment, so that an early stale reading seldom needs the one before."""
+ORIGIN_POINT = 32  # Time 0 is inside a segment, so early readings seldom need the one before.
+
+
+class Noise:
+    """White Gaussian noise in numbered blocks, which can be read in any order.
+
+    Each block takes a fixed count of random bits, so a generator can jump to any of them, also to
+    a negative one. NumPy's normals take a varying count, and three times as long.
+    """
+
+    def __init__(self, streams: Streams, pairs: int, length: int) -> None:
+        seeds = (stream.bit_generator.seed_seq for stream in streams)
+        self._generators = [np.random.PCG64(seed) for seed in seeds]  # type: ignore[arg-type]
+        self._pairs, self._length = pairs, length
+        self._next_block = 0
+
+    def block(self, index: int) -> Singles:
+        """The standard normal values of block `index`, of shape (streams, 2 x pairs, length)."""
+        words = self._pairs * self._length
+        uniforms = np.empty((len(self._generators), 2 * words), np.float32)
+        for generator, row in zip(self._generators, uniforms, strict=True):
+            if index != self._next_block:
+                generator.advance((index - self._next_block) * words % 2**128)
+            row[:] = generator.random_raw(words).view(np.uint32)
+        self._next_block = index + 1
+        uniforms += 0.5
+        uniforms *= 2.0**-32
+        return _box_muller(uniforms.reshape(len(uniforms), -1, self._length))
+
+
+def stratified(generator: np.random.Generator, streams: int, pairs: int) -> Iterator[Singles]:
+    """Chunks of standard normal values, shaped like `Noise`'s, whose means vary less.
+
+    Each is one Latin hypercube under a new random shift, modulo 1 (Cranley and Patterson).
+    """
+    strata = np.arange(1, CHUNK_SLOTS + 1, dtype=np.float32) / CHUNK_SLOTS
+    design = generator.permuted(np.tile(strata, (streams, 2 * pairs, 1)), axis=-1)
+    while True:
+        uniforms = design + generator.random((streams, 2 * pairs, 1), np.float32)
+        uniforms -= uniforms > 1
+        yield _box_muller(uniforms)
+
+
+def _box_muller(uniforms: Singles) -> Singles:
+    """Turn pairs of rows u, v in (0, 1] into sqrt(-2 ln u) x (cos 2πv, sin 2πv), in place."""
+    first, second = uniforms[:, 0::2], uniforms[:, 1::2]
+    radius = np.sqrt(1e-9 - 2 * np.log(first))  # Never exactly 0, though u can round to 1.
+    angle = 2 * np.pi * second
+    np.multiply(np.cos(angle), radius, out=first)
+    np.multiply(np.sin(angle), radius, out=second)
+    return uniforms
 
 
 def autocorrelation(periods: ArrayLike) -> Floats:
@@ -38,13 +85,13 @@ def autocorrelation(periods: ArrayLike) -> Floats:
 class ClarkeProcess:
     """Independent real processes of variance 1: for each stream, the parts of `paths` gains.
 
+    Noise is shaped by inverse FFTs on a grid of four points a Doppler period. Independent blocks
+    overlap by half under a sine window, whose squares add up to 1, so the variance is constant. An
+    8-tap filter reads between the points. A value depends on its instant alone, so nothing drifts.
     `readers` is how many sequences of instants are read in turn, and only sizes the caches.
     """
 
-    def __init__(
-        self, streams: Iterable[np.random.Generator], paths: int, doppler_hz: float, readers: int
-    ) -> None:
-        streams = list(streams)
+    def __init__(self, streams: Streams, paths: int, doppler_hz: float, readers: int) -> None:
         self._shape = (len(streams), 2 * paths)
         self._points_per_s = POINTS_PER_PERIOD * doppler_hz
         self._segment = _segments(Noise(streams, paths, 2 * DOPPLER_BINS + 1), readers)
@@ -88,7 +135,7 @@ def _segments(noise: Noise, readers: int) -> Callable[[int], Singles]:
     def segment(index: int) -> Singles:
         ending, starting = block(index), block(index + 1)
         overlap = np.empty_like(ending[:SEGMENT_POINTS])
-        _cross_fade(ending, starting, _window(), overlap)
+        _cross_fade(ending, starting, WINDOW, overlap)
         return overlap
 
     return segment
@@ -105,11 +152,6 @@ def _amplitudes() -> Singles:
     inside = frequency.clip(-1, 1)
     second_integral = (frequency * np.arcsin(inside) + np.sqrt(1 - inside**2)) / np.pi
     return np.asarray(np.sqrt(np.diff(second_integral, 2) * DOPPLER_BINS), dtype=np.float32)
-
-
-@cache
-def _window() -> Singles:
-    return np.sin(np.pi * (np.arange(BLOCK_POINTS) + 0.5) / BLOCK_POINTS).astype(np.float32)
 
 
 @cache
