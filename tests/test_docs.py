@@ -62,9 +62,20 @@ def test_every_link_leads_somewhere():
                 assert anchor in slugs, (page, anchor)
 
 
-def test_the_page_of_keys_is_the_schema_s():
-    page = runpy.run_path(ROOT / "docs/make_keys_page.py")["page"]()
-    assert (ROOT / "docs/keys.md").read_text("utf-8") == page
+def test_the_reference_is_the_code_s():
+    for path, text in runpy.run_path(ROOT / "docs/make_reference.py")["pages"]().items():
+        assert path.read_text("utf-8") == text, "run docs/make_reference.py"
+
+
+def test_every_file_that_a_page_names_exists():
+    named = {
+        name
+        for page in (ROOT / "docs/validation.md", ROOT / "docs/architecture.md")
+        for name in re.findall(r"`(\w+/[\w/]+\.py)`", page.read_text("utf-8"))
+    }
+    assert len(named) > 20
+    folders = ROOT, ROOT / "tests", ROOT / "channelsim"
+    assert not {name for name in named if not any((at / name).exists() for at in folders)}
 
 
 def test_every_column_is_explained(tmp_path):

@@ -199,4 +199,6 @@ class ChannelGroup(ChannelModel):
 
     def _check_offset(self, levels_db: list[float]) -> None:
         if max(abs(level + self.offset_db) for level in levels_db) > limits.DECIBELS:
-            raise BadKeyError("offset_db", f"takes an SNR beyond ±{limits.DECIBELS:g} dB; use less")
+            raise BadKeyError(
+                "offset_db", f"takes an SNR beyond ±{limits.DECIBELS:g} dB; use a smaller offset"
+            )

@@ -79,7 +79,10 @@ class Tdl(Multipath):
         # Only the very wide bands of millimetre waves can see a spread of under a nanosecond.
         if self.delay_spread_ns < min(1, 100 / widest_mhz):
             unit = "seconds" if self.delay_spread_ns < 1e-4 else "microseconds"
-            raise BadKeyError("delay_spread_ns", f"this looks like {unit}; give it in ns, as 30")
+            raise BadKeyError(
+                "delay_spread_ns",
+                f"{self.delay_spread_ns:g} looks like {unit}; give it in ns, as 30",
+            )
         if self.size == 1 and self.subband_mhz == 0:
             raise BadKeyError("subband_mhz", "one tone sees no delay spread; set count or a width")
         if self.size == 1 and self.subband_mhz is not None and self.spacing_mhz is not None:
@@ -131,9 +134,8 @@ def _responses(
     within_mhz = ((np.arange(tones) + 0.5) / tones - 0.5) * width_mhz
     tones_mhz = np.arange(subbands)[:, None] * spacing_mhz + within_mhz
     rotations = np.exp(-2j * np.pi * tones_mhz[..., None] * spread_us * delays)
-    return np.ascontiguousarray(np.sqrt(powers / 2) * rotations, dtype=np.complex64).view(
-        np.float32
-    )
+    responses = np.sqrt(powers / 2) * rotations
+    return np.ascontiguousarray(responses, dtype=np.complex64).view(np.float32)
 
 
 @kernel

@@ -26,8 +26,7 @@ _PROSE = {
     rb'\n *"{3}(?s:.*?)"{3}(?=\n)': b"",
     rb"#(?:(?<=\n#)|(?<=  #))(?: .*)?(?=\n)": b"",
     rb"raise \w+\((?:\n(?s:.*?)\n *\)(?=\n| from)|.*\))": b"raise Exception",
-    rb"title=" + _STRINGS: b"title=None",
-    rb"description=" + _STRINGS: b"description=None",
+    rb"=(?:(?<=title=)|(?<=description=))" + _STRINGS: b"=None",
 }
 
 

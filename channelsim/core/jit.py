@@ -79,11 +79,13 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            compiled = super().load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with suppress(OSError):
                 self.flush()
             return None
+        # Two processes that save different signatures at once can pick the same file.
+        return compiled if compiled and compiled.signature.args == signature else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
@@ -94,13 +96,12 @@ def kernel(function: Function, counts: bool = False, cached: bool = True) -> Fun
     """Compile `function` when it is first called.
 
     A kernel checks no bounds. Unless it `counts` references, which is slow, it can create no array
-    and must take no generator, which it would never release. Call it with one set of argument
-    types (C-contiguous, writable arrays), since processes that cache several signatures at once
-    can overwrite each other's code. Code from outside the package must not be `cached`, for no
-    digest can cover all that it imports or reads.
+    and must take no generator, which it would never release. Code from outside the package must not
+    be `cached`, for no digest can cover all that it imports or reads.
     """
     # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
-    _rename(function, f"{kernel_digest()} {numba.__version__} {get_host_cpu_name()}")
+    build = kernel_digest(), numba.__version__, get_host_cpu_name(), numba.config.BOUNDSCHECK
+    _rename(function, str(build))
     compiled = numba.njit(_nrt=counts, error_model="numpy", no_cfunc_wrapper=True)(function)
     if cached and JIT_ENABLED:
         with suppress(RuntimeError):  # Nowhere is writable.

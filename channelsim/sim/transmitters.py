@@ -13,6 +13,7 @@ from channelsim.plugins.compiling import NarrowingError
 from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
 from channelsim.radio.rate_selection import new_rate_selector
+from channelsim.radio.rewards import common_price
 from channelsim.radio.turn import NO_CHANNEL
 from channelsim.sim import delays
 from channelsim.sim.accounts import Burst, count_decisions, count_regret, new_accounts
@@ -72,8 +73,8 @@ class Transmitters:
     def play(self, start: int, stop: int) -> None:
         """Play the block's slots from `start` up to `stop`, and add them to the accounts."""
         world, channels, benchmark = self.world, self.world.propagation, self.benchmark
-        if self.radio.cost != benchmark.price.cost:
-            self.radio = self.radio._replace(cost=benchmark.price.cost)
+        if common_price(self.radio) != benchmark.price:  # A user's process has changed it.
+            self.radio = self.radio._replace(**benchmark.price._asdict())
         if self._features.queued and start == 0:
             self.queues = with_arrivals(self.queues, world.arrivals)
         block = Block(

@@ -222,11 +222,36 @@ def copy_package():
     shutil.copytree(package, "channelsim", ignore=shutil.ignore_patterns("__pycache__"))
 
 
+def reword(module, old, new):
+    path = Path("channelsim", module)
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
+
+
+def test_a_folder_resumes_after_a_rewording_but_not_after_a_change_of_formula(cli):
+    copy_package()
+    study = SMALLEST_RUN.replace(").summary", ", out='out').summary")
+    python(study, NUMBA_DISABLE_JIT="1")
+    reword("report/plots/regret.py", "Regret: the oracle's", "The regret is the oracle's")
+    reword("results/metrics.py", 'title="Throughput"', 'title="Goodput"')
+    reword("study/notes.py", "A probe's reading is exact.", "Readings are exact.")
+    reword("sim/turn.py", "which does not exist", "which is no channel")
+    assert "1 of 1 runs are stored already" in python(study, NUMBA_DISABLE_JIT="1").stderr
+    reword("results/metrics.py", "counters.probes / run.slots", "counters.probes / run.slots / 2")
+    with pytest.raises(AssertionError, match="another scenario or version"):
+        python(study, NUMBA_DISABLE_JIT="1")
+
+
 def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
     copy_package()
     first, second = python(SMALLEST_RUN), python(SMALLEST_RUN)
     assert (first.stdout, "Compiling" in first.stderr) == ("3.0\n", True)
     assert (second.stdout, second.stderr) == ("3.0\n", "")
+    reword("report/plots/regret.py", "Regret: the oracle's", "The regret is the oracle's")
+    reword("results/metrics.py", 'title="Throughput"', 'title="Goodput"')
+    reword("radio/rewards.py", "What one probe costs.", "The price of a probe.")
+    assert python(SMALLEST_RUN).stderr == ""
     # A step in one file, inlined in a kernel of another.
     policy = Path("channelsim/policies/baselines/random.py")
     policy.write_text(policy.read_text().replace("radio.rng.random()", "1.0"))

@@ -60,6 +60,20 @@ def test_cut_cache_files_are_compiled_anew(tmp_path):
     assert in_new_process(tmp_path, variant("random")) == [rewards, False]
 
 
+def test_code_that_was_saved_for_other_types_is_not_run(tmp_path):
+    """As two processes can leave it, if each saves one of a kernel's signatures at once."""
+    (tmp_path / "rotor.py").write_text(
+        "class Steady:\n"
+        "    def __init__(self, rng): pass\n"
+        "    def snr_db(self, times_s): return 20 + 0 * times_s\n"
+    )
+    plugin = scenario({"model": f"{tmp_path}/rotor.py:Steady"}, slots=100, policy="random")
+    rewards, _ = in_new_process(tmp_path, variant("random"), plugin)
+    singles, doubles = sorted(tmp_path.rglob("*_scale*.nbc"))
+    doubles.write_bytes(singles.read_bytes())
+    assert in_new_process(tmp_path, variant("random"), plugin) == [rewards, True]
+
+
 @pytest.mark.parametrize("mark", [jit.step, jit.rare_step, jit.uncounted, jit.kernel])
 def test_a_closure_is_named_after_all_that_it_captures(mark):
     def holding(captured):

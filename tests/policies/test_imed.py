@@ -105,6 +105,18 @@ def test_a_steady_rival_is_observed_as_often_as_the_backstop_says(slots, weights
     assert expected <= observed <= expected * 17 / 16 + 2  # It observes in batches of N / 16 + 1.
 
 
+@pytest.mark.parametrize("top", [60, 100, 400])
+def test_a_steady_rival_is_observed_at_the_rate_of_the_lower_bound(top):
+    """ln T / D times (Burnetas and Katehakis), where D = ln((top - 10) / (top - 20)).
+
+    The terms of lower order take less than 45% from the growth over these three decades.
+    """
+    channels = discrete([20]), discrete([10, top], [1, 0])
+    used = play(imed(*channels, slots=4_000_000, probing=False)).log.used
+    growth = np.sum(used[4000:] == 1) * np.log((top - 10) / (top - 20)) / np.log(1000)
+    assert 0.55 < growth <= 1
+
+
 def test_it_returns_to_a_channel_that_began_with_bad_luck():
     tables = imed(discrete([0, 100]), discrete([20, 25]), probing=False)
     logs = [play(tables, replication).log for replication in range(20)]

@@ -9,7 +9,7 @@ from hypothesis import event, given, settings
 from hypothesis import strategies as st
 from tools import discrete, rayleigh, run, scenario, steady
 
-from channelsim import InputError, analyze
+from channelsim import InputError, Scenario, analyze
 from channelsim.scenario.entries import POLICIES
 
 one_of = st.sampled_from
@@ -89,6 +89,16 @@ def places(value):
             yield from places(value[key])
 
 
+def check_regrets(rows, slots):
+    """Against the rewards of the oracle's own runs, where it is among the policies."""
+    assert (rows.reference_regret[rows.probe_rate == 0] == 0).all()
+    oracle = rows[rows.policy == "oracle"].set_index("replication").reward
+    if len(oracle):
+        expected = slots * (rows.replication.map(oracle) - rows.reward)
+        rounding = 1e-9 * slots * (rows.reward.abs().max() + rows.genie_reward.max())
+        np.testing.assert_allclose(rows.regret, expected, rtol=0, atol=rounding)
+
+
 def check_figures(tables):
     results = run(tables)
     rows = results.replications
@@ -100,25 +110,40 @@ def check_figures(tables):
     assert (rows.backup_rate <= rows.probe_rate).all()
     if "traffic" not in tables and results.transmitters.empty:
         assert (rows.throughput <= rows.genie_reward * (1 + 1e-12)).all()
-        assert (rows.regret == rows.action_regret + rows.reference_regret).all()
+        check_regrets(rows, results.manifest["scenario"]["run"]["slots"])
         assert (rows.oracle_reward >= rows.no_probe_reward).all()
         assert (rows.regret[rows.policy == "oracle"] == 0).all()
     assert np.isfinite(analyze(tables)["break_even_airtime_us"])
 
 
-def check_runs_or_is_refused(tables):
+def refused_key(tables):
+    """The table that a refusal names, or None if the scenario runs to consistent metrics."""
     try:
         check_figures(tables)
     except InputError as refusal:
         event("refused")
-        sections = "run|link|probe|energy|channels|policies|traffic|network|interferers|events"
-        assert re.match(rf"scenario: ({sections})[.\[:]", str(refusal))  # noqa: PT017
+        return re.match(r"scenario: (\w+)[.\[:]", str(refusal))[1]
+    return None
+
+
+def tables_at_fault(tables):
+    """By the manual's rules, for what `SCENARIO` generates."""
+    discrete = [entry["model"] == "discrete" for entry in tables["channels"]]
+    probe, link = tables.get("probe", {}), tables.get("link", {})
+    too_long = probe.get("airtime_us", 0) + probe.get("switch_us", 0) > 1000
+    faults = {
+        "probe": too_long or (probe.get("noise_db") and any(discrete)),
+        "link": "model" in link and all(discrete),
+        "interferers": tables.get("interferers") and discrete[0],
+        "events": tables.get("events") and discrete[0],
+    }
+    return {table for table, is_at_fault in faults.items() if is_at_fault}
 
 
 @settings(max_examples=120)
 @given(SCENARIO)
-def test_a_generated_scenario(tables):
-    check_runs_or_is_refused(tables)
+def test_a_generated_scenario_runs_unless_it_breaks_a_rule(tables):
+    assert refused_key(tables) in (tables_at_fault(tables) or {None})
 
 
 @settings(max_examples=300)
@@ -131,7 +156,10 @@ def test_a_scenario_with_one_value_spoilt_or_missing(tables, place, value):
         del container[key]
     else:
         container[key] = value
-    check_runs_or_is_refused(tables)
+    table = refused_key(tables)
+    assert table in {None, *Scenario.model_fields}
+    if value in (np.inf, [[]], {"a": 1}):  # No key takes these.
+        assert table
 
 
 EDGES = {

@@ -45,7 +45,11 @@ class Multipath(ChannelGroup):
         "channel, or { uniform = [low, high] } to draw them for each replication"
     )
     doppler_hz: float | None = Field(
-        None, ge=0, le=1e7, description="Greatest shift in Hz (0: frozen; unset: i.i.d. slots)"
+        None,
+        ge=0,
+        le=1e7,
+        description="The greatest Doppler shift, in Hz; 0 freezes the fading, and without it "
+        "slots are independent",
     )
     speed_kmh: float | None = Field(
         None, ge=0, le=1e5, description="Speed in km/h, which with carrier_ghz gives the Doppler"
@@ -90,7 +94,10 @@ class Multipath(ChannelGroup):
             raise BadKeyError("carrier_ghz", "needs speed_kmh; add that, or remove this")
         # Radios end at 330 GHz, so 433, 868 and 915 are MHz.
         if self.carrier_ghz is not None and not 1e-3 <= self.carrier_ghz <= 330:
-            raise BadKeyError("carrier_ghz", "looks like another unit; give GHz, from 0.001 to 330")
+            raise BadKeyError(
+                "carrier_ghz",
+                f"{self.carrier_ghz:g} looks like another unit; give GHz, from 0.001 to 330",
+            )
         return self
 
     @property

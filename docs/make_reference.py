@@ -1,12 +1,14 @@
-"""Writes keys.md from the schema: `python docs/make_keys_page.py`. A test keeps the two equal."""
+"""Writes keys.md, and the table of metrics in results.md, from the code. A test keeps them so."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
+from channelsim.results.metrics import METRICS
 from channelsim.scenario import sections
 from channelsim.scenario.entries import CHANNELS, LINKS, POLICIES
 
@@ -15,7 +17,7 @@ INTRODUCTION = """# Scenario keys
 A scenario is a TOML file with `[run]` and at least one `[[channels]]` entry. Keys and fixed words
 may be typed in any letter case. A key that is unknown or does not apply is refused.
 [Studies](studies.md) covers `[sweep]`, and [Extending](extending.md) covers `"file.py:Class"`.
-This page is generated from the schema by `python docs/make_keys_page.py`.
+This page is generated from the schema by `python docs/make_reference.py`.
 """
 TABLES = {
     "[run]": sections.Run,
@@ -30,6 +32,12 @@ FAMILIES = {
     "[link]": ("model", LINKS, "The default is `wifi6`."),
     "[[channels]]": ("model", CHANNELS, "See [Channels](channels.md) and [Traces](traces.md)."),
     "[[policies]]": ("name", POLICIES, "The default is one `ucbp`. See [the model](model.md)."),
+}
+NEEDS = {
+    "": "",
+    "energy": "`[energy]`",
+    "traffic": "`[traffic]`",
+    "network": "Several transmitters",
 }
 SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
@@ -75,7 +83,7 @@ def family(tag: str, kinds: dict[str, Any]) -> list[str]:
     return lines
 
 
-def page() -> str:
+def keys_page() -> str:
     lines = [INTRODUCTION.rstrip()]
     for title, section in TABLES.items():
         lines += ["", f"## `{title}`", "", str(section.__doc__), *rows(section.model_fields)]
@@ -85,5 +93,23 @@ def page() -> str:
     return "\n".join(lines) + "\n"
 
 
+def with_metrics(page: str) -> str:
+    """The page with its table of metrics written anew."""
+    heading = "| Column | Unit | Needs | Meaning |\n|---|---|---|---|\n"
+    table = "".join(
+        f"| `{name}` | {metric.unit.format(unit='Mbit/s')} | {NEEDS[metric.needs]} "
+        f"| {metric.description} |\n"
+        for name, metric in METRICS.items()
+        if metric.formula
+    )
+    return re.sub(re.escape(heading) + r"(\|.*\n)*", lambda _: heading + table, page)
+
+
+def pages() -> dict[Path, str]:
+    keys, results = (Path(__file__).with_name(name) for name in ("keys.md", "results.md"))
+    return {keys: keys_page(), results: with_metrics(results.read_text("utf-8"))}
+
+
 if __name__ == "__main__":
-    Path(__file__).with_name("keys.md").write_text(page(), encoding="utf-8")
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

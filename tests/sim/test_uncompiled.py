@@ -1,0 +1,69 @@
+"""Every policy makes the same decisions uncompiled, as in a debugger, and with bounds checks."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from tools import play, rayleigh, scenario
+
+from channelsim.scenario.entries import POLICIES
+
+SCRIPT = """
+import pickle, sys
+from tools import play
+runs = [play(tables) for tables in pickle.load(sys.stdin.buffer)]
+pickle.dump([(run.logs, run.outcome) for run in runs], sys.stdout.buffer)
+"""
+PRICED = {"cost": 1, "airtime_us": 40, "switch_us": 20}
+FEATURES = {
+    "the paper's": {"probe": {"cost": 1}},
+    "imperfect": {
+        "link": {"model": "shannon", "adaptation": "measured"},
+        "probe": PRICED | {"noise_db": 2, "max_per_slot": 2},
+        "events": [{"at_s": 0.3, "channel": "ch2", "offset_db": -15}],
+    },
+    "contended": {"network": {"transmitters": 2}, "probe": PRICED},
+}
+QUEUED = {"traffic": {"load_mbps": 30}, "network": {"transmitters": 3, "contention": "share"}}
+
+
+def cases(*features):
+    policies = [{"name": "fixed", "channel": "ch0"} if n == "fixed" else n for n in POLICIES]
+    channels = rayleigh([12, 14, 16], doppler_hz=10)
+    return [
+        scenario(channels, slots=600, policy=policy, **FEATURES[feature])
+        for feature in features
+        for policy in policies
+    ] + [scenario(channels, slots=600, **QUEUED)]
+
+
+def python(code, given=None, **variables):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
+    command = [sys.executable, "-W", "error", "-c", code]
+    return subprocess.run(command, input=pickle.dumps(given), env=environment, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("variable", "features"),
+    [("NUMBA_DISABLE_JIT", FEATURES), ("NUMBA_BOUNDSCHECK", ["imperfect"])],
+)
+def test_the_results_are_those_of_the_usual_kernels(variable, features):
+    scenarios = cases(*features)
+    done = python(SCRIPT, scenarios, **{variable: "1"})
+    assert done.returncode == 0, done.stderr.decode()
+    for tables, found in zip(scenarios, pickle.loads(done.stdout), strict=True):
+        usual = play(tables)
+        np.testing.assert_equal(found, (usual.logs, usual.outcome), err_msg=str(tables))
+
+
+def test_bounds_are_checked_though_an_unchecked_kernel_is_cached():
+    code = """
+import numpy as np
+from channelsim.channels.base import _scale
+_scale(np.ones((1, 9), np.float32), 0, np.ones(1), np.ones((2, 4))[:1], 0, 5)
+"""
+    assert python(code, NUMBA_BOUNDSCHECK="0").returncode == 0
+    assert b"IndexError" in python(code, NUMBA_BOUNDSCHECK="1").stderr
