@@ -1,7 +1,8 @@
 """Array and record types, and conversions between power ratios and decibels."""
 
 import math
-from typing import Any, ClassVar, Protocol, TypeVar, cast, dataclass_transform, overload
+from collections.abc import Iterable
+from typing import Any, ClassVar, Protocol, Self, TypeVar, cast, dataclass_transform, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,14 +31,30 @@ class Record:
     No field may be named like an attribute of a NumPy scalar, such as `mean` or `size`.
     """
 
-    dtype: ClassVar[np.dtype[np.void]]
+    _defaults: ClassVar[NDArray[np.void]]
 
     def __init_subclass__(cls) -> None:
-        cls.dtype = np.dtype((np.record, np.dtype([*cls.__annotations__.items()], align=True)))
+        dtype = np.dtype((np.record, np.dtype([*cls.__annotations__.items()], align=True)))
+        cls._defaults = np.array([tuple(getattr(cls, name) for name in cls.__annotations__)], dtype)
 
     def __new__(cls, **values: Any) -> Any:
-        fields = {name: getattr(cls, name) for name in cls.__annotations__} | values
-        return np.array([tuple(fields.values())], cls.dtype)[0]
+        record = cls._defaults.copy()[0]
+        for name, value in values.items():
+            record[name] = value
+        return record
+
+    @classmethod
+    def array(cls, *shape: int) -> "Records[Self]":
+        """An array of records that hold the defaults."""
+        return cast("Records[Self]", cls._defaults.repeat(math.prod(shape)).reshape(shape))
+
+    @classmethod
+    def plain(cls, values: Iterable[Any] = ()) -> Self:
+        """An ordinary object with the fields in order, which Python reads 100 times as fast."""
+        instance = object.__new__(cls)
+        for name, value in zip(cls.__annotations__, values, strict=False):
+            setattr(instance, name, value)
+        return instance
 
 
 R = TypeVar("R", bound=Record, covariant=True)
@@ -53,8 +70,3 @@ class Records(Protocol[R]):
     def __getitem__(self, index: int | tuple[int, int]) -> R: ...
     @overload
     def __getitem__(self, index: str | slice) -> NDArray[Any]: ...
-
-
-def records(record: R, *shape: int) -> Records[R]:  # type: ignore[misc]
-    """An array of copies of `record`."""
-    return cast(Records[R], np.full(shape, record, record.dtype))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, Record, Records, records
+from channelsim.core.arrays import Floats, Ints, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.radio.base import Radio, level_of, reading_bin
 from channelsim.radio.turn import Turn, delivered_rate
@@ -61,7 +61,7 @@ def new_rate_selector(radio: Radio) -> RateSelector:
     bins = 0 if radio.exact_readings else min(len(radio.levels), _READING_BINS)
     rows = paths[0] * paths[1] * (1 + bins)
     long_counts, recent_counts = np.zeros((2, rows, len(radio.levels)))
-    selections, probed_in = records(_Selection(), rows), np.zeros(paths, np.int64)
+    selections, probed_in = _Selection.array(rows), np.zeros(paths, np.int64)
     return RateSelector(bins, long_counts, recent_counts, selections, probed_in, np.zeros(paths))
 
 

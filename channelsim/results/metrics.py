@@ -156,7 +156,7 @@ NETWORK_METRICS = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate
 
 
 def _jain_index(run: "Totals") -> float:
-    x = run.throughputs
+    x = run.delivered_by_transmitter / run.slots
     return float(x.sum() ** 2 / (len(x) * x @ x)) if x.any() else 1.0
 
 

@@ -1,7 +1,7 @@
 """What a finished run reports: its totals, and the metrics that follow from them."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from channelsim.sim.benchmark import ExpectedRewards
 from channelsim.sim.transmitters import Transmitters
 
 CHANNEL_USES = ("probed", "used", "backup")
-_UNDEFINED = Regret(action=np.nan, reference=np.nan, genie=np.nan)
 
 
 class Packets(NamedTuple):
@@ -35,11 +34,12 @@ class Totals:
         self.slot_us: float = run.scenario.run.slot_us
         rows = run.accounts.counters[who]
         sums = rows.view(float).reshape(len(rows), -1).sum(axis=0)
-        self.counters: Counters = sums.view(Counters.dtype)[0]
-        self.throughputs: Floats = rows["delivered"] / self.slots
+        self.counters: Counters = Counters.plain(sums.tolist())
+        self.delivered_by_transmitter: Floats = rows["delivered"]
         self.reward: float = (self.counters.delivered - self.counters.paid) / self.slots
         self.delay_histogram = run.delay_histogram[who].sum(axis=0)
-        self.regret: Regret = run.accounts.regret if run.benchmark.scores else _UNDEFINED
+        regret = cast(Any, run.accounts.regret).item() if run.benchmark.scores else [np.nan] * 3
+        self.regret: Regret = Regret.plain(regret)
         self.benchmarks: ExpectedRewards = run.benchmark.expected_rewards()
 
     @property
@@ -131,9 +131,7 @@ def outcome(run: Transmitters) -> Outcome:
         for name, ratio in party.ratios(separable=True).items()
     }
     transmitters = range(scenario.network.transmitters if scenario.network.transmitters > 1 else 0)
-    sums = np.column_stack(
-        [curves[name] for name in ("delivered", "action_regret", "reference_regret")]
-    )
+    sums = np.array([curves[name] for name in ("delivered", "action_regret", "reference_regret")]).T
     if not run.benchmark.scores:
         sums[:, 1:] = np.nan
     uses = use["probed"] + run.medium.further_probes, use["used"], use["backup"]
@@ -143,7 +141,7 @@ def outcome(run: Transmitters) -> Outcome:
         per_transmitter=[Totals(run, slice(n, n + 1)).ratios(separable=True) for n in transmitters],
         curves=sums,
         flags=Flags(_probes_in_vain(run), run.process_set_channel, run.process_set_cost),
-        channel_use=np.column_stack(uses) / scenario.run.slots,
+        channel_use=np.transpose(uses) / scenario.run.slots,
         delay_counts=np.array(histograms if scenario.traffic else [[]], float),
     )
 
@@ -153,8 +151,7 @@ def _probes_in_vain(run: Transmitters) -> bool:
     price, marks = run.benchmark.price, run.accounts.checkpoints[:-1]
     if not run.benchmark.scores or (price.cost == 0 and price.keep_share == 1):
         return False
-    half = int(marks.searchsorted(marks[-1] // 2))
-    middle, end = run.accounts.curves[half], run.accounts.curves[-1]
-    probes, backups = end.probes - middle.probes, end.backups - middle.backups
+    half, curves = marks.searchsorted(marks[-1] // 2), run.accounts.curves
+    probes, backups = (curves[name][-1] - curves[name][half] for name in ("probes", "backups"))
     mostly_probes = probes > (marks[-1] - marks[half]) / 2
     return bool(mostly_probes and backups < 0.05 * probes and not run.benchmark.oracle.probes)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Ints, Record, Records, records
+from channelsim.core.arrays import Ints, Record, Records
 from channelsim.core.jit import kernel
 from channelsim.radio.turn import NO_CHANNEL
 from channelsim.scenario.schema import Scenario
@@ -87,11 +87,11 @@ def _checkpoints(slots: int, changes: tuple[int, ...]) -> Ints:
 def new_accounts(scenario: Scenario) -> Accounts:
     marks = checkpoints(scenario)
     return Accounts(
-        records(Counters(), scenario.network.transmitters),
+        Counters.array(scenario.network.transmitters),
         Regret(),
-        records(ChannelUse(), len(scenario.channel_names)),
+        ChannelUse.array(len(scenario.channel_names)),
         np.append(marks, 0),
-        records(Checkpoint(), len(marks)),
+        Checkpoint.array(len(marks)),
     )
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from channelsim.core.arrays import records
 from channelsim.core.jit import entry_point, kernel, step, uncounted
 from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
@@ -32,10 +31,10 @@ class Group:
 
 
 def new_turns(transmitters: int, compiled: bool) -> Any:
-    """A `Turn` for each. Python reads a plain object a hundred times as fast as a NumPy record."""
-    turns: Any = records(Turn(), transmitters)
-    if not compiled:
-        turns = [object.__new__(Turn) for _ in turns]
+    """A `Turn` for each transmitter: records for a kernel, or else plain objects."""
+    turns: Any = (
+        Turn.array(transmitters) if compiled else [Turn.plain() for _ in range(transmitters)]
+    )
     for n, turn in enumerate(turns):
         turn.transmitter = n
     return turns
@@ -157,7 +156,7 @@ def _kernels(steps: Steps) -> list[Callable[..., Any]]:
 
 def _from_python(compiled: Callable[..., Any], states: Any, radio: Radio) -> Callable[..., Any]:
     """A compiled step as one that takes a plain turn."""
-    copies: Any = records(Turn(), 1)
+    copies: Any = Turn.array(1)
     copy, fields = copies[0], operator.attrgetter(*Turn.__annotations__)
     entry = entry_point(compiled, states, radio, copy)
 

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, Record, Records, records
+from channelsim.core.arrays import Floats, Ints, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.base import Learner, Steps
 from channelsim.policies.imed import histograms
@@ -186,7 +186,7 @@ class ImedProbe(Learner):
             seen,
             _Plan(),
             Leader(may_probe=may_probe),
-            records(Rival(), radio.channels),
+            Rival.array(radio.channels),
             opening_order(radio, radio.channels),
             np.zeros(seen.rows.shape),
             np.zeros((seen.counts[0].size, 2)),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Record, Records, records
+from channelsim.core.arrays import Floats, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.imed.index import PROBABILITY, VALUE
 from channelsim.radio.base import Radio, level_of, reading_bin
@@ -46,7 +46,7 @@ def new_histograms(radio: Radio, most_bins: int) -> Histograms:
     levels = len(radio.levels)
     shape = radio.channels, FIRST_BIN + min(levels, most_bins) if most_bins else 1
     counts, totals = np.zeros((2, *shape, levels))
-    return Histograms(counts, totals, records(Summary(), *shape), READINGS if most_bins else BLIND)
+    return Histograms(counts, totals, Summary.array(*shape), READINGS if most_bins else BLIND)
 
 
 @step

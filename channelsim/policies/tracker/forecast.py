@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints, Record, Records, records
+from channelsim.core.arrays import Floats, Ints, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.laws import (
     Knots,
@@ -89,7 +89,7 @@ def new_forecasts(radio: Radio) -> Forecasts:
     uses_margins = radio.measured and not knots.exact
     return Forecasts(
         knots,
-        records(Forecast(), channels),
+        Forecast.array(channels),
         np.zeros((channels, size), np.float32),
         new_long_run(radio, knots),
         np.zeros((channels, cells, size), np.float32),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Record, Records, records
+from channelsim.core.arrays import Record, Records
 from channelsim.core.jit import step
 from channelsim.policies.tracker.laws import REMEMBERED, Knots, Laws, blend_in
 from channelsim.radio.base import Radio
@@ -41,7 +41,7 @@ class LongRun(NamedTuple):
 
 def new_long_run(radio: Radio, knots: Knots) -> LongRun:
     law = np.zeros((radio.channels, len(knots.rate)), np.float32)
-    return LongRun(law, records(_Evidence(), radio.channels), _Seen(ceiling=radio.max_rate))
+    return LongRun(law, _Evidence.array(radio.channels), _Seen(ceiling=radio.max_rate))
 
 
 @step
