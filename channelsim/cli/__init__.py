@@ -74,7 +74,6 @@ def _takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the SCENARIO argument and the `--set` option."""
     command = click.option(
         "--set",
-        "settings",
         multiple=True,
         metavar="KEY=VALUE",
         callback=_parse_settings,
@@ -102,14 +101,11 @@ def main() -> None:
 @click.option("--no-report", is_flag=True, help="Leave out report.html and the figures.")
 @click.option("--overwrite", is_flag=True, help="Replace the results that the folder holds.")
 @click.option("--quiet", is_flag=True, help="Print nothing but the results and errors.")
-def run(
-    scenario: Path, settings: dict[str, Any], out: str | None, no_report: bool, **options: Any
-) -> None:
+def run(out: str | None, no_report: bool, **options: Any) -> None:
     """Run every sweep point, policy and replication."""
     from channelsim.cli.terminal import print_summary
 
-    out = out or "results/{name}-{hash}"
-    results = channelsim.run(scenario, set=settings, out=out, report=not no_report, **options)
+    results = channelsim.run(out=out or "results/{name}-{hash}", report=not no_report, **options)
     print_summary(results)
     if not options["quiet"]:
         where = results.folder if no_report else Path(str(results.folder), "report.html")
@@ -119,9 +115,9 @@ def run(
 @main.command()
 @_takes_scenario
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def analyze(scenario: Path, settings: dict[str, Any], as_json: bool) -> None:
+def analyze(as_json: bool, **options: Any) -> None:
     """Show the best action and the break-even, without simulating."""
-    analysis = channelsim.analyze(scenario, settings)
+    analysis = channelsim.analyze(**options)
     if as_json:
         click.echo(json.dumps(analysis, indent=2))
     else:
@@ -135,9 +131,9 @@ def analyze(scenario: Path, settings: dict[str, Any], as_json: bool) -> None:
 @click.option("--out", required=True, metavar="FILE", help="A .csv or .parquet file.")
 @click.option("--replication", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("--overwrite", is_flag=True, help="Replace the file if it is there.")
-def export(scenario: Path, settings: dict[str, Any], **options: Any) -> None:
+def export(**options: Any) -> None:
     """Write the SNR in dB that a run sees, a row a slot."""
-    channelsim.export(scenario, set=settings, **options)
+    channelsim.export(**options)
 
 
 @main.command()

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from channelsim.core.wording import number, printable, swept_value
 from channelsim.results import wording
-from channelsim.results.metrics import MAIN_METRICS, NETWORK_METRICS, column_title
+from channelsim.results.metrics import MAIN_METRICS, METRICS, NETWORK_METRICS, column_title
 
 if TYPE_CHECKING:
     from channelsim.results.stored import Results
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 _MOST_ROWS = 100
 _MOST_BREAK_EVENS = 12
 _UNBOUNDED_WIDTH = 10_000
-_BENCHMARKS = {"no_probe_reward": "no-probe", "oracle_reward": "oracle", "genie_reward": "genie"}
 _CHANNEL_HEADINGS = {
     "mean_rate": "mean rate\n{unit}",
     "send_worth": "a blind send\n{unit}",
@@ -32,7 +31,7 @@ def print_summary(results: "Results") -> None:
     """Print a finished study: its assumptions, summary table, break-evens and notes."""
     manifest, run = results.manifest, results.manifest["scenario"]["run"]
     intervals = "means ± 95% intervals" if run["replications"] > 1 else "differences may be chance"
-    _print(f"{manifest['name']}: {wording.run_size(run, results.sweep_keys)}; {intervals}", "bold")
+    _print(f"{manifest['name']}: {wording.run_size(results)}; {intervals}", "bold")
     _print(" ".join(manifest["assumptions"]))
     _print()
     _print_summary_table(results)
@@ -56,11 +55,11 @@ def _print_summary_table(results: "Results") -> None:
     for point, group in groupby(records, lambda row: [swept_value(row[key]) for key in keys]):
         rows = list(group)
         lines += [[*point, row["policy"], *(_cell(row, name) for name in metrics)] for row in rows]
-        for name, title in _BENCHMARKS.items():
+        for name in wording.BENCHMARKS:
             # A user's process can give each policy other channels, and so another benchmark.
             first, *differing = {_cell(row, name) for row in rows}
             if first and not differing:
-                lines.append([*point, f"[{title}]", first])
+                lines.append([*point, f"[{METRICS[name].title.lower()}]", first])
         lines.append([])
     titles = [column_title(name, unit) for name in metrics]
     two_line_titles = [title.replace(" (", "\n(").replace(" per ", "\nper ") for title in titles]

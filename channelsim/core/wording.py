@@ -43,6 +43,6 @@ def swept_value(value: Any, digits: int = 6) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def point_in_words(point: Mapping[str, Any]) -> str:
+def point_in_words(point: Mapping[Any, Any]) -> str:
     """Format a sweep point, as in "probe.cost = 2, run.seed = 1"."""
     return ", ".join(f"{key} = {swept_value(value)}" for key, value in point.items())

@@ -1,6 +1,53 @@
 """The report and its figures, drawn from a study's results alone."""
 
+import os
+from pathlib import Path
+
+from channelsim.core.errors import InputError, RunError
+from channelsim.core.files import atomic_write, user_path
+from channelsim.report.page import render_files
 from channelsim.report.plots import figures
-from channelsim.report.writing import write_report
+from channelsim.results.folder import Folder, require_complete
+from channelsim.results.stored import Results
 
 __all__ = ["figures", "write_report"]
+
+
+def write_report(
+    results: Results, out: str | os.PathLike[str] | None = None, *, overwrite: bool = False
+) -> Path:
+    """Write report.html, whose path is returned, and each figure as figures/NAME.pdf and .png.
+
+    They go into the results' own folder, or into `out`, where only `overwrite` replaces a file.
+    """
+    path = results.folder if out is None else user_path(out)
+    if path is None:
+        raise InputError("these results have no folder for a report; give out=...")
+    try:
+        if results.folder and path.resolve() == results.folder.resolve():
+            _write_beside_tables(results, Folder(path))
+        else:
+            _write_elsewhere(results, path, overwrite)
+    except OSError as error:
+        raise RunError(f"{path}: {error.strerror or error}") from error
+    return path / "report.html"
+
+
+def _write_beside_tables(results: Results, folder: Folder) -> None:
+    with folder.held():
+        require_complete(folder.path, folder.manifest)
+        ignored = {"files": None}  # An earlier report has added its files to the list.
+        if folder.manifest | ignored != results.manifest | ignored:
+            remedy = "load them again"
+            raise InputError(f"{folder.path} has changed since these results were read; {remedy}")
+        folder.publish(render_files(results))
+
+
+def _write_elsewhere(results: Results, folder: Path, overwrite: bool) -> None:
+    files = {folder / name: content for name, content in render_files(results).items()}
+    if not overwrite and (taken := [path for path in files if path.exists()]):
+        raise InputError(f"{taken[-1]} is here already; choose another out, or add overwrite=True")
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(content)

@@ -1,14 +1,13 @@
 """A study's results as the report shows them: the sweep's axes, the policies' order, the titles."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from channelsim.core.wording import with_interval
-from channelsim.results.metrics import PRICE_KEYS, ROUNDING, column_title
+from channelsim.results.metrics import METRICS, PRICE_KEYS, ROUNDING, column_title
 from channelsim.results.stored import Results
 from channelsim.results.wording import reward_unit
 
@@ -38,13 +37,12 @@ class Sweep:
 
     def __init__(self, results: Results) -> None:
         swept = {key: results.summary[key].unique().tolist() for key in results.sweep_keys}
-        self.values: dict[str, list[Any]] = {
+        self.values: dict[str, list[Any]] = {  # Of the keys that have several.
             key: sorted(values) if is_numeric(values) else values
             for key, values in swept.items()
             if len(values) > 1
         }
-        self.keys = sorted(self.values, key=self._axis_priority, reverse=True)
-        """The keys with several values. The first goes on the x axis, the second on heat maps."""
+        self.keys = sorted(self.values, key=self._axis_priority, reverse=True)  # x, then y.
         self.axis = self.keys[0] if self.keys else None
         self.price = next((key for key in (*self.keys, *swept) if key.lower() in PRICE_KEYS), None)
         """The swept price that the break-even is shown in, even if it has a single value."""
@@ -75,17 +73,20 @@ class Context:
         self.sweep = Sweep(results)
         self.twins = _twins(results)
         names = (name for policy, twins in self.twins.items() for name in (policy, *twins))
-        self.policies = list(dict.fromkeys(names))
-        """The policies' names in the legend's order, in which a twin follows its learner."""
+        self.policies = list(dict.fromkeys(names))  # In the legend, a twin follows its learner.
 
-    def at_point(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Select a table's rows at the featured point."""
-        return rows_at(table, self.sweep.point)
+    def at_point(self, table: pd.DataFrame, *free: str | None) -> pd.DataFrame:
+        """Select a table's rows at the featured point, with any value of the `free` keys."""
+        return rows_at(table, self.sweep.held(*free))
 
-    def by_policy(self, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Yield each policy's name and rows, in the legend's order."""
+    def at_price(self, table: pd.DataFrame, price: str | None, *free: str | None) -> pd.DataFrame:
+        """Select a break-even table's rows in the key `price`, with the other keys as above."""
+        return self.at_point(rows_at(table, {"price": price}), price, *free)
+
+    def by_policy(self, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """Split rows by the policy's name, in the legend's order."""
         places: Any = rows.groupby("policy", sort=False).indices
-        return ((name, rows.take(places[name])) for name in self.policies if name in places)
+        return {name: rows.take(places[name]) for name in self.policies if name in places}
 
     def rounding(self, column: str) -> float:
         """The size below which a difference in a column of the summary is rounding error."""
@@ -101,10 +102,9 @@ class Context:
         unit = _SUFFIX_UNITS.get(suffix.lower())
         return f"{stem} ({unit})" if stem and unit else name
 
-    def quantity(self, column: str, mean: float, half_width: float = math.nan) -> str:
-        """Format a value in the unit of a column's title, as in "5.0 ± 1.2 Mbit/s"."""
-        unit = self.title(column).partition(" (")[2].removesuffix(")")
-        return f"{with_interval(mean, half_width)} {unit}"
+    def quantity(self, column: str, mean: float, half_width: float) -> str:
+        """Format a value of a metric with its unit, as in "5.0 ± 1.2 Mbit/s"."""
+        return f"{with_interval(mean, half_width)} {METRICS[column].unit.format(unit=self.unit)}"
 
 
 def _twins(results: Results) -> dict[str, list[str]]:

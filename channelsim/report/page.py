@@ -2,7 +2,6 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -12,9 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from channelsim.core.wording import printable, swept_value
 from channelsim.report.answer import answer
 from channelsim.report.context import Context, has_values
-from channelsim.report.plots import Sections
+from channelsim.report.plots import Sections, draw_sections
 from channelsim.results.metrics import MAIN_METRICS, NETWORK_METRICS
-from channelsim.results.wording import cell, run_size
+from channelsim.results.stored import Results
+from channelsim.results.wording import BENCHMARKS, cell, run_size
 
 _MOST_ROWS = 60
 
@@ -30,8 +30,20 @@ class _Table(NamedTuple):
     length: int
 
 
-def render_page(context: Context, sections: Sections, pngs: Mapping[str, bytes]) -> str:
-    """Fill in page.html, embedding each figure's image from `pngs`."""
+def render_files(results: Results) -> dict[str, bytes]:
+    """The content of the page and of each figure's files, by path within the report's folder."""
+    context = Context(results)
+    sections, files = draw_sections(context), {}
+    for figures in sections.values():
+        for name, figure in figures.items():
+            files[f"figures/{name}.png"] = figure.encoded("png")
+            # Without a date, the same results give the same bytes.
+            files[f"figures/{name}.pdf"] = figure.encoded("pdf", metadata={"CreationDate": None})
+    return files | {"report.html": render_page(context, sections, files).encode()}
+
+
+def render_page(context: Context, sections: Sections, files: dict[str, bytes]) -> str:
+    """Fill in page.html, embedding each figure's PNG from `files`."""
     environment = Environment(
         loader=PackageLoader("channelsim.report", ""),
         autoescape=True,
@@ -42,12 +54,12 @@ def render_page(context: Context, sections: Sections, pngs: Mapping[str, bytes])
     environment.filters["printable"] = printable
     environment.filters["as_typed"] = partial(json.dumps, ensure_ascii=False)
     return environment.get_template("page.html").render(
-        manifest=context.results.manifest,
         context=context,
-        run_size=run_size(context.scenario["run"], context.sweep.point),
+        manifest=context.results.manifest,
+        run_size=run_size(context.results),
         answer=answer(context),
         sections=sections,
-        images={name: b64encode(png).decode() for name, png in pngs.items()},
+        image=lambda name: b64encode(files[f"figures/{name}.png"]).decode(),
         tables=_tables(context),
     )
 
@@ -69,7 +81,6 @@ def _tables(context: Context) -> list[_Table]:
 
     pair = ["policy", "versus"]
     points = results.summary.drop_duplicates(keys) if keys else results.summary.head(1)
-    benchmarks = "no_probe_reward", "oracle_reward", "genie_reward"
     statuses = [*pair, "price", "status", "delay_status"]
     ends = "break_even", "break_even_low", "break_even_high"
     prices = *ends, "oracle_break_even", *(f"delay_{name}" for name in ends)
@@ -80,7 +91,7 @@ def _tables(context: Context) -> list[_Table]:
     tables = [
         table("Summary", "summary", results.summary, ["policy"], *MAIN_METRICS),
         table("Delay and loss", "summary", results.summary, ["policy"], *NETWORK_METRICS),
-        table("Benchmarks", "summary", points, [], *benchmarks),
+        table("Benchmarks", "summary", points, [], *BENCHMARKS),
         table("Break-even", "break_even", results.break_even, statuses, *prices),
         table("Gain from probing", "gains", results.gains, pair, *gains),
         table("Paired differences", "comparisons", results.comparisons, pair, *differences),

@@ -1,7 +1,8 @@
 """Table cells and sentences about results, shared by the terminal and the report."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from channelsim.core.wording import counted, number, point_in_words, swept_value, with_interval
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 Row = Mapping[Hashable, Any]  # One row of a results table, by column.
 
+BENCHMARKS = "no_probe_reward", "oracle_reward", "genie_reward"
 _PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
 _VAGUE_RATIO = 2  # A break-even whose interval spans a larger ratio is not stated as the answer.
 
@@ -30,10 +32,10 @@ def cell(row: Row, column: str) -> str:
     return with_interval(row[column], row.get(f"{column}_ci", math.nan))
 
 
-def run_size(run: Mapping[str, Any], swept_keys: Iterable[str]) -> str:
+def run_size(results: "Results") -> str:
     """Describe the [run] table, as in "20 replications of 1,000 slots"; swept slots are omitted."""
-    is_swept = "run.slots" in map(str.lower, swept_keys)
-    slots = "" if is_swept else f" of {counted(run['slots'], 'slot')}"
+    run, swept = results.manifest["scenario"]["run"], map(str.lower, results.sweep_keys)
+    slots = "" if "run.slots" in swept else f" of {counted(run['slots'], 'slot')}"
     return counted(run["replications"], "replication") + slots
 
 
@@ -48,9 +50,7 @@ def learner_break_even(row: Row, results: "Results") -> list[str]:
 
     `row` is from the break-even table, which has fewer columns in results of format 1.
     """
-
-    def price(value: float) -> str:
-        return price_in_words(row["price"], value, results)
+    price = partial(price_in_words, row["price"], results=results)
 
     def up_to(prefix: str) -> str:
         estimate = price(row[f"{prefix}break_even"])

@@ -19,7 +19,7 @@ from report_tools import (
 import channelsim
 from channelsim.report.context import Context
 from channelsim.report.plots import canvas
-from channelsim.report.plots.regret import regret
+from channelsim.report.plots.curves import regret
 from channelsim.report.plots.style import paper_style
 
 PROBING = {"reward", "probe_rate", "channel_use", "excerpt"}
@@ -118,8 +118,8 @@ def test_a_regret_a_thousandth_of_another_stands_clear_of_zero(factor):
     curves = results.curves
     scaled = curves["slot"] * np.where(curves["policy"] == "ucbp", 50 * factor, 50)
     with paper_style():
-        plot = regret(Context(replace(results, curves=curves.assign(regret=scaled, regret_ci=0.0))))
-    axes = plot.figure.axes[0]
+        curves = curves.assign(regret=scaled, regret_ci=0.0)
+        axes = regret(Context(replace(results, curves=curves))).axes[0]
     small, large = (lines_of(axes)[name].get_ydata()[-1] for name in ("ucbp", "ucb1"))
     to_axes = axes.transData + axes.transAxes.inverted()
     half, small, large = to_axes.transform([(300, small / 2), (300, small), (300, large)])[:, 1]

@@ -3,36 +3,37 @@
 from matplotlib.figure import Figure
 
 from channelsim.report.context import Context
-from channelsim.report.plots import change, delays, excerpt, heat_maps, means, regret, shares
-from channelsim.report.plots.canvas import Plot
-from channelsim.report.plots.style import paper_style
+from channelsim.report.plots import curves, excerpt, heat_maps, means, shares
+from channelsim.report.plots.style import PaperFigure, paper_style
 from channelsim.results.stored import Results
 
 _SECTIONS = {
     "Reward and probing": (means.reward, means.gain, means.probe_rate, means.break_even),
     "Two keys at once": (heat_maps.gain_map, heat_maps.reward_map, heat_maps.delay_map),
-    "Regret": (regret.regret, means.final_regret, regret.regret_parts),
+    "Regret": (curves.regret, means.final_regret, curves.regret_parts),
     "Channels": (shares.channel_use, excerpt.excerpt),
-    "Delay": (means.delay, means.delay_gain, delays.delay_distribution),
-    "A change": (change.change,),
+    "Delay": (means.delay, means.delay_gain, curves.delay_distribution),
+    "A change": (curves.change,),
     "Transmitters": (shares.transmitters,),
     "Energy": (means.energy,),
 }
 
-Sections = dict[str, dict[str, Plot]]  # Plots by the title of their section, and then by name.
+Sections = dict[
+    str, dict[str, PaperFigure]
+]  # Figures by the title of their section, and then by name.
 
 
 def draw_sections(context: Context) -> Sections:
     """Draw every figure that applies to the study, in the report's order."""
     with paper_style():
         sections = {
-            title: {draw.__name__: plot for draw in functions if (plot := draw(context))}
+            title: {draw.__name__: figure for draw in functions if (figure := draw(context))}
             for title, functions in _SECTIONS.items()
         }
-    return {title: plots for title, plots in sections.items() if plots}
+    return {title: drawn for title, drawn in sections.items() if drawn}
 
 
 def figures(results: Results) -> dict[str, Figure]:
     """The report's figures, by the names of their files, to show, change or save."""
     sections = draw_sections(Context(results)).values()
-    return {name: plot.figure for plots in sections for name, plot in plots.items()}
+    return {name: figure for section in sections for name, figure in section.items()}

@@ -1,7 +1,6 @@
 """What is drawn within a panel: lines and dots with their 95% intervals, scales and ticks."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -24,45 +23,31 @@ _WIDE_RATIO = 30
 _THOUSANDS = ticker.EngFormatter(sep="")
 
 
-def _means_and_intervals(rows: pd.DataFrame, column: str) -> tuple[Floats, Floats]:
-    """A column's means and the half-widths of their intervals, which are NaN if it has none."""
-    means = rows[column].to_numpy(float)
-    name = f"{column}_ci"
-    return means, rows[name].to_numpy(float) if name in rows else np.full_like(means, np.nan)
-
-
-def policy_lines(canvas: Canvas, ax: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    """Draw column `y` against column `x`, with a line and a legend entry for each policy."""
-    for name, policy_rows in canvas.context.by_policy(rows):
-        line(ax, policy_rows, x, y, name, canvas.styles[name])
-        canvas.add_to_legend(name, canvas.styles[name])
-
-
-def line(ax: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: Style) -> None:
-    """Draw column `y` against column `x`, with its interval as a band."""
-    places, (means, half_widths) = rows[x].to_numpy(), _means_and_intervals(rows, y)
-    # Staggered, so that the markers of lines that coincide can all be seen.
-    spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
-    spaced: Style = {"markevery": spacing} | style
-    ax.plot(places, means, label=label, **spaced)
-    if np.any(half_widths > 0):
-        low, high = means - half_widths, means + half_widths
-        ax.fill_between(places, low, high, color=style["color"], linewidth=0)
-        # Together the bands must stay pale enough to show the lines.
-        for band in ax.collections:
-            band.set_alpha(float(np.clip(0.5 / len(ax.collections), 0.08, 0.16)))
-
-
-def dots(
-    ax: Axes, places: ArrayLike, rows: pd.DataFrame, column: str, style: Style, along: Direction
+def policy_lines(
+    canvas: Canvas, ax: Axes, rows: pd.DataFrame, x: str, y: str, **overrides: Any
 ) -> None:
-    """Draw one policy's means in a column as dots, with their intervals as whiskers."""
-    means, half_widths = _means_and_intervals(rows, column)
-    x, y = (means, places) if along == "x" else (places, means)
-    style = style | {"linestyle": "none", "zorder": 3}
-    ax.plot(x, y, label=rows["policy"].iloc[0], **style)
-    if np.any(half_widths > 0):
-        whiskers = ax.hlines if along == "x" else ax.vlines
+    """Draw column `y` against `x`, with a line, a band and a legend entry for each policy."""
+    ax.grid(axis="y")
+    for name, curve in canvas.context.by_policy(rows).items():
+        style, places, means = canvas.styles[name], curve[x].to_numpy(), curve[y].to_numpy(float)
+        canvas.add_to_legend(name, style)
+        # Staggered, so that the markers of lines that coincide can all be seen.
+        spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
+        ax.plot(places, means, **({"label": name, "markevery": spacing} | style | overrides))
+        if np.any((half_widths := curve.get(f"{y}_ci", 0)) > 0):
+            low, high = means - half_widths, means + half_widths
+            ax.fill_between(places, low, high, color=style["color"], linewidth=0)
+    for band in ax.collections:  # Together the bands must stay pale enough to show the lines.
+        band.set_alpha(float(np.clip(0.5 / len(ax.collections), 0.08, 0.16)))
+
+
+def dots(axis: Axis, places: ArrayLike, rows: pd.DataFrame, column: str, style: Style) -> None:
+    """Draw one policy's means in a column along an axis, as dots with whiskers."""
+    ax, means = axis.axes, rows[column].to_numpy(float)
+    x, y = (means, places) if axis is ax.xaxis else (places, means)
+    ax.plot(x, y, label=rows["policy"].iloc[0], **(style | {"linestyle": "none", "zorder": 3}))
+    if np.any((half_widths := rows.get(f"{column}_ci", 0)) > 0):
+        whiskers = ax.hlines if axis is ax.xaxis else ax.vlines
         whiskers(places, means - half_widths, means + half_widths, colors=style["color"])
 
 
@@ -75,24 +60,22 @@ def _short_number(value: float, _position: int) -> str:
     return _THOUSANDS(value) if abs(value) >= 1000 else f"{value + 0.0:g}".replace("-", "−")
 
 
-def shorten_numbers(axis: Axis) -> None:
+def short_ticks(axis: Axis, locator: ticker.Locator | None = None) -> None:
     """Label 20000 as 20k. On a logarithmic axis, this also avoids the slow mathtext parser."""
-    axis.set_major_formatter(ticker.FuncFormatter(_short_number))
+    axis.set_major_locator(locator or axis.get_major_locator())
+    axis.set_major_formatter(_short_number)
     axis.set_minor_locator(ticker.NullLocator())
 
 
 def integer_ticks(axis: Axis) -> None:
-    axis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    shorten_numbers(axis)
+    short_ticks(axis, ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
 def log_scale(ax: Axes, which: Direction, low: float, high: float) -> None:
     """Make an axis logarithmic, with ticks that suit data from `low` to `high`."""
     ax.set(**{f"{which}scale": "log"})
-    axis = ax.xaxis if which == "x" else ax.yaxis
     steps = (1, 2, 5) if high < 200 * low else (1,)
-    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
-    shorten_numbers(axis)
+    short_ticks(ax.xaxis if which == "x" else ax.yaxis, ticker.LogLocator(subs=steps, numticks=8))
 
 
 def differ_widely(sizes: ArrayLike) -> bool:
@@ -108,12 +91,10 @@ def symlog_scale(ax: Axes, which: Direction, sizes: ArrayLike) -> None:
     top = math.ceil(math.log10(np.nanmax(sizes)))
     bottom = max(math.floor(math.log10(sizes[sizes > 0].min())), top - 8)
     stride = math.ceil((top - bottom + 1) / 6)
-    scale = ax.set_xscale if which == "x" else ax.set_yscale
+    axis, scale = (ax.xaxis, ax.set_xscale) if which == "x" else (ax.yaxis, ax.set_yscale)
     scale("symlog", linthresh=10.0**bottom, linscale=0.9 * stride)
-    axis = ax.xaxis if which == "x" else ax.yaxis
     decades = 10.0 ** np.arange(bottom, top + 2, stride)
-    axis.set_major_locator(ticker.FixedLocator([*-decades[::-1], 0, *decades]))
-    shorten_numbers(axis)
+    short_ticks(axis, ticker.FixedLocator([*-decades[::-1], 0, *decades]))
 
 
 def swept_scale(ax: Axes, values: list[float]) -> None:
@@ -132,16 +113,16 @@ def swept_scale(ax: Axes, values: list[float]) -> None:
         ax.locator_params(axis="x", nbins=6)
 
 
-def _short_names(names: Sequence[Any]) -> list[str]:
+def _short_names(names: list[Any]) -> list[str]:
     """Format tick labels, giving numbers the fewest digits that tell them apart."""
     for digits in range(3, 18):
         texts = [swept_value(name, digits) for name in names]
         if len(set(texts)) == len(texts):
             break
-    return [text.replace("-", "−") for text in texts] if is_numeric(list(names)) else texts
+    return [text.replace("-", "−") for text in texts] if is_numeric(names) else texts
 
 
-def label_columns(canvas: Canvas, ax: Axes, names: Sequence[Any], inches: float) -> float:
+def label_columns(canvas: Canvas, ax: Axes, names: list[Any], inches: float) -> float:
     """Label x = 0, 1, ... on an axis `inches` wide. Return the inches needed beyond one line."""
     room = inches / len(names)
     stride = math.ceil(1.1 * LINE_INCHES / room)
@@ -157,7 +138,7 @@ def label_columns(canvas: Canvas, ax: Axes, names: Sequence[Any], inches: float)
     return max(map(height_inches if upright else width_inches, labels)) - LINE_INCHES
 
 
-def label_rows(canvas: Canvas, ax: Axes, names: Sequence[Any], row: float, most: float) -> float:
+def label_rows(canvas: Canvas, ax: Axes, names: list[Any], row: float, most: float) -> float:
     """Label y = 0, 1, ... downwards, `row` inches apart. Return the height, at `most` inches."""
     stride = math.ceil(len(names) * LINE_INCHES / most)
     labels = [canvas.text(name, 1.35) for name in _short_names(names)[::stride]]

@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -29,13 +29,6 @@ _GAP_INCHES = 0.15
 _UNFIT_FAMILIES = ("Last Resort", "cm", "STIXSize", "STIXNonUnicode")
 
 
-class Plot(NamedTuple):
-    """A finished figure and its caption."""
-
-    figure: PaperFigure
-    caption: str
-
-
 class Canvas:
     """A grid of panels that grows downwards for its text, so that no label squeezes them.
 
@@ -44,7 +37,7 @@ class Canvas:
     """
 
     def __init__(
-        self, context: Context, rows: int = 1, columns: int = 1, wide: bool = False, **shared: Any
+        self, context: Context, rows: int = 1, columns: int = 1, wide: bool = False, **options: Any
     ) -> None:
         self.context = context
         self.styles = policy_styles(context.twins)
@@ -52,15 +45,15 @@ class Canvas:
         self.height = 0.45 + 1.85 * rows
         self.figure = PaperFigure(layout="constrained")
         FigureCanvasAgg(self.figure)
-        grid = self.figure.subplots(rows, columns, squeeze=False, **shared)
+        grid = self.figure.subplots(rows, columns, squeeze=False, **options)
         self.panels: list[Axes] = list(grid.flat)
         self._legend: dict[tuple[str, bool], Artist] = {}
-        self._characters: set[str] = set()
+        self._families: set[str] = set()
 
     def text(self, text: str, inches: float) -> str:
         """Prepare a user's text to be drawn within a width, and note the fonts that it needs."""
         drawn = drawable(text, inches)
-        self._characters.update(c for c in drawn if not c.isascii())
+        self._families.update(family_with(c) or "" for c in drawn if not c.isascii())
         return drawn
 
     def add_to_legend(self, label: str, style: Style | Artist) -> None:
@@ -69,7 +62,7 @@ class Canvas:
         handle = Line2D([], [], **style) if isinstance(style, dict) else style
         self._legend[label, is_policy] = handle
 
-    def finish(self, caption: str, point: Mapping[str, Any], heading: str = "") -> Plot:
+    def finish(self, caption: str, point: Mapping[str, Any], heading: str = "") -> PaperFigure:
         """Add the heading and the legend, and lay out. `point` has the swept keys held fixed."""
         where = f"At {point_in_words(point)}" if point else ""
         if heading := ". ".join(filter(None, [where, heading])):
@@ -77,14 +70,15 @@ class Canvas:
             self.height += height_inches(title.get_text()) + 0.05
         if self._legend:
             self.height += self._draw_legend()
-        if families := {family_with(c) or "" for c in self._characters}:
+        if self._families:
             for text in self.figure.findobj(Text):
-                text.set_fontfamily([FONT, *sorted(families - {FONT})])
+                text.set_fontfamily([FONT, *sorted(self._families - {FONT})])
         self.figure.set_size_inches(self.width, round(self.height, 2))
         # Laid out once: a live engine would do it again, with a draw of its own, at every save.
         ConstrainedLayoutEngine().execute(self.figure)
         self.figure.set_layout_engine(None)
-        return Plot(self.figure, f"{caption} {where}." if where else caption)
+        self.figure.caption = f"{caption} {where}." if where else caption
+        return self.figure
 
     def _draw_legend(self) -> float:
         """Draw the legend below the panels, in as many columns as fit, and return its height."""
@@ -96,11 +90,9 @@ class Canvas:
             widths = [max(map(width_inches, column)) + _HANDLE_INCHES for column in columns]
             if sum(widths) + _GAP_INCHES * (count - 1) <= room:
                 break
-        handles = list(self._legend.values())
         # Labels are set afterwards, since a legend may skip those that begin with an underscore.
-        legend = self.figure.legend(
-            handles, [""] * len(handles), ncols=count, loc="outside lower center"
-        )
+        handles, blanks = list(self._legend.values()), [""] * len(labels)
+        legend = self.figure.legend(handles, blanks, ncols=count, loc="outside lower center")
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set_text(label)
         return max(sum(map(height_inches, column)) for column in columns) + 0.08

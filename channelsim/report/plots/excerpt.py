@@ -10,8 +10,8 @@ from channelsim.core.arrays import Floats
 from channelsim.core.wording import number
 from channelsim.report.context import Context
 from channelsim.report.plots import axes
-from channelsim.report.plots.canvas import Canvas, Plot, height_inches
-from channelsim.report.plots.style import Style
+from channelsim.report.plots.canvas import Canvas, height_inches
+from channelsim.report.plots.style import PaperFigure, Style
 
 _MOST_LANES = 8
 _BAR_HEIGHT = 0.72  # The share of a lane that the highest rate fills. Probes are marked above it.
@@ -19,10 +19,9 @@ _UNUSED = "0.84"
 _PROBE: Style = {"marker": "v", "color": "black", "linestyle": "none", "markersize": 2.4}
 
 
-def excerpt(context: Context) -> Plot | None:
+def excerpt(context: Context) -> PaperFigure | None:
     """Plot a panel for each of up to two policies, with a lane of bars for each busy channel."""
-    table = context.results.excerpt
-    if table.empty:
+    if (table := context.results.excerpt).empty:
         return None
     policies = _policies_shown(context, table)
     activity = pd.concat(policies.values()).groupby("channel", sort=False)[["probed", "used"]].sum()
@@ -31,7 +30,7 @@ def excerpt(context: Context) -> Plot | None:
     rates = table["rate"][table["channel"].isin(lanes)]
     low, high = min(0.0, rates.min()), max(0.0, rates.max())
 
-    canvas = Canvas(context, rows=len(policies), wide=True)
+    canvas = Canvas(context, rows=len(policies), wide=True, subplot_kw={"xticks": []})
     canvas.height = 0.4
     canvas.add_to_legend("Rate", Patch(color=_UNUSED))
     for ax, (name, rows) in zip(canvas.panels, policies.items(), strict=True):
@@ -47,8 +46,6 @@ def excerpt(context: Context) -> Plot | None:
         canvas.add_to_legend(f"Sent by {name}" if len(colours) > 1 else "Sent", Patch(color=colour))
     if activity["probed"].any():
         canvas.add_to_legend("Probed", _PROBE)
-    for upper in canvas.panels[:-1]:
-        upper.set_xticks([])
     ax.set_xlabel("Slot")
     axes.integer_ticks(ax.xaxis)
     ax.xaxis.set_major_formatter("{x:,.0f}")
@@ -70,7 +67,7 @@ def excerpt(context: Context) -> Plot | None:
 
 def _policies_shown(context: Context, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The rows of the first policy that probes here, and of the next: its twin, if it has one."""
-    policies = list(context.by_policy(table))
+    policies = list(context.by_policy(table).items())
     first = next((place for place, (_, rows) in enumerate(policies) if rows["probed"].any()), 0)
     # A second policy may use none of the lanes of the first, unless every channel has one.
     count = 2 if table["channel"].nunique() <= _MOST_LANES else 1

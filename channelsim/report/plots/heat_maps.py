@@ -12,39 +12,39 @@ from matplotlib.ticker import LogLocator
 
 from channelsim.core.arrays import Floats
 from channelsim.core.wording import number
-from channelsim.report.context import Context, has_values, is_numeric, rows_at
+from channelsim.report.context import Context, has_values, is_numeric
 from channelsim.report.plots import axes
-from channelsim.report.plots.canvas import LINE_INCHES, Canvas, Plot, height_inches, width_inches
+from channelsim.report.plots.canvas import LINE_INCHES, Canvas, height_inches, width_inches
+from channelsim.report.plots.style import PaperFigure
 
 _MOST_PANELS = 24
 _MOST_VECTOR_CELLS = 400
 
 
-def reward_map(context: Context) -> Plot | None:
+def reward_map(context: Context) -> PaperFigure | None:
     caption = "Mean reward over two swept keys."
-    return _heat_map(context, context.results.summary, "reward", caption)
+    return _plot(context, context.results.summary, "reward", caption)
 
 
-def gain_map(context: Context) -> Plot | None:
+def gain_map(context: Context) -> PaperFigure | None:
     caption = "The gain from probing over two swept keys: blue where it pays, red where it loses."
-    return _heat_map(context, context.results.gains, "gain", caption)
+    return _plot(context, context.results.gains, "gain", caption)
 
 
-def delay_map(context: Context) -> Plot | None:
+def delay_map(context: Context) -> PaperFigure | None:
     caption = "Mean delay over two swept keys."
-    return _heat_map(context, context.results.summary, "delay_mean_ms", caption)
+    return _plot(context, context.results.summary, "delay_mean_ms", caption)
 
 
-def _heat_map(context: Context, table: pd.DataFrame, column: str, caption: str) -> Plot | None:
+def _plot(context: Context, rows: pd.DataFrame, column: str, caption: str) -> PaperFigure | None:
     """Plot a column over the first two swept keys, with the others held at the featured point."""
     if len(context.sweep.keys) < 2:
         return None
     across, down = context.sweep.keys[:2]
-    held = context.sweep.held(across, down)
-    if not has_values(rows := rows_at(table, held), column):
+    if not has_values(rows := context.at_point(rows, across, down), column):
         return None
     xs, ys = context.sweep.values[across], context.sweep.values[down]
-    policies = list(context.by_policy(rows))
+    policies = list(context.by_policy(rows).items())
     if len(policies) > 1 and not rows.duplicated([across, down]).any():  # The policy is swept.
         policies = [("", rows)]
     if len(policies) > _MOST_PANELS:
@@ -52,7 +52,7 @@ def _heat_map(context: Context, table: pd.DataFrame, column: str, caption: str) 
         del policies[_MOST_PANELS:]
     columns = 2 if len(policies) == 4 else min(3, len(policies))
     panel_rows = math.ceil(len(policies) / columns)
-    canvas = Canvas(context, panel_rows, columns)
+    canvas = Canvas(context, panel_rows, columns, subplot_kw={"xticks": [], "yticks": []})
     for spare in canvas.panels[len(policies) :]:
         spare.remove()
     panels, colours = canvas.panels[: len(policies)], _colours(rows[column], column)
@@ -65,31 +65,24 @@ def _heat_map(context: Context, table: pd.DataFrame, column: str, caption: str) 
     for ax in panels[-columns:]:
         foot = axes.label_columns(canvas, ax, xs, width)
         ax.set_xlabel(canvas.text(context.title(across), width + 0.1))
-    for place, (ax, (name, policy_rows)) in enumerate(zip(panels, policies, strict=True)):
+    for ax, (name, policy_rows) in zip(panels, policies, strict=True):
         grid = policy_rows.pivot(index=down, columns=across, values=column)
         means = grid.reindex(index=ys, columns=xs).to_numpy(float)
         edges = np.arange(len(xs) + 1) - 0.5, np.arange(len(ys) + 1) - 0.5
-        as_image = means.size > _MOST_VECTOR_CELLS
-        mesh = ax.pcolormesh(*edges, means, rasterized=as_image, **colours)
+        mesh = ax.pcolormesh(*edges, means, rasterized=means.size > _MOST_VECTOR_CELLS, **colours)
         _write_cells(ax, mesh, means, width / len(xs), height / len(ys))
         ax.set_title(canvas.text(name, width))
         ax.margins(0)
         ax.yaxis.set_inverted(not is_numeric(ys))
         ax.spines[:].set_visible(False)
-        if place % columns:
-            ax.set_yticks([])
-        if place < len(panels) - columns:
-            ax.set_xticks([])
-    bar = canvas.figure.colorbar(
-        mesh, ax=panels, label=context.title(column), aspect=18 * panel_rows, pad=0.02
-    )
+    bar = canvas.figure.colorbar(mesh, ax=panels, aspect=18 * panel_rows, pad=0.02)
+    bar.set_label(context.title(column))
     bar.ax.spines["outline"].set_visible(False)
     if isinstance(mesh.norm, LogNorm):
-        bar.ax.yaxis.set_major_locator(LogLocator())
-        axes.shorten_numbers(bar.ax.yaxis)
+        axes.short_ticks(bar.ax.yaxis, LogLocator())
     head = max(height_inches(ax.get_title()) for ax in panels)
     canvas.height = panel_rows * (height + head + 0.12) + foot + 0.45
-    return canvas.finish(caption, held)
+    return canvas.finish(caption, context.sweep.held(across, down))
 
 
 def _colours(means: "pd.Series[float]", column: str) -> dict[str, Any]:

@@ -1,59 +1,54 @@
 """How the slots were shared among channels, and the throughput among transmitters."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import pandas as pd
 
 from channelsim.report.context import Context
 from channelsim.report.plots import axes
-from channelsim.report.plots.canvas import SUMMED_CAPTION, Canvas, Plot
+from channelsim.report.plots.canvas import SUMMED_CAPTION, Canvas
+from channelsim.report.plots.style import PaperFigure
 
 _USES = "probed", "used", "backup"
 _MOST_DOTS_IN_A_COLUMN = 42
 
 
-def channel_use(context: Context) -> Plot | None:
+def channel_use(context: Context) -> PaperFigure | None:
     """Plot how often each channel was probed, sent on, and named as the backup."""
     rows = context.at_point(context.results.channels)
     names = rows["channel"].unique().tolist()
     uses = {use: f"{use.capitalize()}\n(per slot)" for use in _USES if rows[use].any()}
     if len(names) < 2 or not uses:
         return None
-    canvas = _stems(context, rows, uses, names, "Channel", panel_inches=0.95)
+    canvas = _stems(context, rows, uses, names, inches=0.95)
+    canvas.panels[-1].set_xlabel("Channel")
     caption = "How often each channel was probed, used to send, and named as a probe's backup."
     if len(context.at_point(context.results.transmitters)):
         caption += SUMMED_CAPTION
     return canvas.finish(caption, context.sweep.point)
 
 
-def transmitters(context: Context) -> Plot | None:
+def transmitters(context: Context) -> PaperFigure | None:
     """Plot each transmitter's throughput."""
-    rows = context.at_point(context.results.transmitters)
-    if rows.empty:
+    if (rows := context.at_point(context.results.transmitters)).empty:
         return None
     caption = "Each transmitter's share of the throughput."
     if (rows["runs"] != rows["policy"]).any():
         caption += " The first runs the policy in the legend, and the others the one named."
-        first = next(context.by_policy(rows))[1]
+        first = next(iter(context.by_policy(rows).values()))
         names = ["0", *(f"{n}: {runs}" for n, runs in enumerate(first["runs"]) if n)]
     else:
         names = rows["transmitter"].unique().tolist()
     titles = {"throughput": context.title("throughput")}
-    canvas = _stems(context, rows, titles, names, "Transmitter", panel_inches=1.7)
+    canvas = _stems(context, rows, titles, names, inches=1.7)
+    canvas.panels[-1].set_xlabel("Transmitter")
     return canvas.finish(caption, context.sweep.point)
 
 
 def _stems(
-    context: Context,
-    rows: pd.DataFrame,
-    titles: Mapping[str, str],
-    names: Sequence[object],
-    xlabel: str,
-    panel_inches: float,
+    context: Context, rows: pd.DataFrame, titles: dict[str, str], names: list[str], inches: float
 ) -> Canvas:
-    """Draw a panel for each column in `titles`, in which each policy has a stem at each name."""
-    policies = dict(context.by_policy(rows))
+    """Draw a panel, `inches` high, for each column in `titles`: a stem for each policy and name."""
+    policies = context.by_policy(rows)
     canvas = Canvas(context, rows=len(titles), wide=len(rows) > _MOST_DOTS_IN_A_COLUMN)
     offsets = axes.side_by_side(len(policies))
     size = np.clip(55 * canvas.width / len(rows), 2.0, 3.6)
@@ -66,12 +61,11 @@ def _stems(
                 places = np.arange(len(means)) + offset
                 ax.vlines(places, 0, means, colors=style["color"], alpha=0.4, linewidth=size / 3)
                 style |= {"markersize": size, "markeredgewidth": size / 5, "clip_on": False}
-                axes.dots(ax, places, policy_rows, column, style, "y")
+                axes.dots(ax.yaxis, places, policy_rows, column, style)
         ax.set(ylabel=title, xticks=[], xlim=(-0.5, len(names) - 0.5), ylim=(0, None))
         ax.locator_params(axis="y", nbins=4)
         ax.grid(axis="y")
     foot = axes.label_columns(canvas, canvas.panels[-1], names, canvas.width - 0.8)
-    canvas.panels[-1].set_xlabel(xlabel)
     canvas.figure.align_ylabels()
-    canvas.height = 0.45 + panel_inches * len(titles) + foot
+    canvas.height = 0.45 + inches * len(titles) + foot
     return canvas

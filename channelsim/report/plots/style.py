@@ -1,12 +1,11 @@
 """How figures look: Matplotlib's settings for a paper, and each policy's colour and marker."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import matplotlib.style
-from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 FONT = "STIXGeneral"
@@ -50,6 +49,7 @@ _RC_PARAMS: dict[str, Any] = {
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
 }
+paper_style = partial(matplotlib.style.context, ["default", _RC_PARAMS])  # Replaces the user's.
 
 Style = dict[str, Any]  # Keyword arguments of `Axes.plot`.
 
@@ -84,21 +84,12 @@ def policy_styles(twins: Mapping[str, list[str]]) -> dict[str, Style]:
     return styles
 
 
-def paper_style() -> AbstractContextManager[None]:
-    """A context manager in which the settings above replace the user's."""
-    return matplotlib.style.context(["default", _RC_PARAMS])
-
-
 class PaperFigure(Figure):
     """A figure that keeps the paper style, though Matplotlib rereads its settings to draw it."""
 
-    def draw(self, renderer: RendererBase) -> None:
-        with paper_style():
-            super().draw(renderer)
-
-    def savefig(self, *args: Any, **options: Any) -> None:
-        with paper_style():
-            super().savefig(*args, **options)
+    caption = ""
+    draw = paper_style()(Figure.draw)
+    savefig = paper_style()(Figure.savefig)
 
     def encoded(self, format: str, **options: Any) -> bytes:
         """The figure as the content of a file in that format."""

@@ -1,0 +1,156 @@
+"""Curves at the featured point: regret over time, the delay's tail, and throughput at a change."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from channelsim.core.arrays import Floats
+from channelsim.report.context import Context, has_values
+from channelsim.report.plots import axes
+from channelsim.report.plots.canvas import SUMMED_CAPTION, Canvas
+from channelsim.report.plots.style import DASHED_GUIDE, GUIDE, PaperFigure
+
+_LEAST_SHARE = 1e-5
+_SEGMENTS_OF_RUN = 50
+_SEGMENTS_AFTER = 12
+_LEAST_SAMPLES = 100  # Slots x replications in a segment; a mean of fewer is mostly noise.
+
+
+def regret(context: Context) -> PaperFigure | None:
+    caption = "Regret: the oracle's reward on the same fading less the policy's, summed over slots."
+    return _regret_curves(context, ["regret"], caption)
+
+
+def regret_parts(context: Context) -> PaperFigure | None:
+    if not context.at_point(context.results.summary)["probe_rate"].any():
+        return None
+    caption = (
+        "The two parts of the regret: from choosing the wrong action (left), and from deciding "
+        "wrongly after a probe (right)."
+    )
+    return _regret_curves(context, ["action_regret", "reference_regret"], caption)
+
+
+def _regret_curves(context: Context, columns: list[str], caption: str) -> PaperFigure | None:
+    if not has_values(rows := context.at_point(context.results.curves), "regret"):
+        return None
+    canvas = Canvas(context, columns=len(columns))
+    for ax, column in zip(canvas.panels, columns, strict=True):
+        axes.policy_lines(canvas, ax, rows, "slot", column)
+        ax.set(xlabel="Slot", ylabel=context.title(column))
+        _scale_regret(ax, rows, column)
+    if any(ax.get_yscale() == "symlog" for ax in canvas.panels):
+        caption += " A logarithmic scale that reaches 0 is linear up to its first tick."
+    return canvas.finish(caption, context.sweep.point)
+
+
+def _scale_regret(ax: Axes, rows: pd.DataFrame, column: str) -> None:
+    """Choose the scales: linear, unless that would flatten some policies against the axis."""
+    values = rows[column]
+    # With its band, since a logarithmic scale would blow up a regret that is lost in its noise.
+    reach = values.abs() + rows[f"{column}_ci"].fillna(0)
+    peaks = reach.groupby(rows["policy"]).max()
+    peaks = peaks[peaks > 1e-9 * peaks.max()]  # Rounding leaves dust in sums that should be 0.
+    if not axes.differ_widely(peaks):
+        axes.integer_ticks(ax.xaxis)
+        axes.short_ticks(ax.yaxis)
+    else:
+        floor, last = peaks.min(), rows["slot"].max()
+        # The first slots, where every curve still lies on 0, would take half the width.
+        first = max(1, min(rows["slot"][reach >= floor / 100].min(), last / 100))
+        axes.log_scale(ax, "x", first, last)
+        ax.set_xlim(first / 1.2, last * 1.3)
+        if values.min() > 0:
+            axes.log_scale(ax, "y", values.min(), values.max())
+            ax.set_ylim(max(values.min(), floor / 1000) / 1.5, values.max() * 2)
+        else:
+            axes.symlog_scale(ax, "y", [floor, peaks.max()])
+            ax.autoscale_view()
+    if values.min() < 0:
+        ax.axhline(0, **GUIDE)
+
+
+def delay_distribution(context: Context) -> PaperFigure | None:
+    """Plot the complementary CDF of the delay."""
+    if (rows := context.at_point(context.results.delays)).empty:
+        return None
+    canvas = Canvas(context)
+    ax, rows = canvas.panels[0], rows[rows["share_later"] > 0]
+    axes.policy_lines(canvas, ax, rows, "delay_ms", "share_later")
+    least = float(np.clip(rows["share_later"].min(), _LEAST_SHARE, 0.1))
+    axes.log_scale(ax, "y", least, 1)
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    if axes.differ_widely(rows["delay_ms"]):
+        axes.log_scale(ax, "x", rows["delay_ms"].min(), rows["delay_ms"].max())
+    ax.set(xlabel="Delay (ms)", ylabel="Packets with more delay", ylim=(least / 1.5, 1.3))
+    caption = "The tail of the delay, over the delivered packets of all replications."
+    if context.has_several_transmitters:
+        caption += " Of all transmitters together."
+    return canvas.finish(caption, context.sweep.point)
+
+
+def change(context: Context) -> PaperFigure | None:
+    """Plot the throughput over the run, and on a logarithmic axis after the first event."""
+    rows = context.at_point(context.results.curves)
+    slots, slot_s = rows["slot"].max(), rows["time_s"].max() / rows["slot"].max()
+    changes = np.unique(np.ceil(np.round(np.array(_event_times_s(context)) / slot_s, 6)))
+    changes = changes[(changes > 0) & (changes < slots)]
+    if not len(changes):
+        return None
+    first, following = np.r_[changes, slots][:2]
+    run_edges = np.r_[np.linspace(0, slots, _SEGMENTS_OF_RUN + 1).round(), changes]
+    replications = context.scenario["run"]["replications"]
+    shortest = min(_LEAST_SAMPLES / replications, (following - first) / 20)
+    ends = np.geomspace(max(1, shortest), following - first, _SEGMENTS_AFTER).round()
+    ends = ends[np.diff(ends, prepend=0) >= min(shortest, ends[0])]
+    after_edges = np.r_[first, first + ends, following]
+
+    canvas = Canvas(context, columns=2, sharey=True)
+    whole, after = canvas.panels
+    run, recovery = _segments(rows, run_edges), _segments(rows, after_edges)
+    run["x"], recovery["x"] = run["middle"] * slot_s, recovery["middle"] - first + 0.5
+    axes.policy_lines(canvas, whole, run, "x", "mean")
+    axes.policy_lines(canvas, after, recovery, "x", "mean")
+    for at in changes:
+        whole.axvline(at * slot_s, label="Change", **DASHED_GUIDE)
+    canvas.add_to_legend("Change", DASHED_GUIDE)
+    whole.set(xlabel="Time (s)", ylabel=context.title("throughput"))
+    after.set_xlabel(f"Slots since the {'first change' if len(changes) > 1 else 'change'}")
+    axes.log_scale(after, "x", 1, following - first)
+    caption = (
+        "Throughput over the run (left) and after a change (right), as means over segments of "
+        "slots, without intervals."
+    )
+    if context.has_several_transmitters:
+        caption += SUMMED_CAPTION
+    return canvas.finish(caption, context.sweep.point)
+
+
+def _event_times_s(context: Context) -> list[float]:
+    """The events' times in seconds at the featured point, where the sweep may have moved them."""
+    swept = {key.lower(): value for key, value in context.sweep.point.items()}
+    events = context.scenario["events"]
+    if "events" in swept:
+        events = json.loads(swept["events"].lower())
+    return [
+        float(swept.get(f"events.{place}.at_s", swept.get("events.at_s", event["at_s"])))
+        for place, event in enumerate(events)
+    ]
+
+
+def _segments(curves: pd.DataFrame, edges: Floats) -> pd.DataFrame:
+    """Each policy's exact `mean` throughput in segments of slots, and each one's `middle` slot.
+
+    The segments lie between the curve's checkpoints that are next to `edges`.
+    """
+    tables = []
+    for policy, curve in curves.groupby("policy"):
+        slots = np.r_[0, curve["slot"]]
+        delivered = np.r_[0, np.cumsum(curve["throughput"].to_numpy() * np.diff(slots))]
+        kept = np.unique(slots.searchsorted(edges))
+        middles = (slots[kept][1:] + slots[kept][:-1]) / 2
+        means = np.diff(delivered[kept]) / np.diff(slots[kept])
+        tables.append(pd.DataFrame({"policy": policy, "middle": middles, "mean": means}))
+    return pd.concat(tables)
