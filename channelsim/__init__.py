@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from channelsim.api.analysis import analyze
-    from channelsim.api.export import export
+    from channelsim.api.replication import Simulation, export
     from channelsim.api.run import run
-    from channelsim.api.simulation import Simulation
     from channelsim.core.errors import InputError, RunError
     from channelsim.radio.base import Radio
     from channelsim.radio.turn import probe, send
@@ -40,9 +39,8 @@ __all__ = [
 # Imported on first use, so that `channelsim --help` does not wait for Numba and pandas.
 _MODULES = {
     "api.analysis": ["analyze"],
-    "api.export": ["export"],
+    "api.replication": ["Simulation", "export"],
     "api.run": ["run"],
-    "api.simulation": ["Simulation"],
     "core.errors": ["InputError", "RunError"],
     "radio.turn": ["probe", "send"],
     "radio.base": ["Radio"],

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from channelsim.oracle import theory
+from channelsim.oracle.best import Oracle
 from channelsim.results.wording import unit_of
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
@@ -24,12 +25,16 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
         len(facts), run.slots, epsilon, float(rates[-1] - rates[0])
     )
     varies = scenario.events or scenario.is_random_deployment
-    over_study = [
-        oracle_break_even(scenario, key, min(run.replications, _MOST_DEPLOYMENTS))
-        if varies
-        else None
+    count = min(run.replications, _MOST_DEPLOYMENTS)
+    study_cost, study_airtime_us = (
+        oracle_break_even(scenario, key, count) if varies else None
         for key in ("probe.cost", "probe.airtime_us")
-    ]
+    )
+
+    def named(action: Oracle | theory.Gap) -> dict[str, Any]:
+        channel, backup = names[action.channel], names[action.backup]
+        return {"channel": channel, "backup": backup, "probe": action.probes}
+
     return {
         "unit": unit_of(scenario.resolved()["channels"]),
         "adaptation": scenario.link.adaptation,
@@ -38,43 +43,27 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
             | fact
             for name, stats, fact in zip(names[:-1], oracle.statistics, facts, strict=True)
         ],
-        "best_action": {
-            "channel": names[oracle.channel],
-            "backup": names[oracle.backup],
-            "probe": oracle.probes,
-        },
+        "best_action": named(oracle),
         "oracle_reward": oracle.reward,
         "oracle_reward_error": max(stats.standard_error for stats in oracle.statistics),
         "no_probe_reward": oracle.no_probe_reward,
         "break_even_cost": theory.break_even_cost(oracle),
         "break_even_airtime_us": theory.break_even_airtime(oracle) * run.slot_us,
-        "study_break_even_cost": over_study[0],
-        "study_break_even_airtime_us": over_study[1],
+        "study_break_even_cost": study_cost,
+        "study_break_even_airtime_us": study_airtime_us,
         "epsilon": epsilon,
         "action_regret_bound": bound or None,
         "actions": [
-            {
-                "channel": names[action.channel],
-                "backup": names[action.backup],
-                "probe": action.probes,
-                "worth": action.reward,
-                "gap": action.gap,
-            }
+            named(action) | {"worth": action.reward, "gap": action.gap}
             for action in theory.best_actions(oracle, _ACTIONS_SHOWN)
         ],
         "notes": list(_notes(scenario, bool(bound))),
     }
 
 
-def _suits_the_bound(scenario: Scenario) -> bool:
-    probe, depends = scenario.probe, any(e.has_memory or e.is_joint for e in scenario.channels)
-    imperfect = probe.airtime_us or probe.switch_us or probe.noise_db or probe.age_us
-    changes = scenario.interferers or scenario.events
-    return not (depends or imperfect or changes or scenario.link.measured)
-
-
 def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
-    if any(entry.has_memory for entry in scenario.channels) or scenario.interferers:
+    has_memory = any(entry.has_memory for entry in scenario.channels) or scenario.interferers
+    if has_memory:
         yield (
             "The break-even ignores the channels' memory. To learn what probing is worth to a "
             "policy, sweep probe.cost, which measures it against its twin without probes."
@@ -87,7 +76,10 @@ def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
         )
     if scenario.events:
         yield "But for the study's break-even, these values hold before the first event."
-    if has_bound and not _suits_the_bound(scenario):
+    probe, is_joint = scenario.probe, any(entry.is_joint for entry in scenario.channels)
+    imperfect = probe.airtime_us or probe.switch_us or probe.noise_db or probe.age_us
+    departs = has_memory or is_joint or imperfect or scenario.events or scenario.link.measured
+    if has_bound and departs:
         yield (
             "The paper's bound is for independent slots and channels, exact readings, ideal "
             "adaptation and no airtime, so it is not proved here."

@@ -1,9 +1,9 @@
-"""`channelsim.run`, which the command line calls too, and its progress on standard error."""
+"""`channelsim.run`, which the command line calls too."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from channelsim.core.jit import on_compile
 from channelsim.plugins.plugin import Plugin
 from channelsim.results.stored import Results
 from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
+from channelsim.study.executors import Executor
 from channelsim.study.plan import Study
 from channelsim.study.runner import run_study
 
@@ -42,66 +43,22 @@ def run(
     """
     if out is None and (log_slots or report):
         raise InputError("log_slots and report need a folder: give out=...")
-    progress = _ProgressDisplay(quiet)
-    with progress.shown(), ExitStack() as stack:
+
+    @cache
+    def announce_compiling() -> None:
+        if not quiet:
+            print("Compiling what this scenario needs, for later runs too.", file=sys.stderr)
+
+    with on_compile(announce_compiling), ExitStack() as stack:
         with explained("process"):
             plugin = Plugin.from_object(process) if process else None
         study = Study(load_scenario(scenario, set), plugin)
-        path = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
-        results = run_study(
-            study,
-            Path(path.replace("{hash}", study.digest[:8]).replace("{name}", study.name)),
-            progress,
-            workers=workers,
-            scheduler=scheduler,
-            log_slots=log_slots,
-            overwrite=overwrite,
-        )
+        executor = Executor(study, workers, scheduler, quiet)
+        pattern = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
+        path = Path(pattern.replace("{hash}", study.digest[:8]).replace("{name}", study.name))
+        results = run_study(study, executor, path, log_slots, overwrite)
     if report:
         from channelsim.report import write_report
 
         write_report(results)
     return replace(results, folder=None) if out is None else results
-
-
-class _ProgressDisplay:
-    """Messages, and on a terminal a progress bar. It shows neither if `quiet`."""
-
-    def __init__(self, quiet: bool) -> None:
-        self._quiet, self._runs = quiet, 0
-        self._bar: Any = None
-        self._task = 0
-        self._stack = ExitStack()
-
-    def _say(self, message: str) -> None:
-        if not self._quiet:
-            print(message, file=sys.stderr, flush=True)
-
-    def extend(self, runs_left: int, runs: int) -> None:
-        """Add a round of runs: first the sweep's, and then each of the break-even search's."""
-        if self._runs:
-            self._runs += runs_left
-            if self._bar:
-                self._bar.update(self._task, total=self._runs, description="Finding the break-even")
-            return
-        self._runs, stored_runs = runs, runs - runs_left
-        if stored_runs:
-            self._say(f"{stored_runs:,} of {runs:,} runs are stored already.")
-        if sys.stderr.isatty() and not self._quiet:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            bar: Any = Progress(console=Console(stderr=True), transient=True)
-            self._task = bar.add_task(f"{runs:,} runs", total=runs, completed=stored_runs)
-            self._bar = self._stack.enter_context(bar)
-
-    def advance(self, runs: float) -> None:
-        if self._bar:
-            self._bar.advance(self._task, runs)
-
-    @contextmanager
-    def shown(self) -> Iterator[None]:
-        """Announce any compiling while a study runs, and remove the bar at its end."""
-        message = "Compiling what this scenario needs, for later runs too."
-        with on_compile(cache(lambda: self._say(message))), self._stack:
-            yield

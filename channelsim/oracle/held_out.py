@@ -22,10 +22,9 @@ SPLITS = len(_CHOOSING)
 class CellSums(NamedTuple):
     """Sums over the outcomes in each fold and each cell of the probed channel's readings."""
 
-    mass: Floats  # Shape (folds, cells): the probability.
-    reading: Floats  # Shape (folds, cells): the reading times its probability.
-    throughput: Floats
-    """Shape (folds, cells, channels, rates to name): the throughput times its probability."""
+    mass: Floats  # (folds, cells): the probability.
+    reading: Floats  # (folds, cells): the reading times its probability.
+    throughput: Floats  # (folds, cells, channels, rates to name): likewise.
 
     def mean_reading(self) -> Floats:
         """The mean reading in each cell, in Mbit/s."""
@@ -41,8 +40,7 @@ class HeldOut(NamedTuple):
     blind_throughput: Floats
     cell_probability: Floats
     kept_throughput: Floats
-    peer_throughput: Floats
-    """The throughput of the other peer that is believed best; -1 if there is none."""
+    peer_throughput: Floats  # Of the other peer that is believed best; -1 if there is none.
 
 
 def cross_validate(sums: CellSums, probed: int, exact: bool) -> tuple[HeldOut, Floats, Ints]:

@@ -1,7 +1,7 @@
 """Turns any SNR distribution into weighted outcomes of a slot, each a true rate and a reading."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,30 +15,34 @@ from channelsim.channels.distributions import (
     sample_size,
 )
 from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.held_out import FOLDS
 from channelsim.radio.links import Link
+
+Interference = tuple[tuple[float, float, float], ...]
+"""A channel's interferers: each one's linear INR, its duty cycle, and the chance that its state is
+drawn anew between a reading and the slot."""
+Effect = tuple[float, float, Interference]
+"""What scales a channel's SNR: its linear gain in the slot and when read, and its interferers."""
 
 # Gains in cells of 0.02 dB, whose midpoints give a Shannon mean to about 1e-6.
 _GAIN_EDGES = from_db(np.r_[np.arange(-160, -50, 0.5), np.arange(-50, 40, 0.02), 40:80:0.5])
 _NOISY_OUTCOMES = 2**18
 
 
-@dataclass(frozen=True)
-class Outcomes:
+class Outcomes(NamedTuple):
     """The joint distribution of the rates and readings of one or more channels in a slot."""
 
     rates: Floats  # Shape (channels, outcomes), in Mbit/s.
     readings: Floats | None  # Shape (channels, outcomes), in Mbit/s; None if readings are exact.
     weights: Floats  # The probability of each outcome.
     smooth: bool = False  # Whether each outcome is the middle of a narrow cell of continuous rates.
-    samples: float = np.inf
-    """The number of random draws behind the outcomes; infinite if there is no sampling error."""
-    segments: Ints | None = None
-    """Each outcome's segment, which dependent samples share; None for a closed form."""
+    samples: float = np.inf  # The number of random draws behind them; inf if they are exact.
+    segments: Ints | None = None  # Each one's segment, which dependent samples share, if sampled.
     replayed: bool = False  # Whether runs play these very samples, as they do a trace's.
 
 
-class GainDistribution(NamedTuple):
+class _Gains(NamedTuple):
     """The joint distribution of the linear factors on a channel's SNR in a slot and when read."""
 
     now: Floats
@@ -47,17 +51,14 @@ class GainDistribution(NamedTuple):
 
 
 def snr_outcomes(
-    distribution: Distribution,
-    gains: Sequence[GainDistribution],
-    link: Link,
-    noise_db: float,
-    rng: np.random.Generator,
+    distribution: Distribution, effects: Sequence[Effect], link: Link, noise_db: float
 ) -> Outcomes:
     """Multiply each channel's SNR by its independent gain, add the probe's noise, map to rates.
 
     The rate is link(gain x SNR), and the reading is link(gain at reading x stale SNR x 10^(n/10)),
     where n is Gaussian with a standard deviation of `noise_db`.
     """
+    gains, rng = [_sinr_gains(*effect) for effect in effects], stream(1, Purpose.ORACLE_FIT)
     if isinstance(distribution, SampledDistribution):
         sample, draws = _scale_sample(distribution, gains, rng)
     else:
@@ -72,19 +73,30 @@ def snr_outcomes(
     return Outcomes(rates, readings, weights, smooth, draws, sample.segments, sample.exhaustive)
 
 
+def _sinr_gains(now: float, at_reading: float, interferers: Interference) -> _Gains:
+    """The distribution of gain / (1 + the sum of the INRs that are on), in a slot and when read."""
+    rise, rise_at_reading, probability = np.ones((3, 1))
+    for inr, duty, forgets in interferers:
+        # Four cases: off at both times, on at both, on only when read, on only in the slot.
+        flips = forgets * duty * (1 - duty)
+        probability = np.outer([1 - duty - flips, duty - flips, flips, flips], probability).ravel()
+        possible = probability > 0
+        rise = np.add.outer([0, inr, 0, inr], rise).ravel()[possible]
+        rise_at_reading = np.add.outer([0, inr, inr, 0], rise_at_reading).ravel()[possible]
+        probability = probability[possible]
+    return _Gains(now / rise, at_reading / rise_at_reading, probability)
+
+
 def _scale_closed_form(
-    distribution: ContinuousDistribution | DiscreteDistribution,
-    gains: GainDistribution,
-    link: Link,
-    fine: bool,
+    form: ContinuousDistribution | DiscreteDistribution, gains: _Gains, link: Link, fine: bool
 ) -> SampledDistribution:
     """One channel's SNR as weighted values: the mixture of its distribution under each gain."""
     snr, weights = [], []
     for gain, share in zip(gains.now, gains.probabilities, strict=True):
-        if isinstance(distribution, ContinuousDistribution):
-            values, probabilities = _discretise(distribution, gain, link, fine)
+        if isinstance(form, ContinuousDistribution):
+            values, probabilities = _discretise(form, gain, link, fine)
         else:
-            values, probabilities = distribution.values * gain, distribution.probabilities
+            values, probabilities = form.values * gain, form.probabilities
         snr.append(values)
         weights.append(probabilities * share)
     return SampledDistribution(np.concatenate(snr)[None], weights=np.concatenate(weights))
@@ -119,7 +131,7 @@ def _tabulate(gain_cdf: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
 
 
 def _scale_sample(
-    sample: SampledDistribution, gains: Sequence[GainDistribution], rng: np.random.Generator
+    sample: SampledDistribution, gains: Sequence[_Gains], rng: np.random.Generator
 ) -> tuple[SampledDistribution, float]:
     """Multiply each sample by a draw of its channel's gain; also return `Outcomes.samples`."""
     size = sample.snr.shape[1]

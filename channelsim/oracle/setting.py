@@ -16,18 +16,11 @@ from channelsim.channels.distributions import (
     SampledDistribution,
 )
 from channelsim.core.arrays import Floats
-from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.best import Oracle
-from channelsim.oracle.outcomes import GainDistribution, Outcomes, snr_outcomes
+from channelsim.oracle.outcomes import Effect, Interference, Outcomes, snr_outcomes
 from channelsim.oracle.statistics import ChannelStatistics, fit
 from channelsim.radio.links import Link
 from channelsim.radio.rewards import Price
-
-Interference = tuple[tuple[float, float, float], ...]
-"""A channel's interferers: each one's linear INR, its duty cycle, and the chance that its state is
-drawn anew between a reading and the slot."""
-_Effect = tuple[float, float, Interference]
-"""What scales a channel's SNR: its linear gain in the slot and when read, and its interferers."""
 
 # Each random deployment is fitted anew, and their errors average out over the replications.
 _DRAWN_SAMPLES = 128_000
@@ -38,10 +31,8 @@ class Setting:
     """All that decides the distributions of one replication's rates and readings."""
 
     key: Hashable  # Stands for all the other fields when settings are compared or hashed.
-    entries: list[ChannelModel] = field(compare=False)
-    """The scenario's channel entries, with their random mean SNRs drawn."""
-    drawn: list[bool] = field(compare=False)
-    """For each entry, whether its mean SNRs were drawn for this replication alone."""
+    entries: list[ChannelModel] = field(compare=False)  # With their random mean SNRs drawn.
+    drawn: list[bool] = field(compare=False)  # Whether each entry's mean SNRs were drawn.
     interference: list[Interference] = field(compare=False)
     timing: Timing = field(compare=False)
     link: Link = field(compare=False)
@@ -73,85 +64,68 @@ class Setting:
         return build(self, price, tuple(zip(now, then, self.interference, strict=True)))
 
 
-@dataclass(frozen=True)
-class _Group:
-    """Entries that are fitted together: one alone, or all that follow the clock, as traces do.
-
-    A group is the key of its cached fit, so an event refits only the group that it changes.
-    """
-
-    entries_key: str
-    effects: tuple[_Effect, ...]
-    channels: tuple[int, ...]
-    timing: Timing
-    link: Link
-    noise_db: float
-    drawn: bool
-    run: Realisation | None
-    entries: list[ChannelModel] = field(compare=False)
-
-
-def _oracle(setting: Setting, price: Price, effects: tuple[_Effect, ...]) -> Oracle:
+def _oracle(setting: Setting, price: Price, effects: tuple[Effect, ...]) -> Oracle:
     fitted: dict[int, ChannelStatistics] = {}
-    for group in _groups(setting, effects):
-        cached_fit = _recent_fit if group.drawn or group.run else _lasting_fit
-        fitted.update(zip(group.channels, cached_fit(group), strict=True))
+    for group, channels in _groups(setting):
+        cached_fit = _recent_fit if any(group.drawn) or group.run else _lasting_fit
+        statistics = cached_fit(group, channels, tuple(effects[channel] for channel in channels))
+        fitted.update(zip(channels, statistics, strict=True))
     return Oracle([fitted[channel] for channel in sorted(fitted)], price, setting.link.measured)
 
 
-def _groups(setting: Setting, effects: tuple[_Effect, ...]) -> Iterator[_Group]:
+def _groups(setting: Setting) -> Iterator[tuple[Setting, tuple[int, ...]]]:
+    """Split a setting into those that are fitted apart, each with the indices of its channels.
+
+    A group is one entry, or all that follow the clock, as traces do. Its key leaves out the other
+    groups, so an event or a swept value refits only the group that it changes.
+    """
     members = defaultdict(list)
+    shared = setting.timing, setting.link, setting.noise_db
     for (entry, rows), drawn in zip(setting.placed_entries(), setting.drawn, strict=True):
         tie = "clock" if entry.follows_clock(setting.timing) else rows.start
         members[tie, drawn].append((entry, rows))
     for (tie, drawn), placed in members.items():
         entries = [entry for entry, _ in placed]
+        run = setting.run if tie == "clock" else None
         channels = tuple(channel for _, rows in placed for channel in range(rows.start, rows.stop))
-        yield _Group(
-            str([(entry.resolved(), entry.content_digest()) for entry in entries]),
-            tuple(effects[channel] for channel in channels),
-            channels,
-            setting.timing,
-            setting.link,
-            setting.noise_db,
-            drawn,
-            setting.run if tie == "clock" else None,
-            entries,
-        )
+        contents = str([(entry.resolved(), entry.content_digest()) for entry in entries])
+        key = contents, drawn, run, *shared
+        interference = [setting.interference[channel] for channel in channels]
+        yield Setting(key, entries, [drawn] * len(entries), interference, *shared, run), channels
 
 
-def _fit_group(group: _Group) -> list[ChannelStatistics]:
+def _fit_group(
+    group: Setting, channels: tuple[int, ...], effects: tuple[Effect, ...]
+) -> list[ChannelStatistics]:
     """The statistics of a group's channels, in their order."""
-    distributions = _distributions(group)
+    distributions = _distributions(group, channels)
     if len(group.entries) > 1:
         distributions = iter([_joined(cast(list[SampledDistribution], list(distributions)))])
+    elif any(group.drawn):
+        distributions = map(_shortened, distributions)
     link, noise_db = group.link, group.noise_db
     fitted: list[ChannelStatistics] = []
     for distribution in distributions:
         size = len(distribution.snr) if isinstance(distribution, SampledDistribution) else 1
         rows = slice(len(fitted), len(fitted) + size)
-        effects, channels = group.effects[rows], group.channels[rows]
         if isinstance(distribution, ContinuousDistribution):
-            fitted += _fit_closed_form(distribution, effects, link, noise_db)
+            fitted += _fit_closed_form(distribution, effects[rows], link, noise_db)
         elif isinstance(distribution, DiscreteDistribution) and group.entries[0].gives_rates:
             outcomes = Outcomes(distribution.values[None], None, distribution.probabilities)
-            fitted += fit(outcomes, np.arange(1), link.measured)
+            fitted += fit(outcomes, np.array(channels[rows]), link.measured)
         else:
-            fitted += _fit_snr(distribution, effects, link, noise_db, channels)
+            outcomes = snr_outcomes(distribution, effects[rows], link, noise_db)
+            fitted += fit(outcomes, np.array(channels[rows]), link.measured)
     return fitted
 
 
-def _distributions(group: _Group) -> Iterator[Distribution]:
-    """The distributions that cover a group's channels in order; a random deployment's are cut."""
-    first = 0
-    for entry in group.entries:
-        realisation = Realisation(seed=0, first_channel=group.channels[first])
+def _distributions(group: Setting, channels: tuple[int, ...]) -> Iterator[Distribution]:
+    for entry, rows in group.placed_entries():
+        realisation = Realisation(seed=0, first_channel=channels[rows.start])
         if group.run:
-            found = entry.played_distributions(group.timing, realisation, group.run)
+            yield from entry.played_distributions(group.timing, realisation, group.run)
         else:
-            found = entry.distributions(group.timing, realisation)
-        yield from map(_shortened, found) if group.drawn and len(group.entries) == 1 else found
-        first += entry.size
+            yield from entry.distributions(group.timing, realisation)
 
 
 def _shortened(sample: Distribution) -> Distribution:
@@ -170,34 +144,14 @@ def _joined(samples: list[SampledDistribution]) -> SampledDistribution:
     return replace(samples[0], snr=snr, stale_snr=np.concatenate(stale) if stale else None)
 
 
-def _fit_snr(
-    distribution: Distribution,
-    effects: tuple[_Effect, ...],
-    link: Link,
-    noise_db: float,
-    channels: tuple[int, ...] = (0,),
+@lru_cache(maxsize=256)
+def _fit_closed_form(
+    distribution: ContinuousDistribution, effects: tuple[Effect, ...], link: Link, noise_db: float
 ) -> list[ChannelStatistics]:
-    gains = [_sinr_gains(*effect) for effect in effects]
-    outcomes = snr_outcomes(distribution, gains, link, noise_db, stream(1, Purpose.ORACLE_FIT))
-    return fit(outcomes, np.array(channels), link.measured)
-
-
-def _sinr_gains(now: float, at_reading: float, interferers: Interference) -> GainDistribution:
-    """The distribution of gain / (1 + the sum of the INRs that are on), in a slot and when read."""
-    rise, rise_at_reading, probability = np.ones((3, 1))
-    for inr, duty, forgets in interferers:
-        # Four cases: off at both times, on at both, on only when read, on only in the slot.
-        flips = forgets * duty * (1 - duty)
-        probability = np.outer([1 - duty - flips, duty - flips, flips, flips], probability).ravel()
-        possible = probability > 0
-        rise = np.add.outer([0, inr, 0, inr], rise).ravel()[possible]
-        rise_at_reading = np.add.outer([0, inr, inr, 0], rise_at_reading).ravel()[possible]
-        probability = probability[possible]
-    return GainDistribution(now / rise, at_reading / rise_at_reading, probability)
+    return fit(snr_outcomes(distribution, effects, link, noise_db), np.arange(1), link.measured)
 
 
 _cached_oracle = lru_cache(maxsize=32)(_oracle)
-_fit_closed_form = lru_cache(maxsize=256)(_fit_snr)
 _lasting_fit = lru_cache(maxsize=2048)(_fit_group)
 # What was drawn for one replication is of no use to the next, and would only fill the cache.
 _recent_fit = lru_cache(maxsize=4)(_fit_group)

@@ -22,30 +22,21 @@ class ChannelStatistics:
     """
 
     mean_rate: float
-    standard_error: float
-    """The sampling error of the mean rate, and so about that of the throughputs; 0 if exact."""
+    standard_error: float  # Of the mean rate, and so about that of the throughputs; 0 if exact.
     rates: Floats  # The true rate's possible values, ascending; `cdf` holds P(r <= rate) for each.
     cdf: Floats
     smooth: bool
-    blind_throughput: float
-    """The expected throughput of a send with no probe, which names `blind_rate`."""
+    blind_throughput: float  # Expected of a send with no probe, which names `blind_rate`.
     blind_rate: float
     cell_probability: Floats
-    kept_throughput: Floats
-    """Shape (cells,): the expected throughput of a send on this channel after its reading."""
-    keep_rate: Floats | None = None
-    """Shape (cells,): the rate to name then; None if readings are exact, and so name it."""
-    edges: Floats | None = None
-    """The lowest reading of each cell but the first; None if each of `rates` is a cell."""
-    peers: Ints | None = None
-    """The channels that are fitted jointly with this one, itself included; None if it is alone."""
-    peer_throughput: Floats | None = None
-    """Shape (cells, peers): each peer's expected throughput, when it names `peer_rate`."""
+    kept_throughput: Floats  # (cells,): expected of a send on this channel after its reading.
+    keep_rate: Floats | None = None  # (cells,): the rate to name then; None if readings are exact.
+    edges: Floats | None = None  # The readings that part the cells; None if each rate is a cell.
+    peers: Ints | None = None  # The channels fitted jointly, this one included; None if alone.
+    peer_throughput: Floats | None = None  # (cells, peers): expected when naming `peer_rate`.
     peer_rate: Floats | None = None
-    held_out: HeldOut | None = None
-    """The cross-validated statistics, if what to do after a reading is chosen on samples."""
-    replayed: bool = False
-    """Whether runs play the very samples, so that a send earns exactly `blind_throughput`."""
+    held_out: HeldOut | None = None  # Cross-validated, if the rule is chosen on samples.
+    replayed: bool = False  # Runs play the very samples, so a send earns `blind_throughput`.
 
     def probability_at_most(self, rate: float) -> float:
         """P(r <= rate), interpolated between the cells' middles if rates are continuous."""

@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from channelsim.core.arrays import Floats
 from channelsim.policies.base import PolicyModel
 from channelsim.results.metrics import COMPARABLE_THROUGHPUT, DELAY_QUANTILES
 from channelsim.results.outcome import Flags, Outcome, parties
-from channelsim.results.statistics import Moments, linearised
+from channelsim.results.statistics import Moments, quotient
 from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays
 from channelsim.sim.accounts import checkpoints
@@ -23,39 +24,30 @@ class Case(NamedTuple):
     point: int
     scenario: Scenario
     policy: PolicyModel
-    keys: dict[str, Any]
-    """The cells with which its rows begin in every table: the swept values, then `policy`."""
-    rival: int | None
-    """The index of the case that its gain is measured against: its twin, or its `versus`."""
+    keys: dict[str, Any]  # The first cells of its rows in every table: swept values, `policy`.
+    rival: int | None  # The case that its gain is measured against: its twin, or its `versus`.
     rival_is_twin: bool
 
 
-class Outcomes(NamedTuple):
+class StackedRuns(NamedTuple):
     """The outcomes of consecutive replications, as plain arrays that can be sent and stored."""
 
     replications: range
     metric_names: list[str]
     transmitter_metric_names: list[str]
-    arrays: dict[str, Floats]
-    """The fields of `Outcome`, each with a first axis of replications, and perhaps an `excerpt`."""
+    arrays: dict[str, Floats]  # `Outcome`'s fields, by replication, and perhaps an `excerpt`.
 
 
-def stack_outcomes(replications: range, runs: list[Outcome], metrics_only: bool) -> Outcomes:
-    """Turn one outcome for each replication into arrays."""
-    fields: dict[str, Any] = {"ratios": [list(run.ratios.values()) for run in runs]}
-    if not metrics_only:
-        delay_counts = np.array([run.delay_counts for run in runs])
-        last_bin = np.flatnonzero(delay_counts.any(axis=(0, 1))).max(initial=0)
-        fields |= {
-            "per_transmitter": [[list(t.values()) for t in run.per_transmitter] for run in runs],
-            "curves": [run.curves for run in runs],
-            "flags": [run.flags for run in runs],
-            "channel_use": [run.channel_use for run in runs],
-            "delay_counts": delay_counts[..., : last_bin + 1],
-        }
+def stack_outcomes(replications: range, runs: list[Outcome], metrics_only: bool) -> StackedRuns:
+    fields: dict[str, Any] = dict(zip(Outcome._fields, zip(*runs, strict=True), strict=True))
+    fields["ratios"] = [list(run.ratios.values()) for run in runs]
+    fields["per_transmitter"] = [[list(t.values()) for t in run.per_transmitter] for run in runs]
+    counts = np.array(fields["delay_counts"])
+    last_bin = np.flatnonzero(counts.any(axis=(0, 1))).max(initial=0)
+    fields["delay_counts"] = counts[..., : last_bin + 1]
+    kept = ["ratios"] if metrics_only else fields
     names = list(runs[0].ratios), list(next(iter(runs[0].per_transmitter), {}))
-    arrays = {name: np.array(values, float) for name, values in fields.items()}
-    return Outcomes(replications, *names, arrays)
+    return StackedRuns(replications, *names, {name: np.array(fields[name], float) for name in kept})
 
 
 class PooledRuns:
@@ -68,39 +60,43 @@ class PooledRuns:
         self.flags = Flags()
         self.excerpt: Floats | None = None
         self.delay_tail: dict[str, Floats] = {}  # The columns of delays.csv.
-        self.delay_quantiles: dict[str, float] = {}
-        """The quantiles of all replications' packets together, by their columns in summary.csv."""
+        self.delay_quantiles: dict[str, float] = {}  # Of all runs' packets, for summary.csv.
         self._replications, self._added = self.scenario.run.replications, 0
-        self._waiting: list[Outcomes] = []
+        self._waiting: list[StackedRuns] = []
 
-    def offer(self, outcomes: Outcomes) -> None:
+    def missing(self) -> NDArray[np.bool_]:
+        """For each replication, whether it has yet to be offered."""
+        missing = np.arange(self._replications) >= self._added
+        for runs in self._waiting:
+            missing[runs.replications.start : runs.replications.stop] = False
+        return missing
+
+    def offer(self, runs: StackedRuns) -> None:
         """Add replications once all earlier ones are in, so that rounding never depends on timing.
 
         Those that are in already, or beyond `run.replications`, are ignored.
         """
-        if outcomes.replications.start < self._replications:
-            self._waiting.append(outcomes)
+        if runs.replications.start < self._replications:
+            self._waiting.append(runs)
         self._waiting.sort(key=lambda waiting: waiting.replications.start)
         while self._waiting and self._waiting[0].replications.start <= self._added:
             self._add(self._waiting.pop(0))
 
-    def _add(self, outcomes: Outcomes) -> None:
-        first, arrays = outcomes.replications.start, outcomes.arrays
+    def _add(self, runs: StackedRuns) -> None:
+        first, arrays = runs.replications.start, runs.arrays
         new = slice(self._added - first, self._replications - first)
         if not len(ratios := arrays["ratios"][new]):
             return
         if not self._added:
-            self.metric_names = outcomes.metric_names
-            self.transmitter_metric_names = outcomes.transmitter_metric_names
+            self.metric_names = runs.metric_names
+            self.transmitter_metric_names = runs.transmitter_metric_names
             self._ratios = np.empty((self._replications, *ratios.shape[1:]))
             # A view would keep all the numbers of a stored task in memory.
             self.excerpt = arrays["excerpt"].copy() if "excerpt" in arrays else None
         self._ratios[self._added : self._added + len(ratios)] = ratios
         self._added += len(ratios)
-        if "curves" in arrays:
-            self._add_details(arrays, new)
-
-    def _add_details(self, arrays: dict[str, Floats], new: slice) -> None:
+        if "curves" not in arrays:  # The break-even search keeps only the metrics.
+            return
         self.flags = Flags._make(map(int, arrays["flags"][new].sum(axis=0) + self.flags))
         delivered, action, reference = arrays["curves"][new].transpose(2, 0, 1)
         throughput = np.diff(delivered, prepend=0) / np.diff(self.checkpoints, prepend=0)
@@ -152,8 +148,15 @@ class PooledRuns:
         return self._ratios[:, self.metric_names.index(metric)].T
 
     def samples(self, metric: str) -> Floats:
-        """A value for each replication, whose mean is the pooled metric."""
-        return linearised(*self.ratios(metric))
+        """A value for each replication, with the pooled metric's mean and error, for paired tests.
+
+        It is R + (x - R w) / mean(w), for numerators x, denominators w and R = Σx / Σw.
+        """
+        parts, wholes = self.ratios(metric)
+        if (wholes == 1).all():
+            return np.asarray(parts)
+        pooled = quotient(parts.sum(), wholes.sum())
+        return pooled + quotient(parts - pooled * wholes, wholes.mean())
 
     def policy_samples(self, metric: str) -> Floats:
         """The samples that the policy is judged by: beside neighbours, the first transmitter's."""

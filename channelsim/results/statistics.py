@@ -51,20 +51,3 @@ class Moments:
 def quotient(part: Floats, whole: Floats) -> Floats:
     """part / whole, or NaN where the whole is 0."""
     return part / np.where(whole == 0, np.nan, whole)
-
-
-def linearised(parts: Floats, wholes: Floats) -> Floats:
-    """A value for each replication, with the pooled ratio's mean and error, for paired tests.
-
-    It is R + (x - R w) / mean(w), for parts x, wholes w and R = Σx / Σw.
-    """
-    if (wholes == 1).all():
-        return parts
-    pooled = quotient(parts.sum(), wholes.sum())
-    return pooled + quotient(parts - pooled * wholes, wholes.mean())
-
-
-def mean_and_interval(samples: Floats) -> tuple[float, float]:
-    """The mean of one metric's replications, and the half-width of its 95% interval."""
-    mean, half_width = Moments(samples[:, None]).mean_and_interval()
-    return mean.item(), half_width.item()

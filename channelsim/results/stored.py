@@ -1,23 +1,27 @@
-"""A finished study as data frames, and its files in a results folder."""
+"""A finished study as data frames, and as CSV files with full precision in a results folder."""
 
+import csv
+import io
 import os
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from channelsim.core.errors import InputError
 from channelsim.core.files import user_path
-from channelsim.results import csv_text
-from channelsim.results.folder import (
-    FORMAT_VERSION,
-    SLOT_LOG,
-    Folder,
-    read_manifest,
-    require_complete,
-)
+from channelsim.results.folder import FORMAT_VERSION, SLOT_LOG, Folder, require_complete
+
+_ROWS_PER_CHUNK = 4096
+# A label that a spreadsheet would take for a formula is written after an apostrophe. Those that
+# are already there count too, so that reading undoes exactly what writing did.
+_FORMULA = r"('*\s*[=+\-@\t\r])"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,23 +79,46 @@ TABLES = [table.name for table in fields(Results) if table.type is pd.DataFrame]
 
 def write_tables(folder: Folder, tables: dict[str, pd.DataFrame]) -> None:
     """Write each table as CSV, with its column types and its number of rows in the manifest."""
-    arrow = {
-        name: pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
-        for name, table in tables.items()
-    }
-    folder.manifest["columns"] = {
-        name: {column.name: str(column.type) for column in table.schema}
-        for name, table in arrow.items()
-    }
-    folder.manifest["rows"] = {name: len(table) for name, table in arrow.items()}
-    folder.manifest["log_files"] = len(folder.logs())
-    folder.publish({f"{name}.csv": csv_text.chunks(table) for name, table in arrow.items()})
+    types, rows, files = {}, {}, {}
+    for name, frame in tables.items():
+        table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+        types[name] = {column.name: str(column.type) for column in table.schema}
+        rows[name] = len(table)
+        files[f"{name}.csv"] = _csv_chunks(table)
+    folder.manifest |= {"columns": types, "rows": rows, "log_files": len(folder.logs())}
+    folder.publish(files)
+
+
+def csv_header(names: Iterable[str]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(re.sub(f"^{_FORMULA}", r"'\1", n) for n in names)
+    return line.getvalue().encode()
+
+
+def _csv_chunks(table: Any) -> Iterator[bytes]:
+    """An Arrow table's file, in pieces of bounded size. Nulls are empty cells."""
+    yield csv_header(table.column_names)
+    for first in range(0, len(table), _ROWS_PER_CHUNK):
+        rows = _replace_in_text(table.slice(first, _ROWS_PER_CHUNK), f"^{_FORMULA}", r"'\1")
+        sink = io.BytesIO()
+        pyarrow.csv.write_csv(rows, sink, pyarrow.csv.WriteOptions(include_header=False))
+        yield sink.getvalue()
+
+
+def _replace_in_text(table: Any, pattern: str, replacement: str) -> Any:
+    columns = [
+        pc.replace_substring_regex(column, pattern, replacement, max_replacements=1)
+        if column.type in (pa.string(), pa.large_string())
+        else column
+        for column in table.columns
+    ]
+    return pa.table(columns, names=table.column_names)
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """Read a complete study back from its folder."""
     path = user_path(folder)
-    if (manifest := read_manifest(path)) is None:
+    if not (manifest := Folder(path).manifest):
         raise InputError(f"{path} holds no results: it has no manifest.json from channelsim")
     if manifest.get("format_version", 0) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer channelsim; upgrade to read it")
@@ -106,9 +133,21 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
 
 
 def _read_table(folder: Path, name: str, manifest: dict[str, Any]) -> pd.DataFrame:
-    path = folder / f"{name}.csv"
+    """Read a table back. The manifest's types keep labels such as "36" and "NA" text."""
+    path, types = folder / f"{name}.csv", manifest["columns"][name]
+    options = (
+        pyarrow.csv.ReadOptions(column_names=[*types], skip_rows_after_names=1, use_threads=False),
+        pyarrow.csv.ParseOptions(newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=types),
+    )
     try:
-        table: pd.DataFrame = csv_text.read(path, manifest["columns"][name]).to_pandas()
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - 1))
+            if file.read() != b"\n":  # A number that lost its last digits would still be read.
+                raise ValueError("it is cut off within a line")
+            file.seek(0)
+            cells = pyarrow.csv.read_csv(file, *options)
+        table: pd.DataFrame = _replace_in_text(cells, f"^'{_FORMULA}", r"\1").to_pandas()
     except (OSError, ValueError) as error:
         raise _damaged(path, getattr(error, "strerror", None) or str(error)) from None
     if len(table) != (written := manifest.get("rows", {}).get(name, len(table))):

@@ -1,6 +1,6 @@
 """Building the tables of the sweep from each case's pooled runs; docs/results.md lists them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import chain, combinations, groupby
 from typing import Any
 
@@ -26,24 +26,22 @@ def make_tables(pooled: list[PooledRuns]) -> dict[str, pd.DataFrame]:
     ratios = np.array([[runs.ratios(metric) for metric in metrics] for runs in pooled])
     parts, wholes = ratios.transpose(2, 3, 0, 1)  # Each is (replication, case, metric).
     return {
-        "summary": _summary(pooled, metrics, parts, wholes),
+        "summary": _summary(pooled, metrics, Moments(parts, wholes)),
         "replications": _replications(pooled, metrics, quotient(parts, wholes)),
-        "curves": _concatenated(pooled, _curves),
+        "curves": _stacked(pooled, _curves),
         "comparisons": _comparisons(pooled, [metric for metric in _COMPARED if metric in metrics]),
         "gains": _gains(pooled),
-        "channels": _concatenated(pooled, _channels),
-        "transmitters": _concatenated(pooled, _transmitters),
-        "delays": _concatenated(pooled, lambda runs: runs.delay_tail),
-        "excerpt": _concatenated(pooled, _excerpt),
+        "channels": _stacked(pooled, _channels),
+        "transmitters": _stacked(pooled, _transmitters),
+        "delays": _stacked(pooled, lambda runs: runs.delay_tail),
+        "excerpt": _stacked(pooled, _excerpt),
     }
 
 
-def _table(
-    cases: Sequence[PooledRuns], columns: Columns, rows: int | list[int] = 1
-) -> pd.DataFrame:
+def _table(cases: list[PooledRuns], columns: Columns, rows: int | list[int] = 1) -> pd.DataFrame:
     """A table with so many rows for each case, whose key columns precede `columns`."""
     keys = pd.DataFrame([runs.case.keys for runs in cases])
-    return keys.take(np.arange(len(cases)).repeat(rows)).assign(**columns)
+    return keys.take(np.arange(len(cases)).repeat(rows)).reset_index(drop=True).assign(**columns)
 
 
 def _with_intervals(names: Iterable[str], moments: Moments) -> Columns:
@@ -55,17 +53,15 @@ def _with_intervals(names: Iterable[str], moments: Moments) -> Columns:
     return columns
 
 
-def _summary(
-    pooled: list[PooledRuns], metrics: list[str], parts: Floats, wholes: Floats
-) -> pd.DataFrame:
-    columns = _with_intervals(metrics, Moments(parts, wholes))
+def _summary(pooled: list[PooledRuns], metrics: list[str], moments: Moments) -> pd.DataFrame:
+    columns = _with_intervals(metrics, moments)
     for name in METRICS.keys() & metrics:
         if not METRICS[name].has_interval:
             del columns[f"{name}_ci"]
     for row, runs in enumerate(pooled):
         for name, value in runs.delay_quantiles.items():
             columns[name][row] = value
-    return _table(pooled, {"replications": len(parts)} | columns)
+    return _table(pooled, {"replications": pooled[0].scenario.run.replications} | columns)
 
 
 def _replications(pooled: list[PooledRuns], metrics: list[str], values: Floats) -> pd.DataFrame:
@@ -121,9 +117,7 @@ def _gains(pooled: list[PooledRuns]) -> pd.DataFrame:
     return _pair_table(pairs, columns)
 
 
-def _concatenated(
-    pooled: list[PooledRuns], columns_of: Callable[[PooledRuns], Columns]
-) -> pd.DataFrame:
+def _stacked(pooled: list[PooledRuns], columns_of: Callable[[PooledRuns], Columns]) -> pd.DataFrame:
     """A table of every case's rows, one case below the other. A case may have none."""
     pieces = {runs: piece for runs in pooled if (piece := columns_of(runs))}
     if not pieces:

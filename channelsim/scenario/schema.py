@@ -13,7 +13,8 @@ from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationIn
 from channelsim.channels.base import Realisation, Timing
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.section import Section, as_typed, scenario_folder
-from channelsim.oracle.setting import Interference, Setting
+from channelsim.oracle.outcomes import Interference
+from channelsim.oracle.setting import Setting
 from channelsim.radio.base import Radio, level_lookup, rate_grid
 from channelsim.radio.rewards import Price, new_price
 from channelsim.radio.standards import Wifi6

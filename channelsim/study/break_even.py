@@ -15,7 +15,7 @@ from channelsim.results.tables import Pair, gain_columns
 from channelsim.study.plan import Job, Study
 from channelsim.study.search import Search, oracle_break_even
 
-RunJobs = Callable[[list[Job]], dict[Job, PooledRuns]]
+RunJobs = Callable[[list[Job]], list[PooledRuns]]
 _ESTIMATE = ["status", "break_even", "break_even_low", "break_even_high"]
 # For each kind of gain: the metric that it is a difference of, and its prefix in break_even.csv.
 _METRICS = {"gain": "reward", "delay_gain_ms": "delay_mean_ms"}
@@ -69,16 +69,20 @@ class _GainCurve:
         versus = self._study.cases[self.case.rival or 0].policy.title
         return self.case.keys | {self.key: price, "versus": versus, "price": self.key}
 
-    def found(self, process_sets_cost: bool) -> dict[str, Any]:
-        """What the searches found, by the columns of break_even.csv."""
-        columns: dict[str, Any] = {"versus_twin": self.case.rival_is_twin}
-        is_overridden = process_sets_cost and self.key.lower() == "probe.cost"
+    def found(self, swept: list[PooledRuns], of_oracle: Callable[..., float]) -> dict[str, Any]:
+        """The curve's row of break_even.csv. `swept` is indexed by case."""
+        sets_cost = any(swept[case].flags.process_set_cost for case in self.cases)
+        sets_channel = any(swept[case].flags.process_set_channel for case in self.cases)
+        row = self.row(np.nan) | {"versus_twin": self.case.rival_is_twin}
+        # What a process would have done at another price is not known.
+        has_oracle = self.case.scenario.has_oracle and not (sets_cost or sets_channel)
+        row["oracle_break_even"] = of_oracle(self.case.point, self.key) if has_oracle else np.nan
         for kind, search in self._searches.items():
             found = search.found()
-            if is_overridden and found["status"] == "never ends":
+            if sets_cost and self.key.lower() == "probe.cost" and found["status"] == "never ends":
                 found = {"status": "overridden"}
-            columns |= {_PREFIXES[kind] + name: value for name, value in found.items()}
-        return columns
+            row |= {_PREFIXES[kind] + name: value for name, value in found.items()}
+        return row
 
 
 def break_even_tables(
@@ -88,15 +92,22 @@ def break_even_tables(
     curves = _gain_curves(study)
     while wanted := [(curve, *request) for curve in curves for request in curve.wanted()]:
         pooled = run_jobs([job for curve, _, price in wanted for job in curve.jobs(price)])
-        for curve, kind, price in wanted:
-            curve.add(kind, price, *(pooled[job] for job in curve.jobs(price)))
+        for (curve, kind, price), *pair in zip(wanted, pooled[::2], pooled[1::2], strict=True):
+            curve.add(kind, price, *pair)
     played = [(curve, price) for curve in curves for price in sorted(curve.played)]
     rows = pd.DataFrame([curve.row(price) for curve, price in played])
     gains = gain_columns([curve.played[price] for curve, price in played])
-    return {
-        "break_even": _break_even_table(study, swept, curves),
-        "break_even_search": rows.assign(**gains),
-    }
+
+    @cache
+    def of_oracle(point: int, key: str) -> float:
+        return oracle_break_even(study.points[point].scenario, key, study.replications)
+
+    columns = [*study.cases[0].keys, "price", *_ESTIMATE, "paid_at", "unpaid_at"]
+    columns += ["oracle_break_even", "versus", "versus_twin"]
+    if any(curve.case.scenario.traffic for curve in curves):
+        columns += [f"delay_{name}" for name in _ESTIMATE]
+    found = pd.DataFrame([curve.found(swept, of_oracle) for curve in curves], columns=columns)
+    return {"break_even": found, "break_even_search": rows.assign(**gains)}
 
 
 def _gain_curves(study: Study) -> list[_GainCurve]:
@@ -107,25 +118,3 @@ def _gain_curves(study: Study) -> list[_GainCurve]:
                 held = tuple(value for name, value in case.keys.items() if name != key)
                 groups[key, held].append(index)
     return [_GainCurve(study, key, cases) for (key, _), cases in groups.items()]
-
-
-def _break_even_table(
-    study: Study, swept: list[PooledRuns], curves: list[_GainCurve]
-) -> pd.DataFrame:
-    @cache
-    def of_oracle(point: int, key: str) -> float:
-        return oracle_break_even(study.points[point].scenario, key, study.replications)
-
-    rows = []
-    for curve in curves:
-        sets_cost = any(swept[case].flags.process_set_cost for case in curve.cases)
-        sets_channel = any(swept[case].flags.process_set_channel for case in curve.cases)
-        # What a process would have done at another price is not known.
-        has_oracle = curve.case.scenario.has_oracle and not (sets_cost or sets_channel)
-        oracle = of_oracle(curve.case.point, curve.key) if has_oracle else np.nan
-        rows.append(curve.row(np.nan) | curve.found(sets_cost) | {"oracle_break_even": oracle})
-    columns = [*study.cases[0].keys, "price", *_ESTIMATE, "paid_at", "unpaid_at"]
-    columns += ["oracle_break_even", "versus", "versus_twin"]
-    if any(curve.case.scenario.traffic for curve in curves):
-        columns += [f"delay_{name}" for name in _ESTIMATE]
-    return pd.DataFrame(rows, columns=columns)

@@ -1,24 +1,153 @@
-"""Where tasks run: in this process, on this machine's cores, or on a Dask cluster."""
+"""Where tasks run, in this process, on this machine's cores or on Dask, and their progress."""
 
 import os
 import pickle
 import platform
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 from channelsim.core.errors import InputError, RunError
 from channelsim.sim.world import World
 from channelsim.study.plan import Job, Study
-from channelsim.study.task_queue import TaskQueue
-from channelsim.study.tasks import Task, TaskResult, add_runs, run_task
+from channelsim.study.task_queue import Missing, TaskQueue
+from channelsim.study.tasks import Batch, Task, TaskResult, add_runs, run_task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Starting workers takes about a second, which a shorter study would not win back.
+_SECONDS_WORTH_WORKERS = 1.5
+_LEAST_SECONDS_PER_SLOT = 1e-7
+
+_Submit = Callable[[Task], Future[TaskResult]]
+_NewTask = Callable[[list[Batch]], Task]
+
+
+class Executor:
+    """Plays runs. By default it begins in this process, and starts workers if they take long."""
+
+    def __init__(self, study: Study, workers: int | None, scheduler: Any, quiet: bool) -> None:
+        if workers is not None and scheduler is not None:
+            raise InputError("give either --workers or --scheduler: a cluster has its own workers")
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be at least 1, not {workers}")
+        self._study, self._queue, self._quiet = study, TaskQueue(study), quiet
+        self.client = scheduler  # It may be an address until `connect`.
+        self._submit: _Submit | None = None
+        self._bar: Any = None  # It has one task, which rich numbers 0.
+        self._runs = 0  # The bar's total.
+        self.simulation_seconds = 0.0
+        self._seconds_here = 0.0  # How long to simulate before starting workers.
+        if workers is None and not scheduler:
+            from loky import cpu_count
+
+            workers = cpu_count()
+            if study.transmitter_slots() * _LEAST_SECONDS_PER_SLOT < _SECONDS_WORTH_WORKERS:
+                self._seconds_here = _SECONDS_WORTH_WORKERS
+        self._workers = workers or 1
+
+    def connect(self, stack: ExitStack) -> None:
+        """Reach the scheduler, if any. `stack` closes the client, the workers and the bar."""
+        self._stack = stack
+        if not self.client:
+            return
+        try:
+            from distributed import Client
+        except ImportError:
+            remedy = "install channelsim's `cluster` extra"
+            raise InputError(f"a scheduler needs Dask: {remedy}") from None
+        if not isinstance(address := self.client, Client):
+            try:
+                self.client = stack.enter_context(Client(address, set_as_default=False, timeout=10))
+            except (OSError, ValueError, TypeError) as error:
+                raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+
+    def run(self, missing: Missing, new_task: _NewTask) -> Iterator[TaskResult]:
+        """Play a round of runs: first the sweep's, and then each of the break-even search's."""
+        self._queue.refill(missing)
+        self._announce(len(missing) * self._study.replications, self._queue.runs_left)
+        for result in self._play(new_task):
+            yield result
+            self._queue.note_timing(result)
+            self.simulation_seconds += result.seconds
+
+    def _play(self, new_task: _NewTask) -> Iterator[TaskResult]:
+        queue = self._queue
+        if not self._submit and not self.client:
+            queue.share_among(1)
+            is_alone = min(self._workers, queue.runs_left) == 1
+            while queue.runs_left and (is_alone or self.simulation_seconds < self._seconds_here):
+                yield run_task(self._study, new_task(queue.take()), self._advance)
+        if queue.runs_left:
+            self._submit = self._submit or self._start_workers()
+            yield from self._drain(self._submit, new_task)
+
+    def _start_workers(self) -> _Submit:
+        from channelsim.plugins.pickling import Packer
+
+        payload = Packer().pack(self._study)
+        if self.client:
+            return self._stack.enter_context(_dask_pool(payload, self.client))
+        from loky import ProcessPoolExecutor  # Unlike multiprocessing, it reruns no user's script.
+
+        self._workers = min(self._workers, self._queue.runs_left)
+        start = partial(_start_worker, payload, os.getpid())
+        pool = ProcessPoolExecutor(self._workers, initializer=start, env=_ONE_THREAD)
+        self._stack.callback(pool.shutdown, kill_workers=True)
+        pool.submit(int)  # Starts the workers, which import while this process compiles.
+        _compile_once(self._study)
+        return partial(pool.submit, _run_in_worker)
+
+    def _drain(self, submit: _Submit, new_task: _NewTask) -> Iterator[TaskResult]:
+        """Run all queued tasks on workers, with few in flight so that results never pile up."""
+        running: set[Future[TaskResult]] = set()
+        queue, workers, count_at = self._queue, 0, 0.0
+        try:
+            while queue.runs_left or running:
+                if self.client and time.monotonic() >= count_at:  # Its workers come and go.
+                    self._workers = max(1, sum(self.client.nthreads().values()))
+                    count_at = time.monotonic() + 5
+                if workers != self._workers:
+                    queue.share_among(workers := self._workers)
+                while queue.runs_left and len(running) < 2 * workers:
+                    running.add(submit(new_task(queue.take())))
+                finished, running = wait(running, timeout=5, return_when=FIRST_COMPLETED)
+                # What succeeded is stored before a failure ends the study.
+                for future in sorted(finished, key=lambda done: done.exception() is not None):
+                    yield future.result()
+                    self._advance(sum(batch.runs for batch in future.result().task.batches))
+        except (BrokenExecutor, CancelledError) as error:
+            raise RunError(f"a worker died ({type(error).__name__})") from error
+        finally:
+            for future in running:
+                future.cancel()
+
+    def _announce(self, runs: int, runs_left: int) -> None:
+        """Tell of a round on standard error, and on a terminal begin or extend the bar."""
+        is_sweep = not self._runs
+        self._runs += runs if is_sweep else runs_left
+        if self._bar:
+            self._bar.update(0, total=self._runs, description="Finding the break-even")
+        if self._quiet or not is_sweep:
+            return
+        if stored := runs - runs_left:
+            print(f"{stored:,} of {runs:,} runs are stored already.", file=sys.stderr, flush=True)
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = Progress(console=Console(stderr=True), transient=True)
+            bar.add_task(f"{runs:,} runs", total=runs, completed=stored)
+            self._bar = self._stack.enter_context(bar)
+
+    def _advance(self, runs: float) -> None:
+        if self._bar:
+            self._bar.advance(0, runs)
 
 
 class _PickledStudy:
@@ -47,37 +176,6 @@ class _PickledStudy:
 _worker_study: _PickledStudy
 
 
-class WorkerPool(NamedTuple):
-    """Workers that take tasks, on this machine or on a cluster."""
-
-    submit: Callable[[Task], Future[TaskResult]]
-    size: Callable[[], int]  # How many tasks it can run now; a cluster's workers come and go.
-
-
-def drain(pool: WorkerPool, queue: TaskQueue) -> Iterator[TaskResult]:
-    """Run all queued tasks, with few in flight so that results never pile up."""
-    running: set[Future[TaskResult]] = set()
-    size, sized_at = pool.size(), time.monotonic()
-    queue.share_among(size)
-    try:
-        while queue.runs_left or running:
-            if time.monotonic() > sized_at + 5:
-                if (latest := pool.size()) != size:
-                    queue.share_among(latest)
-                size, sized_at = latest, time.monotonic()
-            while queue.runs_left and len(running) < 2 * size:
-                running.add(pool.submit(queue.next_task()))
-            finished, running = wait(running, timeout=5, return_when=FIRST_COMPLETED)
-            # What succeeded is stored before a failure ends the study.
-            for future in sorted(finished, key=lambda done: done.exception() is not None):
-                yield future.result()
-    except (BrokenExecutor, CancelledError) as error:
-        raise RunError(f"a worker died ({type(error).__name__})") from error
-    finally:
-        for future in running:
-            future.cancel()
-
-
 def _start_worker(payload: bytes, parent: int) -> None:
     global _worker_study
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
@@ -96,12 +194,6 @@ def _run_in_worker(task: Task) -> TaskResult:
     return _worker_study.run(task)
 
 
-def _payload(study: Study) -> bytes:
-    from channelsim.plugins.pickling import Packer
-
-    return Packer().pack(study)
-
-
 def _compile_once(study: Study) -> None:
     """Play one slot of each kind of run here, so that the workers find its kernels cached."""
     seen = set()
@@ -117,51 +209,16 @@ def _compile_once(study: Study) -> None:
 
 
 @contextmanager
-def local_pool(study: Study, workers: int) -> Iterator[WorkerPool]:
-    """Start local workers with loky, which unlike multiprocessing reruns no user's script."""
-    from loky import ProcessPoolExecutor
-
-    executor = ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(_payload(study), os.getpid()), env=_ONE_THREAD
-    )
-    try:
-        executor.submit(int)  # Starts the workers, which import while this process compiles.
-        _compile_once(study)
-        yield WorkerPool(lambda task: executor.submit(_run_in_worker, task), lambda: workers)
-    finally:
-        executor.shutdown(kill_workers=True)
-
-
-@contextmanager
-def connect(scheduler: Any) -> Iterator[Any]:
-    """Yield the Dask client that is given, or a new one for a scheduler's address."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("a scheduler needs Dask: install channelsim's `cluster` extra") from None
-    with ExitStack() as stack:
-        if not isinstance(scheduler, Client):
-            try:
-                scheduler = stack.enter_context(Client(scheduler, set_as_default=False, timeout=10))
-            except (OSError, ValueError, TypeError) as error:
-                raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
-        yield scheduler
-
-
-@contextmanager
-def dask_pool(study: Study, client: Any) -> Iterator[WorkerPool]:
+def _dask_pool(payload: bytes, client: Any) -> Iterator[_Submit]:
     """Use a Dask cluster's workers, each of which is sent the study once."""
     from distributed import KilledWorker
 
     # As a task, not scattered: the scheduler can then make it again when its worker dies.
-    pickled = client.submit(_PickledStudy, _payload(study), pure=False)
-    executor = client.get_executor(pure=False)
+    pickled = client.submit(_PickledStudy, payload, pure=False)
+    pool = client.get_executor(pure=False)
     try:
-        yield WorkerPool(
-            lambda task: executor.submit(_PickledStudy.run, pickled, task),
-            lambda: max(1, sum(client.nthreads().values())),
-        )
+        yield partial(pool.submit, _PickledStudy.run, pickled)
     except KilledWorker as error:
         raise RunError(f"a task killed every worker that tried it: {error}") from error
     finally:
-        executor.shutdown(wait=False)
+        pool.shutdown(wait=False)

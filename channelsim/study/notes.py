@@ -8,10 +8,6 @@ from channelsim.results.metrics import ROUNDING
 from channelsim.results.pooled import PooledRuns
 from channelsim.study.plan import Study
 
-_ADAPTATION = {
-    "ideal": "Link adaptation is ideal: every send gets the channel's rate.",
-    "measured": "Link adaptation is measured: a send names its rate, and gets that or nothing.",
-}
 _MOST_CHANNEL_NOTES = 6
 
 
@@ -22,11 +18,12 @@ def _distinct(sentences: Iterable[str]) -> list[str]:
 def assumptions(study: Study) -> Iterator[str]:
     """The modelling assumptions that the results rest on, for the manifest."""
     scenarios = [point.scenario for point in study.points]
-    adaptations = {s.link.adaptation for s in scenarios}
-    if len(adaptations) > 1:
+    if all(s.link.measured for s in scenarios):
+        yield "Link adaptation is measured: a send names its rate, and gets that or nothing."
+    elif any(s.link.measured for s in scenarios):
         yield "Link adaptation is ideal at some points and measured at others."
     else:
-        yield _ADAPTATION[adaptations.pop()]
+        yield "Link adaptation is ideal: every send gets the channel's rate."
     if any(s.probe.noise_db or s.probe.age_us for s in scenarios):
         yield "A probe's reading can be noisy or stale."
     else:
@@ -44,7 +41,7 @@ def assumptions(study: Study) -> Iterator[str]:
     if any(s.network.has_neighbours for s in scenarios):
         yield "Beside neighbours, a policy is judged by the first transmitter, which alone runs it."
     elif any(s.network.transmitters > 1 for s in scenarios):
-        yield "Figures are totals over the transmitters."
+        yield "Metrics are totals over the transmitters."
 
 
 def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,18 +43,15 @@ class Study:
         self.featured_point = featured_point(scenario)
         self.price_keys = [key for key in scenario.sweep if key.lower() in PRICE_KEYS]
         self.source_digest = results_digest()
-        self._column_types = {
-            key: _common_type(point.values[key] for point in self.points) for key in scenario.sweep
-        }
+        # Each point's value of each swept key, in the one type that the key's column has.
+        types = {key: _common_type([p.values[key] for p in self.points]) for key in scenario.sweep}
+        self.swept_values = [
+            {key: kind(point.values[key]) for key, kind in types.items()} for point in self.points
+        ]
         self.cases: list[Case] = []
         for point in range(len(self.points)):
             self._add_cases(point)
         self.refuse_over(len(self.cases) * self.replications, limits.RUNS, "runs")
-
-    def swept_values(self, point: int) -> dict[str, Any]:
-        """A point's value of each swept key, in the one type that the key's column has."""
-        values = self.points[point].values
-        return {key: kind(values[key]) for key, kind in self._column_types.items()}
 
     def _add_cases(self, point: int) -> None:
         """Add a case for each policy and, in a price sweep, for each twin that is not listed."""
@@ -78,7 +73,7 @@ class Study:
                 rivals[index] = first + len(policies), True
                 policies.append(twin.model_copy(update={"label": label}))
         for index, policy in enumerate(policies):
-            keys = self.swept_values(point) | {"policy": policy.title}
+            keys = self.swept_values[point] | {"policy": policy.title}
             rival_case, is_twin = rivals.get(index, (None, False))
             self.cases.append(Case(point, scenario, policy, keys, rival_case, is_twin))
 
@@ -94,18 +89,6 @@ class Study:
         """The number of slots that the sweep plays, summed over runs and transmitters."""
         scenarios = (case.scenario for case in self.cases)
         return self.replications * sum(s.run.slots * s.network.transmitters for s in scenarios)
-
-    def groups(self, jobs: Iterable[Job], most_jobs: int) -> list[list[Job]]:
-        """Group the jobs that can share their fading. Under a user's process, none can."""
-        groups = defaultdict(list)
-        for job in jobs:
-            groups[self.cases[job.case].scenario.world_key].append(job)
-        size = 1 if self.process else most_jobs
-        return [
-            group[first : first + size]
-            for group in groups.values()
-            for first in range(0, len(group), size)
-        ]
 
     @cached_property
     def digest(self) -> str:
@@ -125,7 +108,7 @@ def models(scenario: Scenario) -> list[Any]:
     return [*scenario.channels, *scenario.policies, *scenario.network.neighbours]
 
 
-def _common_type(values: Iterable[Any]) -> type:
+def _common_type(values: list[Any]) -> type:
     kinds = set(map(type, values))
     return kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
 

@@ -1,63 +1,45 @@
 """Running a study into a folder, from wherever an earlier run of it stopped."""
 
+import itertools
+import json
+import math
 import platform
 import sys
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import cache
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
-from typing import Any, Protocol
+from zipfile import BadZipFile
+
+import numpy as np
 
 from channelsim import __version__
 from channelsim.core import limits
-from channelsim.core.errors import InputError, RunError
+from channelsim.core.errors import RunError
+from channelsim.core.files import atomic_write, unfinished_path
 from channelsim.plugins.plugin import Plugin
-from channelsim.results.folder import FORMAT_VERSION, Folder
-from channelsim.results.pooled import Outcomes, PooledRuns
+from channelsim.results.folder import FORMAT_VERSION, PARTS, SLOT_LOG, Folder
+from channelsim.results.pooled import PooledRuns, StackedRuns
 from channelsim.results.stored import TABLES, Results, write_tables
 from channelsim.results.tables import make_tables
-from channelsim.study import executors
 from channelsim.study.break_even import break_even_tables
+from channelsim.study.executors import Executor
 from channelsim.study.notes import assumptions, notes
 from channelsim.study.plan import Job, Study, models
-from channelsim.study.store import Store
-from channelsim.study.task_queue import TaskQueue
-from channelsim.study.tasks import TaskResult, run_task
+from channelsim.study.tasks import Batch, Task, TaskResult
 
 _OUR_NAMES = [*(f"{name}.csv" for name in TABLES), "report.html", "figures"]
-# Starting workers takes about a second, which a shorter study would not win back.
-_SECONDS_WORTH_WORKERS = 1.5
-_LEAST_SECONDS_PER_SLOT = 1e-7
 _PACKAGES = (
     *("numpy", "scipy", "numba", "llvmlite", "simpy", "pandas", "pyarrow"),
     *("pydantic", "pydantic_core", "cloudpickle"),
 )
 
 
-class Progress(Protocol):
-    """What is told of each new round of jobs, and of the runs as they are played."""
-
-    def extend(self, runs_left: int, runs: int) -> None: ...
-
-    def advance(self, runs: float) -> None: ...
-
-
 def run_study(
-    study: Study,
-    path: Path,
-    progress: Progress,
-    *,
-    workers: int | None,
-    scheduler: Any,
-    log_slots: bool,
-    overwrite: bool,
+    study: Study, executor: Executor, path: Path, log_slots: bool, overwrite: bool
 ) -> Results:
     """Run a study into the folder `path`. Nothing is written until every check has passed."""
-    if workers is not None and scheduler is not None:
-        raise InputError("give either --workers or --scheduler: a cluster has its own workers")
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}")
     digest, folder = study.digest, Folder(path)
     folder.refuse_if_foreign(digest, overwrite, _OUR_NAMES)
     # A log that was begun goes on, so that it never covers only some of the runs.
@@ -65,16 +47,26 @@ def run_study(
     if log_slots:
         study.refuse_over(study.transmitter_slots(), limits.SLOT_LOG_ROWS, "rows of slot log")
     with ExitStack() as stack:
-        client = scheduler and stack.enter_context(executors.connect(scheduler))
+        executor.connect(stack)
         stack.enter_context(folder.held())
         folder.refuse_if_foreign(digest, overwrite, _OUR_NAMES)  # Again, now under the lock.
         try:
             _prepare_folder(study, folder, afresh=not folder.resumes(digest, overwrite))
-            store = Store(folder, log_slots, shares_disk=not client)
-            runner = _JobRunner(study, store, progress, stack, workers, client)
-            return _run_and_publish(study, folder, runner)
+            store = _Store(study, executor, folder, log_slots)
+            swept = store.pooled([Job(case) for case in range(len(study.cases))])
+            made = make_tables(swept) | break_even_tables(study, swept, store.pooled)
+            tables = {name: table for name, table in made.items() if len(table)}
+            write_tables(folder, tables)
+            folder.update_manifest(
+                featured_point=study.swept_values[study.featured_point],
+                assumptions=list(assumptions(study)),
+                notes=list(notes(study, swept)),
+                simulation_seconds=executor.simulation_seconds,
+                complete=True,
+            )
         except OSError as error:
             raise RunError(f"{path}: {error.strerror or error}") from error
+    return Results(folder.manifest, path, **tables)
 
 
 def _prepare_folder(study: Study, folder: Folder, afresh: bool) -> None:
@@ -99,9 +91,8 @@ def _prepare_folder(study: Study, folder: Folder, afresh: bool) -> None:
 
 def _package_versions(study: Study) -> dict[str, str]:
     """The version of every package that can change a number: ours, then those of the plug-ins."""
-    values = [study.process]
-    for point in study.points:
-        values += [value for model in models(point.scenario) for value in vars(model).values()]
+    entries = [model for point in study.points for model in models(point.scenario)]
+    values = [study.process, *(value for model in entries for value in vars(model).values())]
     modules = {name for value in values if isinstance(value, Plugin) for name in value.libraries}
     modules -= {"channelsim", "__main__", *_PACKAGES, *sys.stdlib_module_names}
     providers = packages_distributions() if modules else {}  # It is slow.
@@ -110,83 +101,83 @@ def _package_versions(study: Study) -> dict[str, str]:
     return {"channelsim": __version__, "python": platform.python_version()} | versions
 
 
-class _JobRunner:
-    """Plays the runs that are not stored yet, stores them, and pools them by job.
+class _Store:
+    """A study's runs, pooled by job. Those that its folder lacks are played when asked for.
 
-    By default it begins in this process, and starts workers once the study proves long enough.
+    Each task leaves a file in parts/, and its slot log under the same stem in slots.parquet/.
     """
 
-    def __init__(
-        self,
-        study: Study,
-        store: Store,
-        progress: Progress,
-        stack: ExitStack,
-        workers: int | None,
-        client: Any,
-    ) -> None:
-        self._study, self._store, self._progress = study, store, progress
-        self._stack, self._client = stack, client
-        self._queue = TaskQueue(study, store.new_task)
-        self._worker_pool: executors.WorkerPool | None = None
-        self._pooled: dict[Job, PooledRuns] = {}
-        self.simulation_seconds = 0.0
-        self._add_outcomes(store.load())
-        seconds_here = 0.0
-        if workers is None and not client:
-            from loky import cpu_count
+    def __init__(self, study: Study, executor: Executor, folder: Folder, log_slots: bool) -> None:
+        self._executor, self._log_slots = executor, log_slots
+        self._parts, self._logs = folder.path.absolute() / PARTS, folder.path.absolute() / SLOT_LOG
+        self._parts.mkdir(exist_ok=True)
+        if log_slots:
+            self._logs.mkdir(exist_ok=True)
+        numbers = [int(path.stem.removeprefix("task-")) for path in folder.parts()]
+        self._stems = (f"task-{n:09d}" for n in itertools.count(max(numbers, default=0) + 1))
+        self._pool = cache(lambda job: PooledRuns(study.cases[job.case]))
+        self._load(folder)
 
-            workers = cpu_count()
-            if study.transmitter_slots() * _LEAST_SECONDS_PER_SLOT < _SECONDS_WORTH_WORKERS:
-                seconds_here = _SECONDS_WORTH_WORKERS
-        self._workers, self._here_until = workers or 1, time.monotonic() + seconds_here
+    def pooled(self, jobs: list[Job]) -> list[PooledRuns]:
+        """Every replication of each of these jobs."""
+        missing = {job: self._pool(job).missing() for job in jobs}
+        for result in self._executor.run(missing, self._new_task):
+            self._save(result)
+        return [self._pool(job) for job in jobs]
 
-    def run_jobs(self, jobs: list[Job]) -> dict[Job, PooledRuns]:
-        """Return every replication of these jobs, playing those that are missing."""
-        self._queue.refill({job: self._store.done(job, self._study.replications) for job in jobs})
-        self._progress.extend(self._queue.runs_left, len(jobs) * self._study.replications)
-        for result in self._run_tasks():
-            self._store.add(result)
-            self._add_outcomes(result.outcomes)
-            self._queue.note_timing(result)
-            self.simulation_seconds += result.seconds
-        return {job: self._pooled[job] for job in jobs}
+    def _load(self, folder: Folder) -> None:
+        """Pool what earlier commands stored, unless it is damaged or lacks a log that is wanted."""
+        orphans = {log.stem: log for log in folder.logs()}
+        for path in folder.parts():
+            try:
+                stored = list(_read_part(path))
+            except (BadZipFile, EOFError, ValueError):
+                path.unlink()
+                continue
+            has_log = orphans.pop(path.stem, None)
+            for job, runs in stored:
+                if has_log or not (self._log_slots and job.is_swept):
+                    self._pool(job).offer(runs)
+        for log in orphans.values():  # Its runs will be played again.
+            log.unlink()
 
-    def _add_outcomes(self, finished: Iterable[tuple[Job, Outcomes]]) -> None:
-        for job, outcomes in finished:
-            if job not in self._pooled:
-                self._pooled[job] = PooledRuns(self._study.cases[job.case])
-            self._pooled[job].offer(outcomes)
+    def _new_task(self, batches: list[Batch]) -> Task:
+        """Name a task, and say where its log goes. Its jobs are all swept, or none is."""
+        logs_slots = self._log_slots and batches[0].jobs[0].is_swept
+        is_streamed = logs_slots and not self._executor.client
+        log_path = unfinished_path(self._parts) if is_streamed else None
+        return Task(batches, next(self._stems), logs_slots, log_path)
 
-    def _run_tasks(self) -> Iterator[TaskResult]:
-        queue, study = self._queue, self._study
-        workers = min(self._workers, queue.runs_left)
-        if not self._worker_pool and not self._client:
-            queue.share_among(1)
-            while queue.runs_left and (workers == 1 or time.monotonic() < self._here_until):
-                yield run_task(study, queue.next_task(), self._progress.advance)
-        if queue.runs_left:
-            self._worker_pool = self._worker_pool or self._stack.enter_context(
-                executors.dask_pool(study, self._client)
-                if self._client
-                else executors.local_pool(study, workers)
-            )
-            for result in executors.drain(self._worker_pool, queue):
-                yield result
-                self._progress.advance(sum(batch.runs for batch in result.task.batches))
+    def _save(self, result: TaskResult) -> None:
+        """Store a task's log and then its numbers, so that no stored run lacks its log."""
+        log_path = self._logs / f"{result.task.stem}.parquet"
+        if result.task.log_path:
+            result.task.log_path.replace(log_path)
+        elif result.log:
+            with atomic_write(log_path) as file:
+                file.write(result.log)
+        _write_part(self._parts / f"{result.task.stem}.npz", result.runs)
+        for job, runs in result.runs:
+            self._pool(job).offer(runs)
 
 
-def _run_and_publish(study: Study, folder: Folder, runner: _JobRunner) -> Results:
-    """Play the sweep and the break-even searches, write the tables, and complete the manifest."""
-    swept = list(runner.run_jobs([Job(case) for case in range(len(study.cases))]).values())
-    made = make_tables(swept) | break_even_tables(study, swept, runner.run_jobs)
-    tables = {name: table.reset_index(drop=True) for name, table in made.items() if len(table)}
-    write_tables(folder, tables)
-    folder.update_manifest(
-        featured_point=study.swept_values(study.featured_point),
-        assumptions=list(assumptions(study)),
-        notes=list(notes(study, swept)),
-        simulation_seconds=runner.simulation_seconds,
-        complete=True,
-    )
-    return Results(folder.manifest, folder.path, **tables)
+def _write_part(path: Path, stored: list[tuple[Job, StackedRuns]]) -> None:
+    """Write an archive of two members: all the numbers in a row, and JSON on whose they are."""
+    layout, values = [], []
+    for job, (replications, *names, arrays) in stored:
+        shapes = {name: array.shape for name, array in arrays.items()}
+        layout.append([job, [replications.start, replications.stop], *names, shapes])
+        values += [array.ravel() for array in arrays.values()]
+    with atomic_write(path) as file:
+        np.savez(file, layout=json.dumps(layout).encode(), values=np.concatenate(values))
+
+
+def _read_part(path: Path) -> Iterator[tuple[Job, StackedRuns]]:
+    with path.open("rb") as file, np.load(file) as archive:
+        layout, values = json.loads(archive["layout"].item()), archive["values"]
+    for job, span, metric_names, transmitter_metric_names, shapes in layout:
+        arrays = {}
+        for name, shape in shapes.items():
+            size = math.prod(shape)
+            arrays[name], values = values[:size].reshape(shape), values[size:]
+        yield Job(*job), StackedRuns(range(*span), metric_names, transmitter_metric_names, arrays)

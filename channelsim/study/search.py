@@ -12,7 +12,7 @@ import numpy as np
 from channelsim.core.arrays import Floats
 from channelsim.oracle import theory
 from channelsim.oracle.best import Oracle
-from channelsim.results.statistics import mean_and_interval
+from channelsim.results.statistics import Moments
 from channelsim.scenario.schema import Scenario
 
 _END_SHARE = 0.01
@@ -47,7 +47,8 @@ class Search:
         """
         if price == 0:
             self._threshold = _END_SHARE * gains
-        mean, half_width = mean_and_interval(gains - self._threshold)
+        margins = Moments((gains - self._threshold)[:, None])
+        mean, half_width = np.ravel(margins.mean_and_interval()).tolist()
         mean = -math.inf if math.isnan(mean) else mean - negligible
         half_width = 0.0 if math.isnan(half_width) else half_width
         self._margins[price] = mean - half_width, mean, mean + half_width

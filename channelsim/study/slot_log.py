@@ -1,8 +1,9 @@
 """The slot log: streaming every slot of a task to a Parquet file."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -22,23 +23,14 @@ def _repeated(value: Any, rows: int) -> Any:
 
 
 class SlotLog:
-    """One task's Parquet file, written a row group at a time."""
+    """One task's Parquet file, written a row group at a time, and closed by `stack`."""
 
-    def __init__(self, study: Study, sink: Path | BinaryIO) -> None:
-        self._sink, self._key_names = sink, list(study.cases[0].keys)
+    def __init__(self, study: Study, sink: Path | BinaryIO, stack: ExitStack) -> None:
+        self._sink, self._stack, self._key_names = sink, stack, list(study.cases[0].keys)
         self._is_network = any(point.scenario.network.transmitters > 1 for point in study.points)
         self._writer: Any = None
         self._waiting: list[Any] = []
         self._waiting_rows = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        if self._waiting and not failure:
-            self._flush()
-        if self._writer:
-            self._writer.close()
 
     def listener(self, keys: dict[str, Any], run: Transmitters) -> Callable[[int, int], None]:
         """A callback that logs each burst of a run, in rows that begin with `keys`."""
@@ -62,18 +54,21 @@ class SlotLog:
         self._waiting.append(pa.table(columns))
         self._waiting_rows += len(played.slot)
         if self._waiting_rows >= _ROWS_PER_GROUP or len(self._waiting) >= _BURSTS_PER_GROUP:
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        if not self._waiting:
+            return
         table = pa.concat_tables(self._waiting).combine_chunks()
-        # Without Arrow's own schema in the file, names read back as plain text.
-        self._writer = self._writer or pq.ParquetWriter(
-            self._sink,
-            table.schema,
-            store_schema=False,
-            use_dictionary=[name for name in table.column_names if name != "slot"],
-            column_encoding={"slot": "DELTA_BINARY_PACKED"},
-            write_statistics=[*self._key_names, "replication", "slot"],
-        )
+        if not self._writer:
+            self._writer = pq.ParquetWriter(
+                self._sink,
+                table.schema,
+                store_schema=False,  # Without Arrow's own schema, names read back as plain text.
+                use_dictionary=[name for name in table.column_names if name != "slot"],
+                column_encoding={"slot": "DELTA_BINARY_PACKED"},
+                write_statistics=[*self._key_names, "replication", "slot"],
+            )
+            self._stack.callback(self._writer.close)
         self._writer.write_table(table)
         self._waiting, self._waiting_rows = [], 0

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
@@ -15,7 +15,7 @@ from channelsim.core.digest import results_digest
 from channelsim.core.errors import RunError
 from channelsim.plugins.plugin import describe
 from channelsim.results.outcome import outcome
-from channelsim.results.pooled import Outcomes, stack_outcomes
+from channelsim.results.pooled import StackedRuns, stack_outcomes
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.controls import Controls
 from channelsim.sim.transmitters import Transmitters
@@ -27,9 +27,7 @@ if TYPE_CHECKING:
 
 _EXCERPT_SLOTS = 100
 
-OnProgress = Callable[[float], None]
-"""A callback that is given the size of each burst played, as a number of runs."""
-JobOutcomes = list[tuple[Job, Outcomes]]
+OnProgress = Callable[[float], None]  # It is given the size of each burst played, in runs.
 
 
 class Batch(NamedTuple):
@@ -47,17 +45,16 @@ class Task(NamedTuple):
     """The batches that a worker plays in one call."""
 
     batches: list[Batch]
-    number: int
+    stem: str  # Of its files.
     logs_slots: bool
-    log_path: Path | None
-    """Where a worker on this machine streams the slot log; one elsewhere returns it."""
+    log_path: Path | None  # Where a local worker streams the slot log; one elsewhere returns it.
 
 
 class TaskResult(NamedTuple):
     """What a worker returns for a task."""
 
     task: Task
-    outcomes: JobOutcomes
+    runs: list[tuple[Job, StackedRuns]]
     log: bytes | None
     seconds: float
 
@@ -66,15 +63,16 @@ def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) ->
     """Play a task in this process. Every executor calls this."""
     if study.source_digest != results_digest():
         raise RunError("a worker has another version of channelsim; install the same one on all")
-    began, buffer, log, outcomes = time.perf_counter(), BytesIO(), None, []
+    began, buffer, log = time.perf_counter(), BytesIO(), None
     with ExitStack() as stack:
         if task.logs_slots:
             from channelsim.study.slot_log import SlotLog
 
-            log = stack.enter_context(SlotLog(study, task.log_path or buffer))
-        for batch in task.batches:
-            outcomes += _run_batch(study, batch, log, on_progress)
-    return TaskResult(task, outcomes, buffer.getvalue() or None, time.perf_counter() - began)
+            log = SlotLog(study, task.log_path or buffer, stack)
+        runs = [run for batch in task.batches for run in _run_batch(study, batch, log, on_progress)]
+        if log:
+            log.flush()
+    return TaskResult(task, runs, buffer.getvalue() or None, time.perf_counter() - began)
 
 
 def add_runs(study: Study, jobs: tuple[Job, ...], world: World) -> dict[Job, Transmitters]:
@@ -92,7 +90,7 @@ def add_runs(study: Study, jobs: tuple[Job, ...], world: World) -> dict[Job, Tra
 
 def _run_batch(
     study: Study, batch: Batch, log: "SlotLog | None", on_progress: OnProgress | None
-) -> JobOutcomes:
+) -> Iterator[tuple[Job, StackedRuns]]:
     scenario, outcomes, excerpts = study.cases[batch.jobs[0].case].scenario, defaultdict(list), {}
     runs_per_slot = len(batch.jobs) / scenario.run.slots
     for replication in batch.replications:
@@ -112,13 +110,11 @@ def _run_batch(
             # Left in cycles, the policies' states would pile up until the next collection.
             runs.pop(job).listeners.clear()
         world.players.clear()
-    stacked = {
-        job: stack_outcomes(batch.replications, outcomes[job], metrics_only=not job.is_swept)
-        for job in batch.jobs
-    }
-    for job, excerpt in excerpts.items():
-        stacked[job].arrays["excerpt"] = excerpt
-    return list(stacked.items())
+    for job in batch.jobs:
+        stacked = stack_outcomes(batch.replications, outcomes[job], metrics_only=not job.is_swept)
+        if job in excerpts:
+            stacked.arrays["excerpt"] = excerpts[job]
+        yield job, stacked
 
 
 def _play(study: Study, world: World, first_run: Transmitters) -> None:

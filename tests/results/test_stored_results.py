@@ -11,7 +11,7 @@ from tools import csv_rows, rayleigh, run, scenario
 import channelsim
 from channelsim import InputError, load_results
 from channelsim.results import stored
-from channelsim.study import runner
+from channelsim.study import executors
 
 STUDY = scenario(rayleigh([9, 12]), replications=10, slots=200)
 
@@ -97,7 +97,7 @@ def test_after_a_cut_manifest_the_same_command_resumes(tmp_path, monkeypatch, si
         (tmp_path / "manifest.json").unlink()
     with pytest.raises(InputError, match=r"manifest\.json is missing, cut.*same run command"):
         load_results(tmp_path)
-    monkeypatch.setattr(runner, "run_task", None)  # Nothing is played again.
+    monkeypatch.setattr(executors, "run_task", None)  # Nothing is played again.
     run(STUDY, out=tmp_path)
     pd.testing.assert_frame_equal(load_results(tmp_path).summary, first.summary)
     assert (tmp_path / "gains.csv").read_text() == "mine"

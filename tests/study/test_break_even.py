@@ -9,7 +9,7 @@ from tools import WIFI_RATES, assert_mean, discrete, rayleigh, rayleigh_wifi_law
 from channelsim import InputError, analyze, load_results, probe, send
 from channelsim.policies.base import Learner
 from channelsim.scenario.entries import POLICIES
-from channelsim.study import runner
+from channelsim.study import executors
 from channelsim.study.search import Search
 
 # Probing the first and falling back to the second earns (4 + 1.5) / 2; a blind send earns 2.
@@ -117,7 +117,7 @@ def test_further_prices_are_stored_and_stay_out_of_the_log(tmp_path, monkeypatch
     first = run(tables, out=tmp_path, log_slots=True)
     assert len(first.slots) == 2 * 2 * 4 * 1000
     pd.testing.assert_frame_equal(load_results(tmp_path).break_even_search, first.break_even_search)
-    monkeypatch.setattr(runner, "run_task", lambda *_: pytest.fail("it ran again"))
+    monkeypatch.setattr(executors, "run_task", lambda *_: pytest.fail("it ran again"))
     pd.testing.assert_frame_equal(run(tables, out=tmp_path).break_even, first.break_even)
 
 

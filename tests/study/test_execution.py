@@ -18,7 +18,7 @@ from tools import rayleigh, run, scenario
 import channelsim
 from channelsim import InputError, RunError, load_results, send
 from channelsim.results.stored import TABLES
-from channelsim.study import runner
+from channelsim.study import executors, runner
 
 POLICY = """
 from channelsim import send
@@ -124,13 +124,13 @@ def test_adding_a_policy_or_a_point_changes_no_other_s_numbers():
 
 def test_more_replications_run_only_the_new_ones(varied, tmp_path, monkeypatch):
     run(varied, set={"run.replications": 3}, out=tmp_path / "out")
-    played, run_task = [], runner.run_task
+    played, run_task = [], executors.run_task
 
     def spy(study, task, progress):
         played.extend(number for batch in task.batches for number in batch.replications)
         return run_task(study, task, progress)
 
-    monkeypatch.setattr(runner, "run_task", spy)
+    monkeypatch.setattr(executors, "run_task", spy)
     extended = run(varied, out=tmp_path / "out")
     assert played == [3, 4, 5, 6]
     assert_same(extended, run(varied))

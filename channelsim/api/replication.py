@@ -1,4 +1,4 @@
-"""`channelsim.export`: writing the SINR that a run sees to a CSV or Parquet file."""
+"""One replication outside a study: driven by a user through SimPy, or exported as a trace."""
 
 import os
 from collections.abc import Mapping
@@ -7,17 +7,38 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from channelsim.core import limits
 from channelsim.core.arrays import to_db
-from channelsim.core.errors import InputError, RunError
+from channelsim.core.errors import InputError, RunError, suggest
 from channelsim.core.files import atomic_write, user_path
-from channelsim.results import csv_text
+from channelsim.results.outcome import outcome
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
+from channelsim.sim.benchmark import Benchmark
+from channelsim.sim.controls import Controls
+from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
+
+
+class Simulation(Controls):
+    """One replication of one policy (by label; the first by default), sweep aside."""
+
+    def __init__(
+        self, scenario: ScenarioSource, policy: str | None = None, replication: int = 0
+    ) -> None:
+        scenario = load_scenario(scenario)
+        policies = {entry.title: entry for entry in scenario.policies}
+        if policy is not None and policy not in policies:
+            raise InputError(f"no policy is {policy!r}; {suggest(policy, policies)}")
+        world = World(scenario, replication)
+        chosen = scenario.policies[0] if policy is None else policies[policy]
+        super().__init__(Transmitters(world, Benchmark(scenario, world), chosen))
+
+    def run(self) -> dict[str, float]:
+        """Play the slots that are left, and return the metrics of a row of `replications.csv`."""
+        self._run.world.run()
+        return outcome(self._run).metrics
 
 
 def export(
@@ -29,11 +50,15 @@ def export(
     overwrite: bool = False,
 ) -> None:
     """Write `time_s` and each channel's SINR in dB, as the first transmitter meets them."""
+    from pyarrow import csv, float64, parquet, schema, table
+
+    from channelsim.results.stored import csv_header
+
     scenario, path = load_scenario(scenario, set), user_path(out)
-    _check(scenario, path)
+    _check_export(scenario, path)
     if path.exists() and not overwrite:
         raise InputError(f"{path} is here already; choose another --out, or add --overwrite")
-    names = ["time_s", *scenario.channel_names]
+    columns = schema([(name, float64()) for name in ("time_s", *scenario.channel_names)])
     world = World(scenario, replication)
     with ExitStack() as stack:
         try:
@@ -42,20 +67,16 @@ def export(
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
         if path.suffix.lower() == ".csv":
-            file.write(csv_text.header(names))
-            parquet = None
+            file.write(csv_header(columns.names))
+            options = csv.WriteOptions(include_header=False)
+            writer = stack.enter_context(csv.CSVWriter(file, columns, write_options=options))
         else:
-            schema = pa.schema([(name, pa.float64()) for name in names])
-            parquet = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=False))
+            writer = stack.enter_context(parquet.ParquetWriter(file, columns, use_dictionary=False))
 
         def write_burst(start: int, stop: int) -> None:
             slots_before = world.slots_before_block + np.arange(start, stop)
             snr_db = to_db(world.propagation.sinr(0)[:, start:stop])
-            table = pa.table([slots_before * scenario.run.slot_us / 1e6, *snr_db], names=names)
-            if parquet:
-                parquet.write(table)
-            else:
-                file.write(csv_text.rows(table))
+            writer.write(table([slots_before * scenario.run.slot_us / 1e6, *snr_db], columns.names))
 
         world.players.append(write_burst)
         try:
@@ -64,18 +85,15 @@ def export(
             raise RunError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def _check(scenario: Scenario, path: Path) -> None:
+def _check_export(scenario: Scenario, path: Path) -> None:
     origin = scenario.draft.origin
     if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
         raise InputError(f"{path}: --out must name a .csv or .parquet file")
     for index, entry in enumerate(scenario.channels):
         if entry.gives_rates:
             raise InputError(f"{origin}: channels[{index}].model: discrete channels have no SNR")
-        trace_file = getattr(entry, "file", None)
-        if (
-            trace_file
-            and (scenario.draft.folder / user_path(trace_file)).resolve() == path.resolve()
-        ):
+        trace = getattr(entry, "file", None)
+        if trace and (scenario.draft.folder / user_path(trace)).resolve() == path.resolve():
             raise InputError(f"{path} is the scenario's own trace; choose another --out")
     if "time_s" in scenario.channel_names:
         raise InputError(f"{origin}: channels.name: 'time_s' is the time column's; choose another")
