@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from channelsim.api.analysis import analyze as analyze
-    from channelsim.api.export import export as export
+    from channelsim.api.replication import Simulation as Simulation
+    from channelsim.api.replication import export as export
     from channelsim.api.run import run as run
-    from channelsim.api.simulation import Simulation as Simulation
     from channelsim.core.errors import InputError as InputError
     from channelsim.core.errors import RunError as RunError
     from channelsim.radio.base import Radio as Radio
@@ -26,9 +26,8 @@ __version__ = "0.1.0"
 # Imported on first use, so that `channelsim --help` does not wait for Numba and pandas.
 _MODULES = {
     "api.analysis": ["analyze"],
-    "api.export": ["export"],
+    "api.replication": ["Simulation", "export"],
     "api.run": ["run"],
-    "api.simulation": ["Simulation"],
     "core.errors": ["InputError", "RunError"],
     "radio.turn": ["probe", "send"],
     "radio.base": ["Radio"],

@@ -69,12 +69,8 @@ class Totals:
 
     def ratios(self, separable: bool) -> dict[str, "Ratio"]:
         """The metrics of one kind that the scenario has."""
-        energy, traffic, network = (
-            self.scenario.energy,
-            self.scenario.traffic,
-            self.scenario.network,
-        )
-        has = {"energy": energy, "traffic": traffic, "network": network.transmitters > 1}
+        scenario, is_network = self.scenario, self.scenario.network.transmitters > 1
+        has = {"energy": scenario.energy, "traffic": scenario.traffic, "network": is_network}
         return {
             name: Ratio(metric.formula(self), metric.per(self))
             for name, metric in METRICS.items()

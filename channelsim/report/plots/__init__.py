@@ -18,9 +18,7 @@ _SECTIONS = {
     "Energy": (means.energy,),
 }
 
-Sections = dict[
-    str, dict[str, PaperFigure]
-]  # Figures by the title of their section, and then by name.
+Sections = dict[str, dict[str, PaperFigure]]  # By the section's title, and then by name.
 
 
 def draw_sections(context: Context) -> Sections:
