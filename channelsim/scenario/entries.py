@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, TypeVar
 
@@ -13,7 +14,7 @@ from channelsim.channels.base import ChannelModel
 from channelsim.channels.plugin import PluginChannel
 from channelsim.core.errors import BadKeyError, suggest
 from channelsim.core.section import Section
-from channelsim.plugins.plugin import names_plugin
+from channelsim.plugins.plugin import as_plugin, names_plugin
 from channelsim.policies.base import PolicyModel
 from channelsim.policies.plugin import PluginPolicy
 from channelsim.radio.links import Link
@@ -62,6 +63,12 @@ class Family:
         if (word := str(tag).strip().lower()) not in self.kinds:
             raise BadKeyError(self.key, f"{tag!r} is unknown; {suggest(word, self.kinds)}")
         return self.kinds[word]
+
+    def keys(self, table: dict[str, Any], folder: Path) -> set[str]:
+        """The keys that the table takes."""
+        if (kind := self.kind(table)) is self._plugin:
+            return {*kind.model_fields, *table, *as_plugin(self.tag(table), folder).parameters()}
+        return set(kind.model_fields)
 
     def validate(self, table: Any, info: ValidationInfo) -> Section:
         if isinstance(table, Section):

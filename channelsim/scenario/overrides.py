@@ -1,13 +1,11 @@
 """Changing a scenario's tables by dotted keys, before they are validated."""
 
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from channelsim.channels.plugin import PluginChannel
 from channelsim.core.errors import BadKeyError, suggest, within
-from channelsim.plugins.plugin import as_plugin
-from channelsim.policies.plugin import PluginPolicy
 from channelsim.scenario.entries import CHANNEL_FAMILY, POLICY_FAMILY, Family
 
 Tables = dict[str, Any]
@@ -92,13 +90,10 @@ def _override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
     family = {"channels": CHANNEL_FAMILY, "policies": POLICY_FAMILY}.get(head.lower())
     if which.lower().endswith("mean_snr_db"):
         raise BadKeyError(key, "set it whole, as in channels.mean_snr_db={uniform=[5, 9]}")
-    if which:
-        index, value = _find(entries, family, which, leaf, value, folder, key)
-        reached = [index]
-    else:
-        reached = _takers(entries, family, leaf, folder, key)
-    for index in reached:
-        entries[index] = _set(entries[index], [leaf], _sized(entries[index], leaf, value), key)
+    among = _Entries(entries, family, folder, key)
+    reached = [among.find(which, leaf, value)] if which else product(among.taking(leaf), [value])
+    for index, new in reached:
+        entries[index] = _set(entries[index], [leaf], _sized(entries[index], leaf, new), key)
     return tables | {spelling(tables, head): entries}
 
 
@@ -124,57 +119,43 @@ def _set(table: Any, path: list[str], value: Any, key: str) -> Tables:
     return table | {spelling(table, path[0]): value}
 
 
-def _takers(
-    entries: list[Tables], family: Family | None, leaf: str, folder: Path, key: str
-) -> list[int]:
-    if family is None:
-        return list(range(len(entries)))
-    with within(key.partition(".")[0]):
-        keys = [_keys(entry, family, folder) for entry in entries]
-    takers = [index for index, taken in enumerate(keys) if {leaf, leaf.lower()} & taken]
-    if not takers:
-        raise BadKeyError(key, f"no entry takes it; {suggest(leaf, sorted(set().union(*keys)))}")
-    return takers
+class _Entries(NamedTuple):
+    """The list of tables that the dotted `key` reaches into."""
 
+    tables: list[Tables]
+    family: Family | None  # None for interferers and events, which all take the same keys.
+    folder: Path
+    key: str
 
-def _keys(entry: Tables, family: Family, folder: Path) -> set[str]:
-    kind = family.kind(entry)
-    if kind in (PluginChannel, PluginPolicy):
-        return {*kind.model_fields, *entry, *as_plugin(family.tag(entry), folder).parameters()}
-    return set(kind.model_fields)
+    def taking(self, leaf: str) -> list[int]:
+        """The places of the entries that have this key."""
+        if self.family is None:
+            return list(range(len(self.tables)))
+        with within(self.key.partition(".")[0]):
+            keys = [self.family.keys(entry, self.folder) for entry in self.tables]
+        if takers := [index for index, taken in enumerate(keys) if {leaf, leaf.lower()} & taken]:
+            return takers
+        raise BadKeyError(self.key, f"no entry takes it; {suggest(leaf, sorted(set.union(*keys)))}")
 
-
-def _find(
-    entries: list[Tables],
-    family: Family | None,
-    which: str,
-    leaf: str,
-    value: Any,
-    folder: Path,
-    key: str,
-) -> tuple[int, Any]:
-    """The entry that `which` names, and the value to give its key."""
-    if family is None:
-        titles = [str(index) for index in range(len(entries))]
-    elif family is POLICY_FAMILY:
-        titles = [str(get(entry, "label", get(entry, "name"))) for entry in entries]
-    else:
-        titles = [str(get(entry, "name", "")) for entry in entries]
-    if which in titles:
-        return titles.index(which), value
-    if family is not CHANNEL_FAMILY:
-        raise BadKeyError(key, f"no entry is {which!r}; {suggest(which, titles)}")
-
-    known: list[str] = []
-    for index, entry in enumerate(entries):
-        model: Any = family.kind(entry).model_validate(entry, context={"folder": folder})
-        names = model.names(len(known))
-        known += names
-        if names == [which]:
-            return index, value
-        if which in names:
-            means = get(entry, leaf)
-            if leaf.lower() != "mean_snr_db" or not isinstance(means, list):
-                raise BadKeyError(key, f"{which!r} shares its entry; give it one of its own")
-            return index, [value if n == which else m for n, m in zip(names, means, strict=True)]
-    raise BadKeyError(key, f"no channel is {which!r}; {suggest(which, known)}")
+    def find(self, which: str, leaf: str, value: Any) -> tuple[int, Any]:
+        """The place of the entry that `which` names, and the value to give its key."""
+        tables, family, folder, key = self
+        title = "label" if family is POLICY_FAMILY else "name"
+        titles = [str(get(entry, title, get(entry, "name", ""))) for entry in tables]
+        titles = titles if family else [str(index) for index in range(len(tables))]
+        if which in titles:
+            return titles.index(which), value
+        if family is not CHANNEL_FAMILY:
+            raise BadKeyError(key, f"no entry is {which!r}; {suggest(which, titles)}")
+        known: list[str] = []
+        for index, entry in enumerate(tables):
+            model: Any = family.kind(entry).model_validate(entry, context={"folder": folder})
+            known += (names := model.names(len(known)))
+            if names == [which]:
+                return index, value
+            if which in names:
+                means = get(entry, leaf)
+                if leaf.lower() != "mean_snr_db" or not isinstance(means, list):
+                    raise BadKeyError(key, f"{which!r} shares its entry; give it one of its own")
+                return index, [value if names[n] == which else old for n, old in enumerate(means)]
+        raise BadKeyError(key, f"no channel is {which!r}; {suggest(which, known)}")

@@ -157,22 +157,18 @@ class Scenario(Section):
     def setting(self, replication: int | None = None) -> Setting:
         """The channels as a replication finds them. By default the first, but on whole traces."""
         in_part = any(entry.is_played_in_part(self.timing) for entry in self.channels)
-        run = (
-            Realisation(self.run.seed, replication) if in_part and replication is not None else None
-        )
+        seed, entries, first = self.run.seed, [], 0
+        run = Realisation(seed, replication) if in_part and replication is not None else None
         replication = replication or 0
-        entries, first = [], 0
         for entry in self.channels:
-            entries.append(
-                entry.deploy(Realisation(self.run.seed, replication, first_channel=first))
-            )
+            entries.append(entry.deploy(Realisation(seed, replication, first_channel=first)))
             first += entry.size
         interference: list[Interference] = [()] * first
         for source in self.interferers:
             channel = self.channel_names.index(source.channel)
             forgets = source.chance_to_forget(self.timing.age_s)
             interference[channel] += ((float(from_db(source.inr_db)), source.duty_cycle, forgets),)
-        key = self._channels_key, self.is_random_deployment and (self.run.seed, replication), run
+        key = self._channels_key, self.is_random_deployment and (seed, replication), run
         drawn = [entry.is_random_deployment for entry in self.channels]
         return Setting(
             key, entries, drawn, interference, self.timing, self.link, self.probe.noise_db, run

@@ -30,11 +30,9 @@ class Group:
             self.states = [_stack(states), members.start, len(states) - 1]
 
 
-def new_turns(transmitters: int, compiled: bool) -> Any:
+def new_turns(count: int, compiled: bool) -> Any:
     """A `Turn` for each transmitter: records for a kernel, or else plain objects."""
-    turns: Any = (
-        Turn.array(transmitters) if compiled else [Turn.plain() for _ in range(transmitters)]
-    )
+    turns: Any = Turn.array(count) if compiled else [Turn.plain() for _ in range(count)]
     for n, turn in enumerate(turns):
         turn.transmitter = n
     return turns

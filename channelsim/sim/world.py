@@ -83,12 +83,9 @@ class World:
     def _packets(self) -> Process:
         run, traffic = self.scenario.run, self.scenario.traffic
         assert traffic
-        sources = [
-            ArrivalSource(
-                traffic, run.slot_us, stream(run.seed, Purpose.TRAFFIC, self.replication, n)
-            )
-            for n in range(self.scenario.network.transmitters)
-        ]
+        transmitters = range(self.scenario.network.transmitters)
+        streams = (stream(run.seed, Purpose.TRAFFIC, self.replication, n) for n in transmitters)
+        sources = [ArrivalSource(traffic, run.slot_us, rng) for rng in streams]
         for first, slots in self._blocks():
             self.arrivals = next_arrivals(sources, first + slots)
             yield self.env.timeout(slots)
