@@ -30,11 +30,11 @@ def simulate(weights: np.ndarray, values: np.ndarray, cost: float, slots: int) -
             arm, backup = t - 1, None
             if t > arms:
                 seen = counts.sum(axis=1)
-                law = counts / seen[:, None]
-                mean = law @ values
+                pmf = counts / seen[:, None]
+                mean = pmf @ values
                 bonus = span * np.sqrt(3 * np.log(t) / seen)
                 send = mean + bonus
-                probe = law @ np.maximum(values[:, None], mean) - cost + bonus[:, None] + bonus
+                probe = pmf @ np.maximum(values[:, None], mean) - cost + bonus[:, None] + bonus
                 np.fill_diagonal(probe, -np.inf)
                 arm, backup = divmod(probe.argmax(), arms)
                 if send.max() >= probe[arm, backup]:

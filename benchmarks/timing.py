@@ -1,4 +1,4 @@
-"""Timing scenarios through Python and through the command line, and printing the figures."""
+"""Timing scenarios through Python and through the command line, and printing the results."""
 
 import json
 import subprocess

@@ -24,7 +24,7 @@ def wifi_rate(snr):
     return WIFI_RATES[np.searchsorted(10 ** (WIFI_SNR_DB / 10), snr, side="right")]
 
 
-def rayleigh_wifi_law(mean_snr_db):
+def rayleigh_wifi_pmf(mean_snr_db):
     """The probability of each of `WIFI_RATES`."""
     survival = np.exp(-(10 ** ((WIFI_SNR_DB - mean_snr_db) / 10)))
     return -np.diff(np.r_[1, survival, 0])
@@ -57,7 +57,7 @@ def run(tables, **options):
 
 
 def play(tables, replication=0, block_slots=0, burst_slots=0):
-    """The first policy's figures, each transmitter's log, and the first one's fading."""
+    """The first policy's metrics, each transmitter's log, and the first one's fading."""
     loaded = channelsim.load_scenario(tables)
     world = World(loaded, replication, block_slots)
     transmitters = Transmitters(world, Benchmark(loaded, world), loaded.policies[0])
@@ -97,7 +97,7 @@ def assert_mean(samples, expected, standard_errors=4.5):
 
 
 def batch_means(values, count=40):
-    """Means over long stretches, which are as good as independent."""
+    """Means over long batches, which are as good as independent."""
     return values[: len(values) // count * count].reshape(count, -1).mean(axis=1)
 
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
-from tools import WIFI_RATES, WIFI_SNR_DB, discrete, rayleigh, rayleigh_wifi_law, scenario, steady
+from tools import WIFI_RATES, WIFI_SNR_DB, discrete, rayleigh, rayleigh_wifi_pmf, scenario, steady
 
 from channelsim import InputError, analyze
 
@@ -54,26 +54,26 @@ def test_the_default_cap_is_refused_where_it_would_matter():
 
 def test_the_best_action_among_all_pairs():
     means, f, g, cost = [12, 17, 18], 0.95, 0.93, 1.5
-    laws = [rayleigh_wifi_law(mean) for mean in means]
-    mu = [law @ WIFI_RATES for law in laws]
+    pmfs = [rayleigh_wifi_pmf(mean) for mean in means]
+    mu = [pmf @ WIFI_RATES for pmf in pmfs]
 
-    def worths(f, g, cost):
+    def rewards(f, g, cost):
         pairs = itertools.permutations(range(3), 2)
-        return {(i, j): laws[i] @ np.maximum(f * WIFI_RATES, g * mu[j]) - cost for i, j in pairs}
+        return {(i, j): pmfs[i] @ np.maximum(f * WIFI_RATES, g * mu[j]) - cost for i, j in pairs}
 
     probe = {"cost": cost, "airtime_us": 50, "switch_us": 20}
-    found, expected = analyze(scenario(rayleigh(means), probe=probe)), worths(f, g, cost)
+    found, expected = analyze(scenario(rayleigh(means), probe=probe)), rewards(f, g, cost)
     best = max(expected.values())
     assert [own["mean_rate"] for own in found["channels"]] == pytest.approx(mu)
     assert found["oracle_reward"] == pytest.approx(best)
     assert found["oracle_reward_error"] == 0
     assert found["no_probe_reward"] == pytest.approx(max(mu))
     assert found["break_even_cost"] == pytest.approx(best + cost - max(mu))
-    gaps = sorted(best - worth for worth in [*expected.values(), *mu])
+    gaps = sorted(best - reward for reward in [*expected.values(), *mu])
     assert [action["gap"] for action in found["actions"]] == pytest.approx(gaps, abs=1e-7)
     left = 1 - found["break_even_airtime_us"] / 1000
-    assert max(worths(left, left - 0.02, cost).values()) == pytest.approx(max(mu))
-    epsilon = laws[2][mu[0] >= WIFI_RATES].sum()
+    assert max(rewards(left, left - 0.02, cost).values()) == pytest.approx(max(mu))
+    epsilon = pmfs[2][mu[0] >= WIFI_RATES].sum()
     assert found["epsilon"] == pytest.approx(epsilon)
     bound = 4 * np.sqrt(6 * 3 * 1000 * np.log(1000)) / epsilon + 2 * np.pi**2 * 3 + 3
     assert found["action_regret_bound"] == pytest.approx(143.38 * bound)
@@ -82,10 +82,10 @@ def test_the_best_action_among_all_pairs():
 def test_a_probe_s_worth_on_continuous_rates():
     gain = stats.ncx2(2, 8, scale=0.1)
     backup = gain.expect(lambda x: 20 * np.log2(1 + 10 * x))
-    worth = integrate.quad(lambda x: gain.pdf(x) * max(20 * np.log2(1 + 10 * x), backup), 0, 20)[0]
+    reward = integrate.quad(lambda x: gain.pdf(x) * max(20 * np.log2(1 + 10 * x), backup), 0, 20)[0]
     rician = {"model": "rician", "mean_snr_db": 10, "k_factor_db": 10 * np.log10(4), "count": 2}
     found = analyze(scenario(rician, link={"model": "shannon"}))
-    assert found["oracle_reward"] == pytest.approx(worth, rel=1e-5)
+    assert found["oracle_reward"] == pytest.approx(reward, rel=1e-5)
     assert found["epsilon"] == pytest.approx(gain.cdf((2 ** (backup / 20) - 1) / 10), abs=1e-5)
 
 
@@ -97,11 +97,11 @@ def test_a_tie_goes_to_sending_and_a_broken_assumption_leaves_no_bound():
 
 
 def test_under_measured_adaptation_a_lone_channel_is_worth_probing():
-    law = rayleigh_wifi_law(18)
+    pmf = rayleigh_wifi_pmf(18)
     found = analyze(scenario(rayleigh(18), link={"adaptation": "measured"}, probe={"cost": 1}))
     assert found["best_action"] == {"channel": "ch0", "backup": None, "probe": True}
-    assert found["oracle_reward"] == pytest.approx(law @ WIFI_RATES - 1)
-    assert found["no_probe_reward"] == pytest.approx(max(WIFI_RATES * law[::-1].cumsum()[::-1]))
+    assert found["oracle_reward"] == pytest.approx(pmf @ WIFI_RATES - 1)
+    assert found["no_probe_reward"] == pytest.approx(max(WIFI_RATES * pmf[::-1].cumsum()[::-1]))
 
 
 def test_the_best_blind_rate_on_continuous_rates():
@@ -113,6 +113,6 @@ def test_the_best_blind_rate_on_continuous_rates():
 
 def test_an_interferer_makes_a_mixture():
     interferer = {"channel": "ch0", "mean_on_ms": 5, "mean_off_ms": 15, "inr_db": 10}
-    law = 0.75 * rayleigh_wifi_law(20) + 0.25 * rayleigh_wifi_law(20 - 10 * np.log10(11))
+    pmf = 0.75 * rayleigh_wifi_pmf(20) + 0.25 * rayleigh_wifi_pmf(20 - 10 * np.log10(11))
     found = analyze(scenario(rayleigh(20), interferers=[interferer]))
-    assert found["oracle_reward"] == pytest.approx(law @ WIFI_RATES)
+    assert found["oracle_reward"] == pytest.approx(pmf @ WIFI_RATES)

@@ -15,16 +15,16 @@ PROBE = {"cost": 1, "airtime_us": 20, "switch_us": 10}
 def brute_force(rates, readings, measured):
     """The best memoryless rule on samples of shape (slots, channels), by grouping readings."""
 
-    def worth(sample):
+    def reward(sample):
         if not measured:
             return sample.mean(axis=0)
         return np.max([rate * (sample >= rate).mean(axis=0) for rate in WIFI_RATES], axis=0)
 
-    best = worth(rates).max()
+    best = reward(rates).max()
     for i in range(rates.shape[1]):
         shares = np.where(np.arange(rates.shape[1]) == i, 0.98, 0.97)
         groups = [rates[readings[:, i] == value] for value in np.unique(readings[:, i])]
-        best = max(best, sum(len(g) * (shares * worth(g)).max() for g in groups) / len(rates) - 1)
+        best = max(best, sum(len(g) * (shares * reward(g)).max() for g in groups) / len(rates) - 1)
     return best
 
 
@@ -69,7 +69,7 @@ CASES = [
 
 
 @pytest.mark.parametrize("keys", CASES, ids=str)
-def test_the_oracle_matches_brute_force_and_earns_its_worth(keys):
+def test_the_oracle_matches_brute_force_and_earns_its_expected_reward(keys):
     check(*fitted_and_brute_force(**keys))
 
 
@@ -104,7 +104,7 @@ def test_a_trace_s_oracle_is_its_joint_law_s_even_over_several_entries(tmp_path,
 
 @pytest.mark.parametrize("adaptation", ["ideal", "measured"])
 @pytest.mark.parametrize("noise_db", [0, 3])
-def test_on_continuous_rates_it_earns_its_worth(adaptation, noise_db):
+def test_on_continuous_rates_it_earns_its_expected_reward(adaptation, noise_db):
     link = {"model": "shannon", "adaptation": adaptation}
     tables = scenario(
         rayleigh(MEANS_DB, correlation=0.5), slots=200_000, policy="oracle", link=link

@@ -1,4 +1,4 @@
-"""Where a law changes with the time, the oracle's is that of the slots that are played."""
+"""Where a distribution changes with the time, the oracle's is that of the slots that are played."""
 
 import numpy as np
 import pandas as pd

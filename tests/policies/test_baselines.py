@@ -104,19 +104,19 @@ def test_random_uses_every_channel_alike():
 
 
 @pytest.mark.parametrize(
-    ("keys", "worth"),
+    ("keys", "reward"),
     [
         ({"channel": "ch2"}, 2.6),
         ({"channel": "ch2", "backup": "ch0"}, 0.8 * 2.8 + 0.2 * 5 - 0.1),
     ],
 )
-def test_a_fixed_action_loses_its_gap_in_every_slot(keys, worth):
+def test_a_fixed_action_loses_its_gap_in_every_slot(keys, reward):
     best = 4 / 7 * 2.8 + 3 / 7 * 5 - 0.1
     policy = {"name": "fixed"} | keys
     tables = scenario(*ARMS, slots=2000, replications=30, policy=policy, probe={"cost": 0.1})
     table = run(tables).replications
-    assert_mean(table.regret, 2000 * (best - worth))
-    assert_mean(table.empirical_regret, 2000 * (best - worth))
+    assert_mean(table.regret, 2000 * (best - reward))
+    assert_mean(table.empirical_regret, 2000 * (best - reward))
     assert (table.reference_regret == 0).all()
     assert np.allclose(table.throughput - table.reward, 0.1 * ("backup" in keys))
 

@@ -12,7 +12,7 @@ from tools import (
     discrete,
     play,
     rayleigh,
-    rayleigh_wifi_law,
+    rayleigh_wifi_pmf,
     scenario,
     steady,
     wifi_rate,
@@ -44,13 +44,13 @@ def habit(log):
     return action
 
 
-def best_action(laws, rates, cost, f=1.0, g=1.0):
-    """For laws with a row of probabilities and of rates for each channel."""
-    means = (laws * rates).sum(axis=1)
-    worths = {(SEND, i): mean for i, mean in enumerate(means)}
-    for i, j in permutations(range(len(laws)), 2):
-        worths[i, j] = laws[i] @ np.maximum(f * rates[i], g * means[j]) - cost
-    return max(worths, key=worths.get)
+def best_action(pmfs, rates, cost, f=1.0, g=1.0):
+    """For distributions with a row of probabilities and of rates for each channel."""
+    means = (pmfs * rates).sum(axis=1)
+    rewards = {(SEND, i): mean for i, mean in enumerate(means)}
+    for i, j in permutations(range(len(pmfs)), 2):
+        rewards[i, j] = pmfs[i] @ np.maximum(f * rates[i], g * means[j]) - cost
+    return max(rewards, key=rewards.get)
 
 
 @pytest.mark.parametrize(
@@ -82,13 +82,13 @@ def test_it_weighs_the_reading_by_f_and_the_backup_by_g():
 def test_it_finds_the_best_action_on_rayleigh_fading(link, cost):
     snr_db = np.array([5, 20, 12, 17])
     if link == "wifi6":
-        laws, rates = np.array([*map(rayleigh_wifi_law, snr_db)]), np.tile(WIFI_RATES, (4, 1))
+        pmfs, rates = np.array([*map(rayleigh_wifi_pmf, snr_db)]), np.tile(WIFI_RATES, (4, 1))
     else:
         gains = -np.log(np.linspace(0, 1, 20_001)[1::2])
         rates = 20 * np.log2(1 + np.outer(10 ** (snr_db / 10), gains))
-        laws = np.full(rates.shape, 1 / len(gains))
+        pmfs = np.full(rates.shape, 1 / len(gains))
     tables = imed(rayleigh(snr_db), slots=200_000, link={"model": link}, probe={"cost": cost})
-    assert habit(play(tables).log) == best_action(laws, rates, cost)
+    assert habit(play(tables).log) == best_action(pmfs, rates, cost)
 
 
 @pytest.mark.parametrize("slots", [10_000, 1_000_000])
@@ -169,8 +169,8 @@ def test_it_follows_a_change_of_cost_at_once():
 @pytest.mark.parametrize("link", [{}, MEASURED])
 def test_scaling_rates_and_cost_changes_no_decision(link):
     def decisions(scale):
-        laws = np.random.default_rng(1).dirichlet(np.ones(5), 6)
-        channels = [discrete(scale * np.array([0, 0.3, 1.1, 2.7, 4.9]), law) for law in laws]
+        pmfs = np.random.default_rng(1).dirichlet(np.ones(5), 6)
+        channels = [discrete(scale * np.array([0, 0.3, 1.1, 2.7, 4.9]), pmf) for pmf in pmfs]
         log = play(imed(*channels, link=link, probe={"cost": 0.1 * scale, "airtime_us": 30})).log
         return log.probed, log.backup, log.used
 
@@ -206,17 +206,17 @@ def test_under_measured_adaptation_it_values_a_send_by_the_rate_that_it_names():
     assert_mean(late(log.reward), 45)
 
 
-@pytest.mark.parametrize(("cost", "action", "worth"), [(10, (0, -1), 44), (18, (SEND, 0), 40)])
-def test_under_measured_adaptation_a_lone_channel_is_probed_for_its_rate(cost, action, worth):
+@pytest.mark.parametrize(("cost", "action", "reward"), [(10, (0, -1), 44), (18, (SEND, 0), 40)])
+def test_under_measured_adaptation_a_lone_channel_is_probed_for_its_rate(cost, action, reward):
     probe = {"cost": cost, "airtime_us": 100}
     log = play(imed(discrete([30, 60, 90]), link=MEASURED, probe=probe)).log
     assert habit(log) == action
-    assert_mean(late(log.reward), worth)
+    assert_mean(late(log.reward), reward)
 
 
 def test_it_learns_that_a_very_noisy_reading_is_not_worth_its_price():
-    law = rayleigh_wifi_law(20)
-    assert law @ np.maximum(WIFI_RATES - law @ WIFI_RATES, 0) > 7  # An exact one is.
+    pmf = rayleigh_wifi_pmf(20)
+    assert pmf @ np.maximum(WIFI_RATES - pmf @ WIFI_RATES, 0) > 7  # An exact one is.
     tables = imed(rayleigh([20, 20]), slots=100_000, probe={"cost": 7, "noise_db": 40})
     assert late(play(tables).log.probes).mean() < 0.05
 
@@ -234,10 +234,10 @@ def test_it_learns_which_rate_to_name_after_a_noisy_reading():
     snr = 100 * rng.exponential(size=1_000_000)
     rates, readings = wifi_rate(snr), wifi_rate(snr * 10 ** (0.3 * rng.normal(size=len(snr))))
     given = [rates[readings == each] for each in WIFI_RATES]
-    worth = sum(max(x * np.sum(own >= x) for x in WIFI_RATES) for own in given) / len(snr)
-    assert np.mean(readings * (readings <= rates)) < 0.9 * worth  # Naming the reading loses.
+    reward = sum(max(x * np.sum(own >= x) for x in WIFI_RATES) for own in given) / len(snr)
+    assert np.mean(readings * (readings <= rates)) < 0.9 * reward  # Naming the reading loses.
     tables = imed(rayleigh(20), slots=100_000, link=MEASURED, probe={"noise_db": 3})
-    assert_mean(late(play(tables).log.reward), worth)
+    assert_mean(late(play(tables).log.reward), reward)
 
 
 @pytest.mark.parametrize("link", [{}, MEASURED])

@@ -10,7 +10,7 @@ from channelsim.policies.imed.index import delivery_divergence, mean_divergence
 CEILING = 100.0
 
 
-def random_law(seed):
+def random_pmf(seed):
     """Every other one has an atom at the ceiling."""
     rng = np.random.default_rng(seed)
     values = np.sort(rng.uniform(0, 90, rng.integers(1, 7)))
@@ -19,7 +19,7 @@ def random_law(seed):
 
 
 def primal(probabilities, payoffs, target):
-    """The least KL to a law of that mean payoff. The last payoff is of an atom never seen."""
+    """The least KL to a distribution of that mean payoff. The last is of an atom never seen."""
     p = np.r_[probabilities, 0]
     found = minimize(
         lambda q: rel_entr(p, q).sum(),
@@ -39,7 +39,7 @@ def primal(probabilities, payoffs, target):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_mean_divergence_solves_its_primal(seed):
-    p, values, way = random_law(seed)
+    p, values, way = random_pmf(seed)
     target = p @ values + way * (CEILING - p @ values)
     expected = primal(p, np.r_[values, CEILING], target)
     assert mean_divergence(np.c_[p, values], target, CEILING) == pytest.approx(expected, rel=1e-4)
@@ -47,9 +47,9 @@ def test_the_mean_divergence_solves_its_primal(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_delivery_divergence_is_the_least_over_every_rate_to_name(seed):
-    p, values, way = random_law(seed)
-    worth = max(rate * p[values >= rate].sum() for rate in values)
-    target, support = worth + way * (CEILING - worth), np.r_[values, CEILING]
+    p, values, way = random_pmf(seed)
+    reward = max(rate * p[values >= rate].sum() for rate in values)
+    target, support = reward + way * (CEILING - reward), np.r_[values, CEILING]
     rates = np.r_[support, np.linspace(target + 1, CEILING, 5)]
     expected = min(primal(p, x * (support >= x), target) for x in rates[rates > target])
     found = delivery_divergence(np.c_[p, values], target, CEILING)
@@ -66,6 +66,6 @@ def test_on_a_coin_both_are_the_binary_divergence(divergence, p, q):
 
 @pytest.mark.parametrize("divergence", [mean_divergence, delivery_divergence])
 def test_a_target_already_met_is_free_and_the_ceiling_is_out_of_reach(divergence):
-    law = np.array([[0.5, 20], [0.5, 60]])
-    assert divergence(law, 25, CEILING) == 0
-    assert divergence(law, CEILING, CEILING) == np.inf
+    pmf = np.array([[0.5, 20], [0.5, 60]])
+    assert divergence(pmf, 25, CEILING) == 0
+    assert divergence(pmf, CEILING, CEILING) == np.inf

@@ -9,40 +9,40 @@ from tools import discrete, play, rayleigh, scenario
 VALUES = np.array([0.0, 1, 3, 6])
 
 
-def optimum(laws, most, cost, airtime, switch):
-    """The worth of the best rule, by dynamic programming over all that can be read."""
+def optimum(pmfs, most, cost, airtime, switch):
+    """The expected reward of the best rule, by dynamic programming over all that can be read."""
 
     @cache
-    def worth(readings, last):
+    def reward(readings, last):
         probes = sum(reading is not None for reading in readings)
         options = []
         for i, reading in enumerate(readings):
             share = max(0, 1 - probes * airtime - (probes - (i == last)) * switch)
-            options.append(share * (laws[i] @ VALUES if reading is None else reading))
+            options.append(share * (pmfs[i] @ VALUES if reading is None else reading))
             if reading is None and probes < most:
-                after = [worth((*readings[:i], value, *readings[i + 1 :]), i) for value in VALUES]
-                options.append(laws[i] @ after - cost)
+                after = [reward((*readings[:i], value, *readings[i + 1 :]), i) for value in VALUES]
+                options.append(pmfs[i] @ after - cost)
         return max(options)
 
-    return worth((None,) * len(laws), None)
+    return reward((None,) * len(pmfs), None)
 
 
 def share_of_optimum(seed):
     rng = np.random.default_rng(seed)
-    laws = rng.dirichlet(np.ones(4), rng.integers(3, 5))
+    pmfs = rng.dirichlet(np.ones(4), rng.integers(3, 5))
     most, cost = rng.integers(1, 5), rng.choice([0, 0.05, 0.2, 0.5])
     airtime, switch = rng.choice([0, 0.03, 0.08]), rng.choice([0, 0.02])
     probe = {"cost": cost, "airtime_us": 1e3 * airtime, "switch_us": 1e3 * switch}
-    channels = [discrete(VALUES, law) for law in laws]
+    channels = [discrete(VALUES, pmf) for pmf in pmfs]
     tables = scenario(*channels, slots=100_000, policy="sequential")
     played = play(tables | {"probe": probe | {"max_per_slot": most}})
     assert played.log.probes.max() <= most
     # The rule is a function of the slot's rates, so weighting each pattern once is exact.
     levels = np.searchsorted(VALUES, played.rates)
-    _, first = np.unique(levels @ 4 ** np.arange(len(laws)), return_index=True)
-    probability = laws[np.arange(len(laws)), levels[first]].prod(axis=1)
-    worth = probability @ played.log.reward[first] / probability.sum()
-    return worth / optimum(laws, most, cost, airtime, switch)
+    _, first = np.unique(levels @ 4 ** np.arange(len(pmfs)), return_index=True)
+    probability = pmfs[np.arange(len(pmfs)), levels[first]].prod(axis=1)
+    reward = probability @ played.log.reward[first] / probability.sum()
+    return reward / optimum(pmfs, most, cost, airtime, switch)
 
 
 def test_its_gap_to_the_best_rule_is_the_documented_one():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tools import WIFI_RATES, discrete, play, rayleigh, rayleigh_wifi_law, scenario, steady
+from tools import WIFI_RATES, discrete, play, rayleigh, rayleigh_wifi_pmf, scenario, steady
 
 import channelsim
 
@@ -22,18 +22,18 @@ def on_off(stay, count):
 
 
 def mean_rate(mean_snr_db):
-    return rayleigh_wifi_law(mean_snr_db) @ WIFI_RATES
+    return rayleigh_wifi_pmf(mean_snr_db) @ WIFI_RATES
 
 
 def best_memoryless(means_db, cost, keep_share, backup_share):
-    laws = [rayleigh_wifi_law(each) for each in means_db]
+    pmfs = [rayleigh_wifi_pmf(each) for each in means_db]
     probes = [
-        law @ np.maximum(keep_share * WIFI_RATES, backup_share * (backup @ WIFI_RATES)) - cost
-        for law in laws
-        for backup in laws
-        if backup is not law
+        pmf @ np.maximum(keep_share * WIFI_RATES, backup_share * (backup @ WIFI_RATES)) - cost
+        for pmf in pmfs
+        for backup in pmfs
+        if backup is not pmf
     ]
-    return max(*probes, *(law @ WIFI_RATES for law in laws))
+    return max(*probes, *(pmf @ WIFI_RATES for pmf in pmfs))
 
 
 @pytest.mark.parametrize("stay", [0.9, 0.1])
@@ -77,9 +77,9 @@ def test_is_within_a_percent_of_the_best_action_on_independent_slots(cost, airti
 
 @pytest.mark.parametrize("cost", [2, 40])
 def test_probes_a_lone_channel_when_the_right_rate_is_worth_the_cost(cost):
-    law = rayleigh_wifi_law(15)
-    blind = (np.cumsum(law[::-1])[::-1] * WIFI_RATES).max()
-    probed = law @ WIFI_RATES - cost
+    pmf = rayleigh_wifi_pmf(15)
+    blind = (np.cumsum(pmf[::-1])[::-1] * WIFI_RATES).max()
+    probed = pmf @ WIFI_RATES - cost
     played = track(rayleigh(15), link=MEASURED, probe={"cost": cost})
     assert played.reward == pytest.approx(max(blind, probed), rel=0.02)
     assert played.probe_rate == pytest.approx(float(probed > blind), abs=0.01)

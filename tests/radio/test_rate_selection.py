@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from tools import WIFI_RATES, play, rayleigh, rayleigh_wifi_law, scenario, steady, wifi_rate
+from tools import WIFI_RATES, play, rayleigh, rayleigh_wifi_pmf, scenario, steady, wifi_rate
 
 
 def test_a_policy_that_names_no_rate_learns_the_best_one():
     tables = scenario(rayleigh(18), slots=50_000, policy="ucb1", link={"adaptation": "measured"})
     played = play(tables)
-    deliveries = WIFI_RATES * rayleigh_wifi_law(18)[::-1].cumsum()[::-1]
+    deliveries = WIFI_RATES * rayleigh_wifi_pmf(18)[::-1].cumsum()[::-1]
     best, late = WIFI_RATES[deliveries.argmax()], slice(20_000, None)
     assert np.array_equal(played.log.reward[late], best * (played.rates[late, 0] >= best))
 
@@ -22,7 +22,7 @@ def test_the_named_rate_follows_a_change(before_db, after_db):
 
 
 @pytest.mark.parametrize("mean_snr_db", [5, 18, 30])
-def test_forgetting_costs_next_to_nothing_on_a_fixed_law(mean_snr_db):
+def test_forgetting_costs_next_to_nothing_on_a_fixed_distribution(mean_snr_db):
     tables = scenario(rayleigh(mean_snr_db), slots=200_000, policy="ucb1")
     played = play(tables | {"link": {"adaptation": "measured"}})
     best_in_hindsight = max(rate * (played.rates >= rate).mean() for rate in WIFI_RATES)

@@ -1,4 +1,4 @@
-"""Whole scenarios, valid and nearly so: each runs to consistent figures, or is refused by key."""
+"""Whole scenarios, valid and nearly so: each runs to consistent metrics, or is refused by key."""
 
 import copy
 import re
@@ -99,7 +99,7 @@ def check_regrets(rows, slots):
         np.testing.assert_allclose(rows.regret, expected, rtol=0, atol=rounding)
 
 
-def check_figures(tables):
+def check_metrics(tables):
     results = run(tables)
     rows = results.replications
     numbers = rows.drop(columns="policy").to_numpy(float)
@@ -119,7 +119,7 @@ def check_figures(tables):
 def refused_key(tables):
     """The table that a refusal names, or None if the scenario runs to consistent metrics."""
     try:
-        check_figures(tables)
+        check_metrics(tables)
     except InputError as refusal:
         event("refused")
         return re.match(r"scenario: (\w+)[.\[:]", str(refusal))[1]
@@ -185,4 +185,4 @@ def test_every_policy_at_the_edges(edge, adaptation):
     channels, extras = EDGES[edge]
     policies = [{"name": "fixed", "channel": "ch0"} if n == "fixed" else n for n in POLICIES]
     tables = scenario(*channels, slots=300, policy=policies) | extras
-    check_figures(tables | {"link": tables.get("link", {}) | {"adaptation": adaptation}})
+    check_metrics(tables | {"link": tables.get("link", {}) | {"adaptation": adaptation}})

@@ -11,7 +11,7 @@ from tools import (
     assert_mean,
     play,
     rayleigh,
-    rayleigh_wifi_law,
+    rayleigh_wifi_pmf,
     scenario,
 )
 
@@ -59,24 +59,24 @@ def test_the_regrets_follow_their_definitions():
     probe = {"cost": 2, "airtime_us": 50, "switch_us": 30}
     played = play(scenario(rayleigh([12, 15, 16]), slots=5000, probe=probe))
     rates, log, t = played.rates, played.log, np.arange(5000)
-    laws = [rayleigh_wifi_law(mean) for mean in (12, 15, 16)]
-    mu = np.array(laws) @ WIFI_RATES
+    pmfs = [rayleigh_wifi_pmf(mean) for mean in (12, 15, 16)]
+    mu = np.array(pmfs) @ WIFI_RATES
 
     def probing(i, j):
         keeps = 0.95 * rates[t, i] > 0.92 * mu[j]
         return np.where(keeps, 0.95 * rates[t, i], 0.92 * rates[t, j]) - 2
 
-    worth = {
-        (i, j): laws[i] @ np.maximum(0.95 * WIFI_RATES, 0.92 * mu[j]) - 2
+    reward = {
+        (i, j): pmfs[i] @ np.maximum(0.95 * WIFI_RATES, 0.92 * mu[j]) - 2
         for i, j in [(1, 2), (2, 1)]
     }
-    oracle = probing(*max(worth, key=worth.get))
+    oracle = probing(*max(reward, key=reward.get))
     at_best = np.where(log.probed >= 0, probing(log.probed, log.backup), log.reward)
     assert played.regret == pytest.approx((oracle - log.reward).sum())
     assert played.action_regret == pytest.approx((oracle - at_best).sum())
     assert played.reference_regret == pytest.approx((at_best - log.reward).sum())
     assert min(played.action_regret, played.reference_regret) > 100
-    assert played.empirical_regret == pytest.approx(5000 * max(worth.values()) - log.reward.sum())
+    assert played.empirical_regret == pytest.approx(5000 * max(reward.values()) - log.reward.sum())
     assert played.genie_reward == pytest.approx(rates.max(axis=1).mean())
     assert played.throughput == pytest.approx(played.reward + 2 * played.probe_rate)
     assert played.backup_rate == ((log.probed >= 0) & (log.used != log.probed)).mean()
@@ -106,8 +106,8 @@ def test_a_user_s_process_does_what_an_event_does(age_us):
 
     assert simulation.last_slot() is None
     simulation.env.process(process())
-    figures, expected = simulation.run(), play(tables | {"events": [EVENT]})
-    assert figures == expected.outcome.metrics
+    metrics, expected = simulation.run(), play(tables | {"events": [EVENT]})
+    assert metrics == expected.outcome.metrics
     assert [slot.used for slot in seen] == [f"ch{used}" for used in expected.log.used]
     assert [slot.reward for slot in seen] == expected.log.reward.tolist()
     assert simulation.sends()["ch1"] == (expected.log.used == 1).sum()
@@ -120,9 +120,9 @@ def test_policies_follow_a_change_of_cost(policy):
     simulation = Simulation(scenario(rayleigh([14, 15]), slots=2000, policy=policy))
     simulation.env.run(until=1000)
     simulation.set_probe_cost(500)
-    figures = simulation.run()
-    assert figures["probe_rate"] == pytest.approx(0.5, abs=0.002)
-    assert figures["reward"] == figures["throughput"]
+    metrics = simulation.run()
+    assert metrics["probe_rate"] == pytest.approx(0.5, abs=0.002)
+    assert metrics["reward"] == metrics["throughput"]
 
 
 def test_seeds_and_replications_share_no_stream():
@@ -130,7 +130,7 @@ def test_seeds_and_replications_share_no_stream():
     rates = [play(scenario(rayleigh(15, count=2), slots=4000, seed=s), r).rates for s, r in runs]
     correlations = np.corrcoef(np.hstack(rates).T)[np.triu_indices(8, 1)]
     assert abs(correlations).max() < 4.5 / np.sqrt(4000)
-    assert_mean(np.concatenate(rates).ravel(), rayleigh_wifi_law(15) @ WIFI_RATES)
+    assert_mean(np.concatenate(rates).ravel(), rayleigh_wifi_pmf(15) @ WIFI_RATES)
 
 
 def test_a_burst_keeps_no_reference_to_the_generator():

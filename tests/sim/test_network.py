@@ -11,7 +11,7 @@ from tools import (
     discrete,
     play,
     rayleigh,
-    rayleigh_wifi_law,
+    rayleigh_wifi_pmf,
     run,
     scenario,
     steady,
@@ -157,5 +157,5 @@ def test_the_oracle_follows_each_change():
     tables = scenario(rayleigh([15, 25]), slots=60_000, policy="oracle", events=events)
     played = play(tables | {"probe": {"cost": 50}})
     assert np.array_equal(played.log.used, np.repeat([1, 0, 1], 20_000))
-    assert_mean(played.rates[20_000:40_000, 1], rayleigh_wifi_law(5) @ WIFI_RATES)
+    assert_mean(played.rates[20_000:40_000, 1], rayleigh_wifi_pmf(5) @ WIFI_RATES)
     assert played.regret == 0

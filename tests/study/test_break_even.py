@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import brentq
-from tools import WIFI_RATES, assert_mean, discrete, rayleigh, rayleigh_wifi_law, run, scenario
+from tools import WIFI_RATES, assert_mean, discrete, rayleigh, rayleigh_wifi_pmf, run, scenario
 
 from channelsim import InputError, analyze, load_results, probe, send
 from channelsim.policies.base import Learner
@@ -230,7 +230,7 @@ def test_versus_names_another_policy(tables, message):
 
 def free_gain(means_db):
     """The gain of the best probe over the best send, on Rayleigh channels with Wi-Fi's rates."""
-    distributions = np.array([rayleigh_wifi_law(mean) for mean in means_db])
+    distributions = np.array([rayleigh_wifi_pmf(mean) for mean in means_db])
     means = distributions @ WIFI_RATES
     backups = [np.delete(means, i).max() for i in range(len(means))]
     return (distributions * np.maximum.outer(backups, WIFI_RATES)).sum(axis=1).max() - means.max()
