@@ -33,7 +33,8 @@ def policy_lines(
         canvas.add_to_legend(name, style)
         # Staggered, so that the markers of lines that coincide can all be seen.
         spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
-        ax.plot(places, means, **({"label": name, "markevery": spacing} | style | overrides))
+        defaults: Style = {"label": name, "markevery": spacing}
+        ax.plot(places, means, **(defaults | style | overrides))
         if np.any((half_widths := curve.get(f"{y}_ci", 0)) > 0):
             low, high = means - half_widths, means + half_widths
             ax.fill_between(places, low, high, color=style["color"], linewidth=0)
@@ -45,7 +46,8 @@ def dots(axis: Axis, places: ArrayLike, rows: pd.DataFrame, column: str, style: 
     """Draw one policy's means in a column along an axis, as dots with whiskers."""
     ax, means = axis.axes, rows[column].to_numpy(float)
     x, y = (means, places) if axis is ax.xaxis else (places, means)
-    ax.plot(x, y, label=rows["policy"].iloc[0], **(style | {"linestyle": "none", "zorder": 3}))
+    style = style | {"linestyle": "none", "zorder": 3}
+    ax.plot(x, y, label=rows["policy"].iloc[0], **style)
     if np.any((half_widths := rows.get(f"{column}_ci", 0)) > 0):
         whiskers = ax.hlines if axis is ax.xaxis else ax.vlines
         whiskers(places, means - half_widths, means + half_widths, colors=style["color"])
@@ -56,7 +58,7 @@ def side_by_side(count: int) -> Floats:
     return (np.arange(count, dtype=np.float64) - (count - 1) / 2) * min(0.8 / count, 0.22)
 
 
-def _short_number(value: float, _position: int) -> str:
+def _short_number(value: float, _position: float) -> str:
     return _THOUSANDS(value) if abs(value) >= 1000 else f"{value + 0.0:g}".replace("-", "−")
 
 

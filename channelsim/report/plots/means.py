@@ -93,9 +93,11 @@ class _Chart(Canvas):
         return self.finish(caption, self.context.sweep.held(self.key))
 
 
-def reward(context: Context) -> PaperFigure:
+def reward(context: Context) -> PaperFigure | None:
     axis = context.sweep.axis
-    chart = _Chart(context, context.at_point(context.results.summary, axis), axis)
+    if not has_values(rows := context.at_point(context.results.summary, axis), "reward"):
+        return None
+    chart = _Chart(context, rows, axis)
     chart.draw(chart.ax, "reward")
     for column, (label, style) in BENCHMARKS.items():
         chart.add_benchmark(column, label, style)
