@@ -51,7 +51,7 @@ def new_search(radio: Radio) -> Search:
     channels = radio.channels
     return Search(
         _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000),
-        np.zeros((channels**2, 2), np.intp),
+        np.zeros((channels**2, 2), np.uint16),  # Unsigned indices need no test for a wraparound.
         np.zeros((channels, channels), bool),
         np.full((2, channels), np.inf),
         np.zeros(channels),
@@ -73,7 +73,7 @@ def best_pair(search: Search, estimates: Estimates, radio: Radio, scale: float) 
     ):
         _rebuild(search, estimates, radio, highest)
         best, highest = _scan(search, estimates, radio)
-    return search.shortlist[best, 0], search.shortlist[best, 1]
+    return np.intp(search.shortlist[best, 0]), np.intp(search.shortlist[best, 1])  # type: ignore[return-value]
 
 
 @step
