@@ -76,6 +76,14 @@ def test_the_shortlist_stays_exact_in_a_long_run(cost, channels):
         assert 0.02 < played.probe_rate < 0.98
 
 
+def test_it_probes_from_the_slot_in_which_probes_become_free():
+    """At c = 0, P_ij is at least U_i + b_j; before, the cost is above any bonus."""
+    simulation = channelsim.Simulation(scenario(rayleigh([12, 14, 16]), probe={"cost": 10_000}))
+    simulation.env.run(until=600)
+    simulation.set_probe_cost(0)
+    assert simulation.run()["probe_rate"] == 400 / 1000
+
+
 def test_a_tie_goes_to_sending():
     policy = {"name": "ucbp", "exploration": 0}
     assert play(scenario(discrete([3]), discrete([1]), policy=policy)).probe_rate == 0

@@ -26,6 +26,13 @@ def test_intervals_are_student_s_and_differences_are_paired():
     assert row.reward_difference_ci == pytest.approx(half_width(first - second))
 
 
+def test_a_gain_s_percentage_is_of_the_rival_s_reward():
+    better = {"name": "fixed", "channel": "ch0", "versus": "worse"}
+    worse = {"name": "fixed", "channel": "ch1", "label": "worse"}
+    gains = run(scenario(discrete([5]), discrete([4]), policy=[better, worse])).gains
+    assert (gains.gain[0], gains.gain_percent[0]) == pytest.approx((1, 25))
+
+
 def test_intervals_cover_a_known_mean_95_percent_of_the_time():
     tables = scenario(discrete([0, 1, 5]), slots=50, replications=4, policy="random")
     summary = run(tables | {"sweep": {"run.seed": range(1000)}}).summary
@@ -60,6 +67,7 @@ def test_the_log_and_the_curves_agree_with_the_metrics(tmp_path):
     shares = log.used.value_counts(normalize=True).sort_index()
     assert results.channels.used.tolist() == pytest.approx(shares.tolist())
     assert results.excerpt.query("used").rate.tolist() == first.rate.tail(100).tolist()
+    assert results.excerpt.time_s.iloc[[0, -1]].tolist() == pytest.approx([39.9, 39.999])
 
 
 FROZEN = rayleigh(0, doppler_hz=0)
