@@ -125,7 +125,7 @@ def _review(selection: _Selection, long: Floats, recent: Floats, row: int, level
     selection.review_at = selection.observed + wait
     selection.rate = best_rate_to_name(long, row, levels)[0]
     selection.recent_rate = best_rate_to_name(recent, row, levels)[0]
-    for counts, share in (long[row], _LONG_KEPT), (recent[row], _RECENT_KEPT):
+    for counts, share in (long, _LONG_KEPT), (recent, _RECENT_KEPT):
         remains = share ** (wait / _REVIEW_AFTER)
-        for level in range(len(counts)):
-            counts[level] *= remains if counts[level] > 1e-3 else 0.0
+        for level in range(len(levels)):
+            counts[row, level] *= remains if counts[row, level] > 1e-3 else 0.0
