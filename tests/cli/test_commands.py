@@ -233,7 +233,7 @@ def test_a_folder_resumes_after_a_rewording_but_not_after_a_change_of_formula(cl
     copy_package()
     study = SMALLEST_RUN.replace(").summary", ", out='out').summary")
     python(study, NUMBA_DISABLE_JIT="1")
-    reword("report/plots/regret.py", "Regret: the oracle's", "The regret is the oracle's")
+    reword("report/plots/curves.py", "Regret: the oracle's", "The regret is the oracle's")
     reword("results/metrics.py", 'title="Throughput"', 'title="Goodput"')
     reword("study/notes.py", "A probe's reading is exact.", "Readings are exact.")
     reword("sim/turn.py", "which does not exist", "which is no channel")
@@ -248,7 +248,7 @@ def test_only_the_first_run_compiles_and_an_edited_kernel_never_runs_stale(cli):
     first, second = python(SMALLEST_RUN), python(SMALLEST_RUN)
     assert (first.stdout, "Compiling" in first.stderr) == ("3.0\n", True)
     assert (second.stdout, second.stderr) == ("3.0\n", "")
-    reword("report/plots/regret.py", "Regret: the oracle's", "The regret is the oracle's")
+    reword("report/plots/curves.py", "Regret: the oracle's", "The regret is the oracle's")
     reword("results/metrics.py", 'title="Throughput"', 'title="Goodput"')
     reword("radio/rewards.py", "What one probe costs.", "The price of a probe.")
     assert python(SMALLEST_RUN).stderr == ""
