@@ -78,10 +78,11 @@ def test_the_shortlist_stays_exact_in_a_long_run(cost, channels):
 
 def test_it_probes_from_the_slot_in_which_probes_become_free():
     """At c = 0, P_ij is at least U_i + b_j; before, the cost is above any bonus."""
-    simulation = channelsim.Simulation(scenario(rayleigh([12, 14, 16]), probe={"cost": 10_000}))
-    simulation.env.run(until=600)
+    tables = scenario(rayleigh([12, 14, 16]), slots=5000, probe={"cost": 10_000})
+    simulation = channelsim.Simulation(tables)
+    simulation.env.run(until=3000)  # By then the probes have left the shortlist.
     simulation.set_probe_cost(0)
-    assert simulation.run()["probe_rate"] == 400 / 1000
+    assert simulation.run()["probe_rate"] == 2000 / 5000
 
 
 def test_a_tie_goes_to_sending():
