@@ -312,7 +312,7 @@ def test_refusal_names_file_cause_and_key(content, keys, key, cause):
     ("limit", "value", "content", "cause"),
     [
         ("TRACE_BYTES", 20, CLEAN, "over 20 bytes"),
-        ("TRACE_BYTES", 200, gzip.compress(b"a\n" + b"1\n" * 1000), "over 200 bytes"),
+        ("TRACE_BYTES", 200, gzip.compress(b"a\n" + b"1\n" * 1000, mtime=0), "over 200 bytes"),
         ("TRACE_CELLS", 8, CLEAN, "over 8 cells"),
         ("TRACE_CELLS", 8, AS_CLEAN["parquet"], "over 8 cells"),
         ("JOINT_CHANNELS", 1, CLEAN, "over 1 channels"),
