@@ -41,3 +41,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if near := near or get_close_matches(word, known, n=1):
         return f"did you mean {near[0]!r}?"
     return "choose from " + ", ".join(known[:24]) + (", ..." if len(known) > 24 else "")
+
+
+def require_channel(key: str, name: str, channel_names: list[str]) -> None:
+    if name not in channel_names:
+        raise BadKeyError(key, f"no channel is {name!r}; {suggest(name, channel_names)}")

@@ -10,12 +10,23 @@ from channelsim.core.jit import JIT_ENABLED, step
 from channelsim.core.section import Section
 from channelsim.oracle.best import Oracle
 from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn
+from channelsim.radio.turn import Action, Turn, kept
 
 
 @step
 def learn_nothing(state: Any, radio: Radio, turn: Turn) -> None:
     """The `observe` of a policy that has no use for feedback."""
+
+
+def observe_with(learn: Callable[[Any, Radio, int, float], None]) -> Callable[..., None]:
+    """An `observe` that learns a send's rate, unless the channel's reading has been learnt."""
+
+    @step
+    def observe(state: Any, radio: Radio, turn: Turn) -> None:
+        if not (turn.probes and kept(turn)):  # The first test spares plain Python a call.
+            learn(state, radio, turn.used, turn.feedback)
+
+    return observe
 
 
 class Steps(NamedTuple):

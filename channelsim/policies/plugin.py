@@ -11,9 +11,9 @@ from channelsim.core.errors import RunError
 from channelsim.core.jit import JIT_ENABLED, step
 from channelsim.plugins.compiling import user_step
 from channelsim.plugins.plugin import Plugin, PluginField, PluginSection
-from channelsim.policies.base import Steps, UninformedPolicy
+from channelsim.policies.base import Steps, UninformedPolicy, observe_with
 from channelsim.radio.base import Radio
-from channelsim.radio.turn import NO_CHANNEL, Action, Turn, kept, send
+from channelsim.radio.turn import NO_CHANNEL, Action, Turn, send
 
 Method = Callable[..., Any]
 
@@ -105,12 +105,7 @@ def _choose_keep_learn(choose: Callable[..., Action], keep: Method, learn: Metho
             raise ValueError("keep returned None, not True or False")
         return send(turn.probed if stays else turn.backup)
 
-    @step
-    def observe(instance: Any, radio: Radio, turn: Turn) -> None:
-        if not (turn.probes and kept(turn)):
-            learn(instance, radio, turn.used, turn.feedback)
-
-    return Steps(decide, observe)
+    return Steps(decide, observe_with(learn))
 
 
 def _no_keep(instance: Any, radio: Radio, channel: int, backup: int, reading: float) -> bool:

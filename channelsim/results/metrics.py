@@ -17,6 +17,7 @@ PRICE_KEYS = ("probe.cost", "probe.airtime_us")  # The scenario's keys that have
 ROUNDING = 1e-9  # A difference below this share of the metrics compared is no finding.
 COMPARABLE_THROUGHPUT = 0.99
 """A lower delay counts only with this share of the other's throughput: lost packets have none."""
+CHANNEL_USES = ("probed", "used", "backup")  # The columns of channels.csv.
 DELAY_QUANTILES = {"delay_median_ms": 0.5, "delay_p99_ms": 0.99}
 
 

@@ -13,8 +13,6 @@ from channelsim.sim.accounts import Counters, Regret
 from channelsim.sim.benchmark import ExpectedRewards
 from channelsim.sim.transmitters import Transmitters
 
-CHANNEL_USES = ("probed", "used", "backup")
-
 
 class Packets(NamedTuple):
     arrived: int

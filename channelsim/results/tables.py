@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from channelsim.core.arrays import Floats
-from channelsim.results.metrics import METRICS
-from channelsim.results.outcome import CHANNEL_USES
+from channelsim.results.metrics import CHANNEL_USES, METRICS
 from channelsim.results.pooled import CURVE_COLUMNS, PooledRuns, backlog_mbps, paired_gains
 from channelsim.results.statistics import Moments, quotient
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, from_db, to_db
-from channelsim.core.errors import BadKeyError, suggest, within
+from channelsim.core.errors import BadKeyError, require_channel, suggest, within
 from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.setting import Setting
 from channelsim.radio.links import Shannon
@@ -64,9 +64,7 @@ def _check_probe(scenario: Scenario) -> None:
 
 def snr_channel(scenario: Scenario, name: str) -> int:
     """The index of a named channel, which must have an SNR."""
-    if name not in scenario.channel_names:
-        remedy = suggest(name, scenario.channel_names)
-        raise BadKeyError("channel", f"no channel is {name!r}; {remedy}")
+    require_channel("channel", name, scenario.channel_names)
     channel = scenario.channel_names.index(name)
     if [entry for entry in scenario.channels for _ in range(entry.size)][channel].gives_rates:
         raise BadKeyError("channel", f"{name!r} is discrete, and has no SNR to change")

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from channelsim.core.errors import BadKeyError, suggest
+from channelsim.core.errors import BadKeyError, require_channel
 from channelsim.core.jit import step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
@@ -42,9 +42,9 @@ class Fixed(OraclePolicy):
     backup: str | None = Field(None, description="The backup's name. Unset, it does not probe.")
 
     def check(self, radio: Radio, channel_names: list[str]) -> None:
-        for key, name in ("channel", self.channel), ("backup", self.backup):
-            if name is not None and name not in channel_names:
-                raise BadKeyError(key, f"no channel is {name!r}; {suggest(name, channel_names)}")
+        require_channel("channel", self.channel, channel_names)
+        if self.backup is not None:
+            require_channel("backup", self.backup, channel_names)
         if self.backup == self.channel:
             raise BadKeyError("backup", "must differ from channel")
 

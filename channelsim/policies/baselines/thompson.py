@@ -11,10 +11,10 @@ import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
-from channelsim.policies.base import Learner, Steps
+from channelsim.policies.base import Learner, Steps, observe_with
 from channelsim.radio.base import Radio, level_of
 from channelsim.radio.rewards import after_probe, if_backup, probe_price, to_beat
-from channelsim.radio.turn import NO_CHANNEL, Action, Turn, keep_or_fall_back, kept, probe, send
+from channelsim.radio.turn import NO_CHANNEL, Action, Turn, keep_or_fall_back, probe, send
 
 
 class _State(NamedTuple):
@@ -70,12 +70,6 @@ def _draw_distribution(state: _State, radio: Radio, channel: int) -> float:
 
 
 @step
-def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    if not kept(turn):  # A kept channel has been counted by its reading.
-        _learn(state, radio, turn.used, turn.feedback)
-
-
-@step
 def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
     level = level_of(radio, rate)
     if state.atom_of_level[channel, level] < 0:
@@ -89,7 +83,7 @@ def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
 class Thompson(Learner):
     """Plays the best action of a draw from Dirichlet posteriors, with one count on the top rate."""
 
-    steps: ClassVar = Steps(_decide, _observe)
+    steps: ClassVar = Steps(_decide, observe_with(_learn))
     name: Literal["thompson"] = "thompson"
 
     def new_state(self, radio: Radio) -> _State:

@@ -11,13 +11,13 @@ from pydantic import Field
 
 from channelsim.core.jit import step
 from channelsim.policies import ucb
-from channelsim.policies.base import Learner, Steps
+from channelsim.policies.base import Learner, Steps, observe_with
 from channelsim.policies.baselines.ucb1 import Ucb1
 from channelsim.policies.ucbp.index import TIE_BREAK, Estimates
 from channelsim.policies.ucbp.pair_sums import add_rate, new_pair_sums
 from channelsim.policies.ucbp.search import Search, best_pair, new_search, note_change
 from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn, keep_or_fall_back, kept, probe, send
+from channelsim.radio.turn import Action, Turn, keep_or_fall_back, probe, send
 
 
 class _State(NamedTuple):
@@ -40,18 +40,15 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 
 
 @step
-def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    if not kept(turn):  # A kept channel has been counted by its reading.
-        _learn(state, radio, turn.used, turn.feedback)
-
-
-@step
 def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
     arms, pairs, _ = state.estimates
     before = arms.mean[channel], arms.uncertainty[channel]
     ucb.add_observation(arms, radio, channel, rate)
     add_rate(pairs, radio, channel, rate, arms.mean[channel], arms.counts[channel])
     note_change(state.search, state.estimates, radio, channel, before)
+
+
+_STEPS = Steps(_decide, observe_with(_learn))
 
 
 class Ucbp(Learner):
@@ -67,7 +64,7 @@ class Ucbp(Learner):
 
     @property
     def steps(self) -> Steps:  # type: ignore[override]
-        return Steps(_decide, _observe) if self.probing else Ucb1.steps
+        return _STEPS if self.probing else Ucb1.steps
 
     def new_state(self, radio: Radio) -> _State | ucb.Arms:
         arms = ucb.new_arms(radio, radio.channels, self.exploration)

@@ -7,8 +7,8 @@ from channelsim.report.context import Context
 from channelsim.report.plots import axes
 from channelsim.report.plots.canvas import SUMMED_CAPTION, Canvas
 from channelsim.report.plots.style import PaperFigure
+from channelsim.results.metrics import CHANNEL_USES
 
-_USES = "probed", "used", "backup"
 _MOST_DOTS_IN_A_COLUMN = 42
 
 
@@ -16,7 +16,7 @@ def channel_use(context: Context) -> PaperFigure | None:
     """Plot how often each channel was probed, sent on, and named as the backup."""
     rows = context.at_point(context.results.channels)
     names = rows["channel"].unique().tolist()
-    uses = {use: f"{use.capitalize()}\n(per slot)" for use in _USES if rows[use].any()}
+    uses = {use: f"{use.capitalize()}\n(per slot)" for use in CHANNEL_USES if rows[use].any()}
     if len(names) < 2 or not uses:
         return None
     canvas = _stems(context, rows, uses, names, inches=0.95)
