@@ -24,7 +24,8 @@ class Timing:
 
     slot_s: float
     age_s: float = 0.0
-    slots: int = limits.SLOTS
+    slots: int = limits.SLOTS  # All that are played. The first `warmup_slots` are not counted.
+    warmup_slots: int = 0
 
     @property
     def age_slots(self) -> float:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints
+from channelsim.core.arrays import Bools, Floats, Ints
 from channelsim.core.jit import step
 
 _GRID_LEVELS = 128
@@ -31,6 +31,7 @@ class Radio(NamedTuple):
     min_rate: float
     max_rate: float
     levels: Floats  # The possible rates, ascending; a grid over them if they are `continuous`.
+    has_level: Bools  # (channel, level): whether the channel's link has that rate.
     level_lookup: Ints
     lookup_scale: float
     rng: np.random.Generator

@@ -130,6 +130,7 @@ class Scenario(Section):
             min_rate=float(rates[0]),
             max_rate=float(rates[-1]),
             levels=levels,
+            has_level=np.ones((len(self.channel_names), len(levels)), bool),
             level_lookup=lookup,
             lookup_scale=lookup_scale,
             rng=cast(Any, None),
