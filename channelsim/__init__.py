@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from channelsim.core.errors import InputError as InputError
     from channelsim.core.errors import RunError as RunError
     from channelsim.radio.base import Radio as Radio
+    from channelsim.radio.turn import idle as idle
     from channelsim.radio.turn import probe as probe
     from channelsim.radio.turn import send as send
     from channelsim.report import figures as figures
@@ -29,7 +30,7 @@ _MODULES = {
     "api.replication": ["Simulation", "export"],
     "api.run": ["run"],
     "core.errors": ["InputError", "RunError"],
-    "radio.turn": ["probe", "send"],
+    "radio.turn": ["idle", "probe", "send"],
     "radio.base": ["Radio"],
     "report": ["figures", "write_report"],
     "results.stored": ["Results", "load_results"],

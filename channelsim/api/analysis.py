@@ -3,21 +3,25 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from channelsim.oracle import theory
-from channelsim.oracle.best import Oracle
+from channelsim.oracle.best import Action
 from channelsim.results.wording import unit_of
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
-from channelsim.study.search import oracle_break_even
+from channelsim.study.search import last_paying_price, oracle_break_even
 
 _ACTIONS_SHOWN = 12
 _MOST_DEPLOYMENTS = 100
+_PRICES = "channels.probe.cost", "channels.probe.airtime_us"  # Each as if every channel had it.
 
 
 def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Analyse a scenario, sweep aside, and return what `channelsim analyze --json` prints."""
     scenario = load_scenario(scenario, set)
-    oracle = scenario.setting().oracle(scenario.price)
+    offsets = np.full(len(scenario.channel_names), scenario.network.gains[0])
+    oracle = scenario.setting().oracle(scenario.prices, offsets)
     names = [*scenario.channel_names, None]
     facts = [fact for entry in scenario.channels for fact in entry.facts()]
     epsilon, rates, run = theory.epsilon(oracle), scenario.possible_rates, scenario.run
@@ -25,13 +29,13 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
         len(facts), run.slots, epsilon, float(rates[-1] - rates[0])
     )
     varies = scenario.events or scenario.is_random_deployment
-    count = min(run.replications, _MOST_DEPLOYMENTS)
+    count, tunings = min(run.replications, _MOST_DEPLOYMENTS), range(len(facts) * oracle.pays_hops)
     study_cost, study_airtime_us = (
-        oracle_break_even(scenario, key, count) if varies else None
-        for key in ("probe.cost", "probe.airtime_us")
+        oracle_break_even(scenario, key, count) if varies else None for key in _PRICES
     )
+    cost, airtime_us = (last_paying_price(oracle, scenario, key) for key in _PRICES)
 
-    def named(action: Oracle | theory.Gap) -> dict[str, Any]:
+    def named(action: Action) -> dict[str, Any]:
         channel, backup = names[action.channel], names[action.backup]
         return {"channel": channel, "backup": backup, "probe": action.probes}
 
@@ -43,19 +47,20 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
             | fact
             for name, stats, fact in zip(names[:-1], oracle.statistics, facts, strict=True)
         ],
-        "best_action": named(oracle),
+        "best_action": named(oracle.action()),
+        "action_when_tuned": {names[i]: named(oracle.action(i)) for i in tunings},
         "oracle_reward": oracle.reward,
         "oracle_reward_error": max(stats.standard_error for stats in oracle.statistics),
         "no_probe_reward": oracle.no_probe_reward,
-        "break_even_cost": theory.break_even_cost(oracle),
-        "break_even_airtime_us": theory.break_even_airtime(oracle) * run.slot_us,
+        "break_even_cost": cost,
+        "break_even_airtime_us": airtime_us,
         "study_break_even_cost": study_cost,
         "study_break_even_airtime_us": study_airtime_us,
         "epsilon": epsilon,
         "action_regret_bound": bound or None,
         "actions": [
-            named(action) | {"worth": action.reward, "gap": action.gap}
-            for action in theory.best_actions(oracle, _ACTIONS_SHOWN)
+            named(action) | {"worth": reward, "gap": gap}
+            for action, reward, gap in theory.best_actions(oracle, _ACTIONS_SHOWN)
         ],
         "notes": list(_notes(scenario, bool(bound))),
     }
@@ -76,15 +81,23 @@ def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
         )
     if scenario.events:
         yield "But for the study's break-even, these values hold before the first event."
-    probe, is_joint = scenario.probe, any(entry.is_joint for entry in scenario.channels)
-    imperfect = probe.airtime_us or probe.switch_us or probe.noise_db or probe.age_us
-    departs = has_memory or is_joint or imperfect or scenario.events or scenario.link.measured
+    radio = scenario.radio(np.random.default_rng(0))
+    takes_time = radio.airtime_shares.any() or radio.switch_shares.any()
+    imperfect = takes_time or radio.measured or radio.send_cost or not radio.exact_readings
+    departs = has_memory or scenario.has_joint_channels or imperfect or scenario.events
     if has_bound and departs:
         yield (
             "The paper's bound is for independent slots and channels, exact readings, ideal "
             "adaptation and no airtime, so it is not proved here."
         )
+    if radio.pays_hops:
+        yield (
+            "Retuning is paid, so the best action depends on where the radio is tuned. The rewards "
+            "listed start from the best channel, and count where each action leaves the radio."
+        )
+    if len({(probe.cost, probe.airtime_us) for probe in scenario.probes}) > 1:
+        yield "A break-even here is of one cost, or one airtime, for every channel."
     if not scenario.has_oracle:
         yield "These values hold for one transmitter that always has data."
-    for entry in scenario.channels:
-        yield from entry.notes(scenario.timing, scenario.run.replications)
+    for placed in scenario.placed:
+        yield from placed.entry.notes(placed.timing, scenario.run.replications)

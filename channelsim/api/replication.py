@@ -97,7 +97,7 @@ def _check_export(scenario: Scenario, path: Path) -> None:
             raise InputError(f"{path} is the scenario's own trace; choose another --out")
     if "time_s" in scenario.channel_names:
         raise InputError(f"{origin}: channels.name: 'time_s' is the time column's; choose another")
-    if (cells := scenario.run.slots * len(scenario.channel_names)) > limits.EXPORT_CELLS:
+    if (cells := scenario.run.played_slots * len(scenario.channel_names)) > limits.EXPORT_CELLS:
         raise InputError(
             f"{origin}: run.slots: {cells:,} values is over export's limit of "
             f"{limits.EXPORT_CELLS:,}; lower it with --set run.slots=N"

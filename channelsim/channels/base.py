@@ -113,6 +113,12 @@ class ChannelModel(Section):
     name: str | None = Field(
         None, min_length=1, description="The channel's name; several are numbered: b0, b1, ..."
     )
+    link: dict[str, Any] | None = Field(
+        None, description="Keys that replace those of `[link]` for these channels, but `adaptation`"
+    )
+    probe: dict[str, Any] | None = Field(
+        None, description="The same for `[probe]`, but `max_per_slot`"
+    )
 
     @property
     @abstractmethod

@@ -86,6 +86,9 @@ def print_analysis(analysis: dict[str, Any]) -> None:
         ["the best actions", f"expected reward\n{unit}", f"gap\n{unit}"],
         ([_action(row), number(row["worth"], 6), number(row["gap"], 3)] for row in actions),
     )
+    if by_tuning := analysis["action_when_tuned"]:
+        rows = ([name, _action(action)] for name, action in by_tuning.items())
+        _print_table(["tuned to", "the oracle's action"], rows, text_columns=2)
     error = analysis["oracle_reward_error"]
     how = f"fitted, standard error about {number(error, 2)}" if error else "exact"
     _print(f"Best action: {_action(analysis['best_action'])}", "bold")
@@ -109,7 +112,7 @@ def print_analysis(analysis: dict[str, Any]) -> None:
 
 def _action(action: dict[str, Any]) -> str:
     if not action["probe"]:
-        return f"send on {action['channel']}"
+        return "idle" if action["channel"] is None else f"send on {action['channel']}"
     backup = "no backup" if action["backup"] is None else f"backup {action['backup']}"
     return f"probe {action['channel']}, {backup}"
 

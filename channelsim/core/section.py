@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from channelsim.core import limits
 from channelsim.core.errors import BadKeyError, suggest
@@ -75,6 +75,28 @@ def as_typed(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: as_typed(item) for key, item in value.items()}
     return list(map(as_typed, value)) if isinstance(value, list) else value
+
+
+def first_fault(error: ValidationError) -> BadKeyError:
+    """The key that failed validation first, and what is wrong with it."""
+    fault = error.errors()[0]
+    path, cause = list(fault["loc"]), fault.get("ctx", {}).get("error")
+    if isinstance(cause, BadKeyError):
+        path.append(cause.key)
+        problem = cause.problem
+    elif cause is not None:
+        problem = str(cause)
+    elif fault["type"] == "missing":
+        problem = "is missing; add it"
+    elif fault["type"] == "list_type" and isinstance(fault["input"], dict):
+        problem = f"must be a list of tables; write [[{path[-1]}]] with double brackets"
+    elif fault["type"] in ("model_type", "dict_type"):
+        problem = "must be one table, in single brackets"
+    else:
+        problem = fault["msg"].replace("Input should", "must").replace("List should", "must")
+        problem += f"; it is {fault['input']!r:.60}"
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return BadKeyError(key.removeprefix("."), problem)
 
 
 def scenario_folder(info: ValidationInfo) -> Path:

@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     ORACLE_FIT = 11
     INTERFERER_PAST = 12
     INTERFERER_BETWEEN = 13
+    FRAME_ERRORS = 14
 
 
 def stream(

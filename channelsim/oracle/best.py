@@ -1,81 +1,220 @@
-"""The expected reward of every action at a given price, and the best action."""
+"""The expected reward of every action at given prices, and the best action at each tuning."""
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats
+from channelsim.core.arrays import Bools, Floats, Ints
 from channelsim.oracle.held_out import SPLITS, HeldOut, believed_best
 from channelsim.oracle.rule import Rule
 from channelsim.oracle.statistics import ChannelStatistics
-from channelsim.radio.rewards import Price, after_probe, if_backup, if_kept, keeps, to_beat
-from channelsim.radio.turn import NO_CHANNEL
+from channelsim.radio.base import NO_CHANNEL
+from channelsim.radio.rewards import (
+    ELSEWHERE,
+    Price,
+    Prices,
+    after_probe,
+    if_backup,
+    if_kept,
+    keeps,
+    probe_price,
+    send_share,
+)
 
 PRECISION = 1e-9  # Expected rewards that differ by less than this share are tied.
-# Scores are interpolated between this many values of g / f, since they jump where a choice does.
-_SHARE_STEPS = 128
+_MOST_ROUNDS = 100  # Policy iteration seldom takes five.
+_DISCOUNT = 1 - 1e-11  # A rule that never leaves any of several channels then still has values.
+
+
+class Action(NamedTuple):
+    channel: int  # `NO_CHANNEL` to idle.
+    probes: bool
+    backup: int
+
+
+class _Options(NamedTuple):
+    """The best actions. Each array has an element for each tuning, and a last for the first slot.
+
+    A total is an action's expected throughput less its probe's cost, plus the value of the tuning
+    that it ends in.
+    """
+
+    channel: Ints
+    probes: Bools
+    total: Floats
+    probe_total: Floats  # Of the best probe, chosen or not.
 
 
 class Oracle:
-    """The best rule that knows the statistics, has no memory, and probes at most once.
+    """The best rule that knows the statistics, probes at most once, and remembers only its tuning.
 
-    A send on i earns its expected throughput m_i. A probe of i earns E[max(f m_i', g m_j')] - c,
-    where m' is conditional on the reading and j is the best backup for it. Where the statistics
-    rest on samples, the best send and the best probe are scored on samples that did not choose
-    them, and the other actions keep their distance to those. Rewards are in Mbit/s.
+    Tuned to s, it takes the action that gives ν* + V_s = max E[reward + V_s'], where s' is the
+    channel that the slot ends on. That is the average-reward optimality equation, which Howard's
+    policy iteration solves. Where hops are free every V is 0, and one action is always best.
+
+    Where the statistics rest on samples, the best send and the best probe are scored on samples
+    that did not choose them. What they lose by that is charged to every send and every probe.
     """
 
     def __init__(
-        self, statistics: Sequence[ChannelStatistics], price: Price, measured: bool
+        self, statistics: Sequence[ChannelStatistics], prices: Prices, measured: bool
     ) -> None:
-        self.statistics, self.price, self.measured = statistics, price, measured
+        self.statistics, self.prices, self.measured = statistics, prices, measured
+        self.pays_hops = bool(prices.hop_shares.any())
+        self._channels: Any = np.arange(len(statistics))
         self._blind = np.array([channel.blind_throughput for channel in statistics])
-        believed = np.array([self._probe_reward(probed) for probed in range(len(statistics))])
-        send, probe = self._blind.max(), believed.max()
+        self._send_optimism = self._probe_optimism = 0.0
+        self.tuning_values = np.zeros(len(statistics))  # V, of which the highest is 0.
+        self._options = self._solve()
         if any(channel.held_out for channel in statistics):
-            send, probe = _score(statistics, price)
-        self._probe_optimism = believed.max() - probe
-        self.send_rewards = self._blind - (self._blind.max() - send)
-        self.probe_rewards = believed - self._probe_optimism
-        self.no_probe_reward = float(self.send_rewards.max())
-        self.probes = bool(self.probe_rewards.max() > to_beat(self.no_probe_reward, PRECISION))
-        rewards = self.probe_rewards if self.probes else self.send_rewards
-        self.channel = int(rewards.argmax())
-        self.reward = float(rewards.max())  # ν*.
-        self.backup = NO_CHANNEL
-        if self.probes and len(statistics) > 1:
-            # Backups that are never used tie; of those, name the best channel.
-            self.backup = int(np.lexsort((-self.send_rewards, -self.pair_rewards(self.channel)))[0])
+            self._send_optimism, self._probe_optimism = self._optimism()
+            self._options = self._solve()
 
-    def _backups(self, probed: int) -> Floats:
-        """(cells or 1, channels): their expected throughput given a reading; -1 for `probed`."""
+        send_cost, best = prices.send_cost, self._best_without_probes()
+        self.no_probe_reward = best - send_cost
+        gain = float((self._options.probe_total[:-1] - self.tuning_values).max()) - best
+        self.probes = gain > PRECISION * best
+        self.probing_gain = gain  # Below 0, how far the best probe falls short.
+        self.reward = self.no_probe_reward + gain * self.probes  # ν*.
+        if not self.probes:  # A probe that would pay in the first slot alone is left out.
+            idles = self.send_throughputs.max() < send_cost
+            self._options.channel[-1] = NO_CHANNEL if idles else self._blind.argmax()
+            self._options.probes[-1] = False
+
+    @property
+    def send_throughputs(self) -> Floats:
+        """What a send on each channel is expected to deliver, in a whole slot."""
+        return np.asarray(self._blind - self._send_optimism)
+
+    def _best_without_probes(self) -> float:
+        return max(float(self.send_throughputs.max()), self.prices.send_cost)
+
+    def action(self, tuned: int = NO_CHANNEL) -> Action:
+        """What it does when tuned to a channel; by default in the first slot."""
+        channel, probes = int(self._options.channel[tuned]), bool(self._options.probes[tuned])
+        if not probes or len(self.statistics) == 1:
+            return Action(channel, probes, NO_CHANNEL)
+        # Backups that are never used tie; of those, name the best channel.
+        ranking = np.lexsort((-self._blind, -self.pair_totals(tuned, channel)))
+        return Action(channel, True, int(ranking[ranking != channel][0]))
+
+    def send_totals(self, tuned: int | Ints) -> Floats:
+        """(1 - h) m + V for a send on each channel; `tuned` may be a column of tunings."""
+        shares = send_share(self.prices, tuned, self._channels)  # type: ignore[arg-type]
+        return shares * self.send_throughputs + self.tuning_values
+
+    def pair_totals(self, tuned: int, probed: int) -> Floats:
+        """The totals of a probe with each fixed backup; at `probed` itself, with none."""
+        channel, (price, fallbacks) = self.statistics[probed], self._fallbacks(tuned, probed)
+        probability, kept = channel.cell_probability, channel.kept_throughput
+        fallbacks = np.maximum(fallbacks, price.send_cost)
+        if channel.peers is None:
+            totals = expected_maximum(if_kept(price, kept), probability, fallbacks[0])
+        else:
+            totals = probability @ after_probe(price, kept[:, None], fallbacks)
+        return totals - (price.cost + self._probe_optimism) + float(self.tuning_values[probed])
+
+    def _fallbacks(self, tuned: int, probed: int) -> tuple[Price, Floats]:
+        """A probe's price, and g m_j + V_j - V_i for each cell (or one for all) and backup j.
+
+        The probed channel's own column stands for idling.
+        """
         channel = self.statistics[probed]
+        price = probe_price(self.prices, tuned, probed, self._channels)
         cells = 1 if channel.peers is None else len(channel.kept_throughput)
         throughputs = np.tile(self._blind, (cells, 1))
         if channel.peers is not None:
             throughputs[:, channel.peers] = channel.peer_throughput
-        throughputs[:, probed] = -1
-        return throughputs
+        fallbacks = if_backup(price, throughputs) + (
+            self.tuning_values - self.tuning_values[probed]
+        )
+        fallbacks[:, probed] = price.send_cost
+        return price, fallbacks
 
-    def _probe_reward(self, probed: int) -> float:
-        channel, price = self.statistics[probed], self.price
-        fallback = if_backup(price, self._backups(probed).max(axis=1))
-        throughputs = after_probe(price, channel.kept_throughput, fallback)
-        return float(channel.cell_probability @ throughputs) - price.cost
+    def _probe_total(self, tuned: int, probed: int) -> float:
+        channel, (price, fallbacks) = self.statistics[probed], self._fallbacks(tuned, probed)
+        throughputs = after_probe(price, channel.kept_throughput, fallbacks.max(axis=1))
+        total = float(channel.cell_probability @ throughputs) - price.cost
+        return total - self._probe_optimism + float(self.tuning_values[probed])
 
-    def pair_rewards(self, probed: int) -> Floats:
-        """The expected reward of probing one channel, with each other as its fixed backup."""
-        channel, price = self.statistics[probed], self.price
-        probability, kept = channel.cell_probability, channel.kept_throughput
-        fallbacks = if_backup(price, self._backups(probed))
-        if channel.peers is None:
-            rewards = expected_maximum(if_kept(price, kept), probability, fallbacks[0])
-        else:
-            rewards = probability @ after_probe(price, kept[:, None], fallbacks)
-        rewards[probed] = -np.inf
-        rewards -= price.cost + self._probe_optimism
-        return rewards
+    def _solve(self) -> _Options:
+        """Improve the rule and value it in turn, until it earns the same from every tuning."""
+        tolerance = 2 * PRECISION * max(float(channel.rates[-1]) for channel in self.statistics)
+        for _ in range(_MOST_ROUNDS):
+            options = self._best_options()
+            if np.ptp(options.total[:-1] - self.tuning_values) <= tolerance:
+                break
+            self.tuning_values = self._values_of(options)
+        return options
+
+    def _best_options(self) -> _Options:
+        """The best actions by the present `tuning_values`. A tie goes to a send."""
+        channels = self._channels
+        tunings = np.r_[channels, NO_CHANNEL] if self.pays_hops else np.array([NO_CHANNEL])
+        probes = np.array([self._probe_total(channel, channel) for channel in channels])[None]
+        if self.pays_hops:
+            after_hop = [self._probe_total(ELSEWHERE, channel) for channel in channels]
+            probes = np.where(np.vstack([np.eye(len(channels)), channels + 1]), probes, after_hop)
+        idling = self.prices.send_cost + np.r_[self.tuning_values, 0][tunings]
+        blind = np.c_[self.send_totals(tunings[:, None]), idling]
+        best_probe, best_blind = probes.max(axis=1), blind.max(axis=1)
+        probing = best_probe > best_blind + PRECISION * self._best_without_probes()
+        sent_on = np.r_[channels, NO_CHANNEL][blind.argmax(axis=1)]
+        channel = np.where(probing, probes.argmax(axis=1), sent_on)
+        options = channel, probing, np.where(probing, best_probe, best_blind), best_probe
+        return _Options(*(np.resize(array, len(channels) + 1) for array in options))
+
+    def _values_of(self, options: _Options) -> Floats:
+        """Solve ν + V = r + P V for a rule's rewards r and its chances P of each next tuning."""
+        from scipy.sparse import csc_array
+        from scipy.sparse.linalg import spsolve  # LAPACK's rounding depends on its threads.
+
+        moves = np.array([self._next_tunings(options, tuned) for tuned in self._channels])
+        rewards = options.total[:-1] - (moves * self.tuning_values).sum(axis=1)
+        system = np.eye(len(moves)) - _DISCOUNT * moves
+        system[:, 0] = 1  # V_0 is 0, and ν takes its place.
+        values = np.r_[0, spsolve(csc_array(system), rewards)[1:]]
+        return np.asarray(values - values.max())
+
+    def _next_tunings(self, options: _Options, tuned: int) -> Floats:
+        chosen = tuned if options.channel[tuned] == NO_CHANNEL else options.channel[tuned]
+        if not options.probes[tuned]:
+            return np.asarray(self._channels == chosen, float)
+        channel, (price, fallbacks) = self.statistics[chosen], self._fallbacks(tuned, chosen)
+        stays = keeps(price, channel.kept_throughput, fallbacks.max(axis=1))
+        ends = np.where(stays, chosen, fallbacks.argmax(axis=1))
+        chances = np.bincount(ends, channel.cell_probability, len(self._channels))
+        return np.asarray(chances / chances.sum())
+
+    def _optimism(self) -> tuple[float, float]:
+        """How much less the best send and the best probe earn on samples that did not choose them.
+
+        The probes are those of a first slot, and of a channel's peers only the best is a backup.
+        """
+        statistics, values = self.statistics, self.tuning_values
+        tables = [one.held_out or _as_it_is(one, index) for index, one in enumerate(statistics)]
+        blind = np.stack([table.blind_throughput for table in tables], axis=-1)
+        probes = np.empty((2, SPLITS, len(tables)))
+        for probed, (channel, table) in enumerate(zip(statistics, tables, strict=True)):
+            price, later = self._fallbacks(probed, probed)[0], values - values[probed]
+            peers = np.array([probed]) if channel.peers is None else channel.peers
+            unrelated = if_backup(price, blind) + later
+            unrelated[..., peers] = price.send_cost
+            peer, other = peers[table.peer], believed_best(unrelated)[..., None]
+            related = np.asarray(price.backup_share)[peer] * table.peer_throughput + later[peer]
+            fallback = np.where(related[0] > other[0], related, other)
+            stays = keeps(price, table.kept_throughput[0], fallback[0]) | (fallback[0] <= 0)
+            earned = np.where(stays, if_kept(price, table.kept_throughput), fallback)
+            total = (table.cell_probability * earned).sum(axis=-1)
+            probes[..., probed] = total - price.cost + values[probed]
+        sends = believed_best(blind)[1]
+        gains = believed_best(probes)[1] - sends
+        send = sends[0] if statistics[blind[0, 0].argmax()].replayed else sends[1:].mean()
+        # No more is promised than the rule that is played gains on the whole sample.
+        probe = send + min(gains[0], gains[1:].mean())
+        return float(self._blind.max() - send), float(probes[0, 0].max() - probe)
 
     @cached_property
     def rule(self) -> Rule:
@@ -86,15 +225,20 @@ class Oracle:
         joint = any(channel.peers is not None for channel in statistics)
         given = (channels, cells, 1) if joint else (1, 1, 1)
         blind_rate = np.array([channel.blind_rate for channel in statistics])
+        tunings = [*range(channels * self.pays_hops), NO_CHANNEL]
+        backups = np.array([self._backups(tuned, cells) for tuned in tunings])
+        backups = np.resize(backups, (channels + 1, 1 + cells))
         rule = Rule(
-            channel=self.channel,
-            probes=self.probes,
-            backup=self.backup,
-            backup_by_cell=np.full(cells, self.backup),
-            price=self.price,
+            channel=self._options.channel,
+            probes=self._options.probes,
+            backup=backups[:, 0].copy(),
+            backup_by_cell=backups[:, 1:].copy(),
+            tuning_values=self.tuning_values,
+            prices=self.prices,
+            pays_hops=self.pays_hops,
             measured=self.measured,
-            exact_readings=all(channel.keep_rate is None for channel in statistics),
             joint=joint,
+            exact_readings=np.array([channel.keep_rate is None for channel in statistics]),
             reading_is_throughput=np.array([channel.edges is None for channel in statistics]),
             edges=np.full((channels, cells), np.inf),
             kept_throughput=np.zeros((channels, cells)),
@@ -113,45 +257,28 @@ class Oracle:
             if channel.peers is not None:
                 rule.other_throughput[probed][:used, channel.peers] = channel.peer_throughput
                 rule.other_rate[probed][:used, channel.peers] = channel.peer_rate
-                if probed == self.channel:
-                    rule.backup_by_cell[:used] = self._backups(probed).argmax(axis=1)
         return rule
 
-
-def _score(statistics: Sequence[ChannelStatistics], price: Price) -> tuple[float, float]:
-    """The rewards of the best send and of the best probe, on samples that did not choose them."""
-    cost, keep_share, backup_share = price
-    below, along = divmod(_SHARE_STEPS * backup_share / keep_share if keep_share else 0.0, 1)
-    neighbours = [Price(0.0, 1.0, steps / _SHARE_STEPS) for steps in (below, below + 1)]
-    tables = [one.held_out or _as_it_is(one, index) for index, one in enumerate(statistics)]
-    blind = np.stack([table.blind_throughput for table in tables], axis=-1)
-    probes = np.empty((2, len(neighbours), SPLITS, len(tables)))
-    for probed, (channel, table) in enumerate(zip(statistics, tables, strict=True)):
-        unrelated = blind.copy()
-        unrelated[..., probed if channel.peers is None else channel.peers] = -1
-        other = believed_best(unrelated)[..., None]
-        backup = np.where(table.peer_throughput[0] >= other[0], table.peer_throughput, other)
-        for place, unit_price in enumerate(neighbours):
-            fallback = if_backup(unit_price, backup)
-            stays = keeps(unit_price, table.kept_throughput[0], fallback[0]) | (backup[0] < 0)
-            earned = np.where(stays, table.kept_throughput, fallback)
-            probes[:, place, :, probed] = (table.cell_probability * earned).sum(axis=-1)
-    sends = believed_best(blind)[1]
-    gains = keep_share * np.array([1 - along, along]) @ believed_best(probes)[1] - sends
-    # No more is promised than the rule that is played gains on the whole sample.
-    gain = min(gains[0], gains[1:].mean())
-    send = sends[0] if statistics[blind[0, 0].argmax()].replayed else sends[1:].mean()
-    return send, send + gain - cost
+    def _backups(self, tuned: int, cells: int) -> Ints:
+        """The backup that it names, and then the best one for each cell of the reading."""
+        probed, probes, backup = self.action(tuned)
+        backups = np.full(1 + cells, backup)
+        if probes and self.statistics[probed].peers is not None:
+            fallbacks = self._fallbacks(tuned, probed)[1]
+            fallbacks[:, probed] = -np.inf
+            backups[1 : 1 + len(fallbacks)] = fallbacks.argmax(axis=1)
+        return backups
 
 
 def _as_it_is(channel: ChannelStatistics, index: int) -> HeldOut:
     """Exact statistics as a `HeldOut`, which is the same in every split."""
-    peer = np.full(1, -1.0)
+    others = np.full((1, 1), -1.0)
     if channel.peers is not None and channel.peer_throughput is not None:
-        peer = channel.peer_throughput[:, channel.peers != index].max(axis=1)
+        others = np.where(channel.peers == index, -1, channel.peer_throughput)
     blind = np.full((2, SPLITS), channel.blind_throughput)
-    parts = channel.cell_probability, channel.kept_throughput, peer
-    return HeldOut(blind, *(np.broadcast_to(part, (2, SPLITS, len(part))) for part in parts))
+    parts = channel.cell_probability, channel.kept_throughput, others.max(axis=1)
+    probability, kept, peer = (np.broadcast_to(part, (2, SPLITS, len(part))) for part in parts)
+    return HeldOut(blind, probability, kept, peer, others.argmax(axis=1)[None])
 
 
 def expected_maximum(values: Floats, probabilities: Floats, floors: Floats) -> Floats:

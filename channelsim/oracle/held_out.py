@@ -41,6 +41,7 @@ class HeldOut(NamedTuple):
     cell_probability: Floats
     kept_throughput: Floats
     peer_throughput: Floats  # Of the other peer that is believed best; -1 if there is none.
+    peer: Ints  # (splits, cells): its place among the peers.
 
 
 def cross_validate(sums: CellSums, probed: int, exact: bool) -> tuple[HeldOut, Floats, Ints]:
@@ -67,8 +68,9 @@ def cross_validate(sums: CellSums, probed: int, exact: bool) -> tuple[HeldOut, F
         kept[0] = sums.mean_reading()
     halves = np.array([_CHOOSING @ mass, _SCORING @ mass])
     probability = halves / halves.sum(axis=2, keepdims=True)
-    peer = believed_best(np.where(is_probed, -1, expected))
-    return HeldOut(blind, probability, kept, peer), expected[0, 0].copy(), named
+    others = np.where(is_probed, -1, expected)
+    peer = believed_best(others), others[0].argmax(axis=-1).astype(np.int16)
+    return HeldOut(blind, probability, kept, *peer), expected[0, 0].copy(), named
 
 
 def believed_best(options: Floats) -> Floats:

@@ -1,9 +1,8 @@
 """Turns any SNR distribution into weighted outcomes of a slot, each a true rate and a reading."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,20 +13,34 @@ from channelsim.channels.distributions import (
     SampledDistribution,
     sample_size,
 )
-from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.arrays import Bools, Floats, Ints, from_db, to_db
 from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.held_out import FOLDS
 from channelsim.radio.links import Link
 
-Interference = tuple[tuple[float, float, float], ...]
-"""A channel's interferers: each one's linear INR, its duty cycle, and the chance that its state is
-drawn anew between a reading and the slot."""
-Effect = tuple[float, float, Interference]
-"""What scales a channel's SNR: its linear gain in the slot and when read, and its interferers."""
-
 # Gains in cells of 0.02 dB, whose midpoints give a Shannon mean to about 1e-6.
 _GAIN_EDGES = from_db(np.r_[np.arange(-160, -50, 0.5), np.arange(-50, 40, 0.02), 40:80:0.5])
 _NOISY_OUTCOMES = 2**18
+_LISTED_FRAME_ERRORS = 2**22  # With more pairs of an SNR and a rate, frame errors are drawn.
+
+
+class Interference(NamedTuple):
+    """An interferer, as one of the channels that it hits meets it."""
+
+    inr: float  # Linear.
+    duty_cycle: float
+    forgets: float  # The chance that its state is drawn anew between a reading and the slot.
+    bit: int  # Its own power of 2 if it hits several channels, else 0.
+
+
+class Reception(NamedTuple):
+    """All that lies between one channel's fading and its rates and readings."""
+
+    link: Link
+    noise_db: float
+    interferers: tuple[Interference, ...]
+    gain: float = 1.0  # The factor on the SNR in the slot.
+    gain_at_reading: float = 1.0
 
 
 class Outcomes(NamedTuple):
@@ -40,66 +53,94 @@ class Outcomes(NamedTuple):
     samples: float = np.inf  # The number of random draws behind them; inf if they are exact.
     segments: Ints | None = None  # Each one's segment, which dependent samples share, if sampled.
     replayed: bool = False  # Whether runs play these very samples, as they do a trace's.
+    interferers_on: Ints | None = None  # The sum of the `Interference.bit`s that are on in each.
 
 
-class _Gains(NamedTuple):
-    """The joint distribution of the linear factors on a channel's SNR in a slot and when read."""
+class _Cases(NamedTuple):
+    """Outcomes before the link. The last axis of each array runs over them."""
 
-    now: Floats
-    at_reading: Floats
-    probabilities: Floats
+    snr: Floats  # (channels, cases), linear, like the next two.
+    read_snr: Floats | None
+    luck: Floats | None  # The factor on the SNR that a send sees, where frames are lost.
+    weights: Floats
+    interferers_on: Ints
+    segments: Ints | None = None
+
+    def pick(self, places: Ints, weights: Floats) -> "_Cases":
+        """The cases at some places, which may repeat, with new weights."""
+        picked: list[Any] = [None if array is None else array.take(places, -1) for array in self]
+        return _Cases(*picked)._replace(weights=weights)
+
+    def split(self, copies: int) -> "_Cases":
+        """The same distribution, with each case split into `copies` of equal weight."""
+        places = np.arange(len(self.weights)).repeat(copies)
+        return self.pick(places, self.weights[places] / copies) if copies > 1 else self
 
 
-def snr_outcomes(
-    distribution: Distribution, effects: Sequence[Effect], link: Link, noise_db: float
-) -> Outcomes:
-    """Multiply each channel's SNR by its independent gain, add the probe's noise, map to rates.
+def snr_outcomes(distribution: Distribution, receptions: Sequence[Reception]) -> Outcomes:
+    """Put each channel's SNR through its interferers, the probe's noise, frame errors and its link.
 
-    The rate is link(gain x SNR), and the reading is link(gain at reading x stale SNR x 10^(n/10)),
-    where n is Gaussian with a standard deviation of `noise_db`.
+    The reading is link(stale SINR x 10^(n / 10)), where n is Gaussian with a standard deviation of
+    `noise_db`, and the rate is what a send finds at the SINR of the slot.
     """
-    gains, rng = [_sinr_gains(*effect) for effect in effects], stream(1, Purpose.ORACLE_FIT)
+    rng, links = stream(1, Purpose.ORACLE_FIT), [reception.link for reception in receptions]
+    noise_db = np.array([reception.noise_db for reception in receptions])
+    replayed = isinstance(distribution, SampledDistribution) and distribution.exhaustive
     if isinstance(distribution, SampledDistribution):
-        sample, draws = _scale_sample(distribution, gains, rng)
+        cases, draws = _scale_sample(distribution, receptions, rng)
     else:
-        fine = link.continuous or noise_db > 0
-        sample, draws = _scale_closed_form(distribution, gains[0], link, fine), np.inf
-    if noise_db > 0:
-        sample = _add_noise(sample, noise_db, rng)
-        draws = min(draws, sample.snr.shape[1])
-    readings = None if sample.stale_snr is None else link.rates(sample.stale_snr)
-    smooth = isinstance(distribution, ContinuousDistribution) and link.continuous
-    rates, weights = link.rates(sample.snr), _weights(sample)
-    return Outcomes(rates, readings, weights, smooth, draws, sample.segments, sample.exhaustive)
+        cases, draws = _scale_closed_form(distribution, receptions[0]), np.inf
+    if any(link.waterfall for link in links):
+        if cases.segments is None and cases.snr.size * len(links[0].levels) < _LISTED_FRAME_ERRORS:
+            cases = _list_frame_errors(cases, links[0])
+        else:
+            cases = _draw_frame_errors(cases, links, rng)
+            draws = min(draws, len(cases.weights))
+    if noise_db.any():
+        cases = _add_noise(cases, noise_db, rng)
+        draws = min(draws, len(cases.weights))
 
-
-def _sinr_gains(now: float, at_reading: float, interferers: Interference) -> _Gains:
-    """The distribution of gain / (1 + the sum of the INRs that are on), in a slot and when read."""
-    rise, rise_at_reading, probability = np.ones((3, 1))
-    for inr, duty, forgets in interferers:
-        # Four cases: off at both times, on at both, on only when read, on only in the slot.
-        flips = forgets * duty * (1 - duty)
-        probability = np.outer([1 - duty - flips, duty - flips, flips, flips], probability).ravel()
-        possible = probability > 0
-        rise = np.add.outer([0, inr, 0, inr], rise).ravel()[possible]
-        rise_at_reading = np.add.outer([0, inr, inr, 0], rise_at_reading).ravel()[possible]
-        probability = probability[possible]
-    return _Gains(now / rise, at_reading / rise_at_reading, probability)
+    rates = np.empty(cases.snr.shape)
+    for row, link in enumerate(links):
+        link.write_send_rates(
+            cases.snr[row], None if cases.luck is None else cases.luck[row], rates[row]
+        )
+    read_snr = cases.snr if cases.read_snr is None and cases.luck is not None else cases.read_snr
+    readings = None
+    if read_snr is not None:
+        readings = np.array([link.rates(snr) for link, snr in zip(links, read_snr, strict=True)])
+    smooth = isinstance(distribution, ContinuousDistribution) and links[0].continuous
+    return Outcomes(
+        rates,
+        readings,
+        cases.weights,
+        smooth,
+        draws,
+        cases.segments,
+        replayed,
+        cases.interferers_on,
+    )
 
 
 def _scale_closed_form(
-    form: ContinuousDistribution | DiscreteDistribution, gains: _Gains, link: Link, fine: bool
-) -> SampledDistribution:
-    """One channel's SNR as weighted values: the mixture of its distribution under each gain."""
+    form: ContinuousDistribution | DiscreteDistribution, reception: Reception
+) -> _Cases:
+    """One channel's SINR: the mixture of its distribution in each state of its interferers."""
+    link, (rise, probability), bits = reception.link, np.ones((2, 1)), np.zeros(1, int)
+    for inr, duty, _, bit in reception.interferers:
+        probability = np.outer([1 - duty, duty], probability).ravel()
+        rise, bits = np.add.outer([0, inr], rise).ravel(), np.add.outer([0, bit], bits).ravel()
+    fine = bool(link.continuous or link.waterfall or reception.noise_db)
     snr, weights = [], []
-    for gain, share in zip(gains.now, gains.probabilities, strict=True):
+    for gain, share in zip(reception.gain / rise, probability, strict=True):
         if isinstance(form, ContinuousDistribution):
             values, probabilities = _discretise(form, gain, link, fine)
         else:
             values, probabilities = form.values * gain, form.probabilities
         snr.append(values)
         weights.append(probabilities * share)
-    return SampledDistribution(np.concatenate(snr)[None], weights=np.concatenate(weights))
+    bits = bits.repeat(list(map(len, snr)))
+    return _Cases(np.concatenate(snr)[None], None, None, np.concatenate(weights), bits)
 
 
 def _discretise(
@@ -131,50 +172,65 @@ def _tabulate(gain_cdf: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
 
 
 def _scale_sample(
-    sample: SampledDistribution, gains: Sequence[_Gains], rng: np.random.Generator
-) -> tuple[SampledDistribution, float]:
-    """Multiply each sample by a draw of its channel's gain; also return `Outcomes.samples`."""
-    size = sample.snr.shape[1]
+    sample: SampledDistribution, receptions: Sequence[Reception], rng: np.random.Generator
+) -> tuple[_Cases, float]:
+    """Each sample's SINR, with its interferers' states drawn; and `Outcomes.samples`."""
+    size: int = sample.snr.shape[1]
     draws = np.inf if sample.exhaustive else size
-    if sample.segments is None:  # Long segments: the halves of a stratified block are opposed.
-        sample = replace(sample, segments=np.arange(size) * FOLDS // size)
-    random_gains = any(len(gain.now) > 1 for gain in gains)
-    if random_gains:
-        sample = _repeat(sample, max(1, sample_size(len(gains)) // size))
-        size = sample.snr.shape[1]
+    weights = np.full(size, 1 / size) if sample.weights is None else sample.weights
+    # Long segments: the halves of a stratified block are opposed.
+    segments = np.arange(size) * FOLDS // size if sample.segments is None else sample.segments
+    cases = _Cases(sample.snr, sample.stale_snr, None, weights, np.zeros(size, int), segments)
+    if any(reception.interferers for reception in receptions):
+        cases = cases.split(sample_size(len(receptions)) // size)
+        size = len(cases.weights)
         draws = min(draws, size)
-    snr, stale = sample.snr.copy(), None if sample.stale_snr is None else sample.stale_snr.copy()
-    for channel, gain in enumerate(gains):
-        drawn = rng.choice(len(gain.now), size, p=gain.probabilities) if random_gains else 0
-        snr[channel] *= gain.now[drawn]
+    snr, stale = cases.snr.copy(), None if cases.read_snr is None else cases.read_snr.copy()
+    shared: dict[int, Bools] = {}
+    for row, reception in enumerate(receptions):
+        rise = rise_at_reading = np.ones(1)
+        for inr, duty, forgets, bit in reception.interferers:
+            is_on = was_on = rng.random(size) < duty
+            if bit:
+                is_on = was_on = shared.setdefault(bit, is_on)
+            if forgets:
+                was_on = np.where(rng.random(size) < forgets, rng.random(size) < duty, is_on)
+            rise, rise_at_reading = rise + inr * is_on, rise_at_reading + inr * was_on
+        snr[row] *= reception.gain / rise
         if stale is not None:
-            stale[channel] *= gain.at_reading[drawn]
-    return replace(sample, snr=snr, stale_snr=stale), draws
+            stale[row] *= reception.gain_at_reading / rise_at_reading
+    bits = sum((bit * is_on for bit, is_on in shared.items()), cases.interferers_on)
+    return cases._replace(snr=snr, read_snr=stale, interferers_on=bits), draws
 
 
-def _add_noise(
-    sample: SampledDistribution, noise_db: float, rng: np.random.Generator
-) -> SampledDistribution:
-    """Repeat each sample, and give its copies' readings evenly spaced quantiles of the noise."""
+def _list_frame_errors(cases: _Cases, link: Link) -> _Cases:
+    """Split each case of one channel, exactly, by the highest threshold that a send reaches."""
+    assert link.waterfall
+    missed = link.waterfall.error_rate(to_db(cases.snr.T) - to_db(link.breakpoints))
+    chances = np.diff(missed, prepend=0, append=1)
+    places, reached = np.nonzero(chances > 1e-12)
+    cases = cases.pick(places, cases.weights[places] * chances[places, reached])
+    seen_snr = np.r_[0, link.breakpoints * (1 + 1e-12)][reached]
+    return cases._replace(luck=seen_snr / np.maximum(cases.snr, 1e-200))
+
+
+def _draw_frame_errors(cases: _Cases, links: Sequence[Link], rng: np.random.Generator) -> _Cases:
+    cases = cases.split(sample_size(len(links)) // len(cases.weights))
+    luck = np.ones(cases.snr.shape)
+    for row, link in enumerate(links):
+        if link.waterfall:
+            luck[row] = link.waterfall.luck(rng.uniform(1e-15, 1, len(cases.weights)))
+    return cases._replace(luck=luck)
+
+
+def _add_noise(cases: _Cases, noise_db: Floats, rng: np.random.Generator) -> _Cases:
+    """Repeat each case, and give its copies' readings evenly spaced quantiles of the noise."""
     from scipy.special import ndtri
 
-    size = sample.snr.shape[1]
+    size = len(cases.weights)
     copies = max(1, _NOISY_OUTCOMES // size)
     # The oracle reads one channel a slot, so the channels can share a draw.
-    quantiles = (np.arange(copies) + rng.random((size, 1))) / copies
-    sample = _repeat(sample, copies)
-    snr_at_reading = sample.snr if sample.stale_snr is None else sample.stale_snr
-    return replace(sample, stale_snr=from_db(noise_db * ndtri(quantiles).ravel()) * snr_at_reading)
-
-
-def _repeat(sample: SampledDistribution, copies: int) -> SampledDistribution:
-    """The same distribution, with each sample split into `copies` of equal weight."""
-    snr, weights = sample.snr.repeat(copies, axis=1), _weights(sample).repeat(copies) / copies
-    stale = None if sample.stale_snr is None else sample.stale_snr.repeat(copies, axis=1)
-    segments = None if sample.segments is None else sample.segments.repeat(copies)
-    return SampledDistribution(snr, stale, weights, sample.exhaustive, segments=segments)
-
-
-def _weights(sample: SampledDistribution) -> Floats:
-    size = sample.snr.shape[1]
-    return np.full(size, 1 / size) if sample.weights is None else sample.weights
+    errors = ndtri((np.arange(copies) + rng.random((size, 1))) / copies).ravel()
+    cases = cases.split(copies)
+    read_snr = cases.snr if cases.read_snr is None else cases.read_snr
+    return cases._replace(read_snr=from_db(np.outer(noise_db, errors)) * read_snr)

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import cast
+from functools import lru_cache, reduce
+from operator import or_
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -17,13 +18,35 @@ from channelsim.channels.distributions import (
 )
 from channelsim.core.arrays import Floats
 from channelsim.oracle.best import Oracle
-from channelsim.oracle.outcomes import Effect, Interference, Outcomes, snr_outcomes
-from channelsim.oracle.statistics import ChannelStatistics, fit
+from channelsim.oracle.outcomes import Interference, Outcomes, Reception, snr_outcomes
+from channelsim.oracle.statistics import ChannelStatistics, Exposure, exposure, fit
 from channelsim.radio.links import Link
-from channelsim.radio.rewards import Price
+from channelsim.radio.rewards import Prices
 
 # Each random deployment is fitted anew, and their errors average out over the replications.
 _DRAWN_SAMPLES = 128_000
+
+_Gains = tuple[tuple[float, float], ...]  # Each channel's linear gain in the slot, and when read.
+
+
+class Placed(NamedTuple):
+    """A `[[channels]]` entry in its scenario, with the keys of `link` and `probe` that reach it."""
+
+    entry: ChannelModel
+    rows: slice  # The scenario's channels that it makes.
+    link: Link
+    noise_db: float
+    timing: Timing
+    drawn: bool  # Whether each replication draws its mean SNRs.
+
+    @property
+    def channels(self) -> range:
+        return range(self.rows.start, self.rows.stop)
+
+    @property
+    def key(self) -> str:
+        """Text that is equal for entries that give the same rates and readings."""
+        return str([self.entry.resolved(), self.entry.content_digest(), *self[1:]])
 
 
 @dataclass(frozen=True)
@@ -31,28 +54,30 @@ class Setting:
     """All that decides the distributions of one replication's rates and readings."""
 
     key: Hashable  # Stands for all the other fields when settings are compared or hashed.
-    entries: list[ChannelModel] = field(compare=False)  # With their random mean SNRs drawn.
-    drawn: list[bool] = field(compare=False)  # Whether each entry's mean SNRs were drawn.
-    interference: list[Interference] = field(compare=False)
-    timing: Timing = field(compare=False)
-    link: Link = field(compare=False)
-    noise_db: float = field(compare=False)
+    placed: list[Placed] = field(compare=False)  # With their random mean SNRs drawn.
+    interference: list[tuple[Interference, ...]] = field(compare=False)  # By channel.
     run: Realisation | None = field(compare=False)
     """The run to whose rows of the traces the oracle is fitted; None for the whole traces."""
 
-    def placed_entries(self) -> Iterator[tuple[ChannelModel, slice]]:
-        """Each entry, with the slice of the scenario's channels that it makes."""
-        first = 0
-        for entry in self.entries:
-            yield entry, slice(first, first + entry.size)
-            first += entry.size
+    @property
+    def is_lasting(self) -> bool:
+        """Whether other replications have the same, so that its fits are worth keeping."""
+        return not (self.run or any(one.drawn for one in self.placed))
+
+    @property
+    def measured(self) -> bool:
+        return self.placed[0].link.measured
 
     def mean_snr(self) -> Floats:
         """Each channel's linear mean SNR, before any event or interference."""
-        return np.concatenate([entry.mean_snr(self.timing) for entry in self.entries])
+        return np.concatenate([one.entry.mean_snr(one.timing) for one in self.placed])
+
+    def shared_interferers(self, channels: list[int]) -> int:
+        """The `Interference.bit`s of some channels together."""
+        return reduce(or_, (one.bit for i in channels for one in self.interference[i]), 0)
 
     def oracle(
-        self, price: Price, gains: Floats | None = None, gains_at_reading: Floats | None = None
+        self, prices: Prices, gains: Floats | None = None, gains_at_reading: Floats | None = None
     ) -> Oracle:
         """The oracle while each channel's SNR is multiplied by its linear gain (by default 1).
 
@@ -60,70 +85,102 @@ class Setting:
         """
         now = [1.0] * len(self.interference) if gains is None else gains.tolist()
         then = now if gains_at_reading is None else gains_at_reading.tolist()
-        build = _oracle if any(self.drawn) or self.run else _cached_oracle
-        return build(self, price, tuple(zip(now, then, self.interference, strict=True)))
+        build = _cached_oracle if self.is_lasting else _oracle
+        arrays = np.array(prices[:-1]).tobytes()  # Arrays cannot be a cache's key.
+        return build(self, arrays, prices.send_cost, tuple(zip(now, then, strict=True)))
 
 
-def _oracle(setting: Setting, price: Price, effects: tuple[Effect, ...]) -> Oracle:
+def _oracle(setting: Setting, price_arrays: bytes, send_cost: float, gains: _Gains) -> Oracle:
+    groups = [(group, tuple(gains[i] for i in _channels(group))) for group in _groups(setting)]
+    hit = [pair for pair in groups if setting.shared_interferers(_channels(pair[0]))]
+    exposed = tuple(one for pair in hit for one in _exposures(*pair))
     fitted: dict[int, ChannelStatistics] = {}
-    for group, channels in _groups(setting):
-        cached_fit = _recent_fit if any(group.drawn) or group.run else _lasting_fit
-        statistics = cached_fit(group, channels, tuple(effects[channel] for channel in channels))
-        fitted.update(zip(channels, statistics, strict=True))
-    return Oracle([fitted[channel] for channel in sorted(fitted)], price, setting.link.measured)
+    for group, its_gains in groups:
+        cached_fit = _lasting_fit if (setting if exposed else group).is_lasting else _recent_fit
+        statistics = cached_fit(group, its_gains, exposed if (group, its_gains) in hit else ())
+        fitted.update(zip(_channels(group), statistics, strict=True))
+    costs, airtime, switch, hop = np.frombuffer(price_arrays).reshape(4, -1).copy()
+    prices = Prices(costs, airtime, switch, hop, send_cost)
+    return Oracle([fitted[channel] for channel in sorted(fitted)], prices, setting.measured)
 
 
-def _groups(setting: Setting) -> Iterator[tuple[Setting, tuple[int, ...]]]:
-    """Split a setting into those that are fitted apart, each with the indices of its channels.
+def _channels(group: Setting) -> list[int]:
+    return [channel for one in group.placed for channel in one.channels]
+
+
+def _groups(setting: Setting) -> Iterator[Setting]:
+    """Split a setting into those that are fitted apart.
 
     A group is one entry, or all that follow the clock, as traces do. Its key leaves out the other
     groups, so an event or a swept value refits only the group that it changes.
     """
     members = defaultdict(list)
-    shared = setting.timing, setting.link, setting.noise_db
-    for (entry, rows), drawn in zip(setting.placed_entries(), setting.drawn, strict=True):
-        tie = "clock" if entry.follows_clock(setting.timing) else rows.start
-        members[tie, drawn].append((entry, rows))
-    for (tie, drawn), placed in members.items():
-        entries = [entry for entry, _ in placed]
+    for one in setting.placed:
+        tie = "clock" if one.entry.follows_clock(one.timing) else one.rows.start
+        members[tie, one.drawn].append(one)
+    for (tie, _), placed in members.items():
         run = setting.run if tie == "clock" else None
-        channels = tuple(channel for _, rows in placed for channel in range(rows.start, rows.stop))
-        contents = str([(entry.resolved(), entry.content_digest()) for entry in entries])
-        key = contents, drawn, run, *shared
-        interference = [setting.interference[channel] for channel in channels]
-        yield Setting(key, entries, [drawn] * len(entries), interference, *shared, run), channels
+        key = run, *((one.key, *setting.interference[one.rows]) for one in placed)
+        yield Setting(key, placed, setting.interference, run)
+
+
+def _blocks(
+    group: Setting, gains: _Gains
+) -> Iterator[tuple[Distribution, list[int], tuple[Reception, ...]]]:
+    """Each of a group's independent distributions, with its channels and their receptions."""
+    distributions = _distributions(group)
+    if len(group.placed) > 1:
+        distributions = iter([_joined(cast(list[SampledDistribution], list(distributions)))])
+    elif group.placed[0].drawn:
+        distributions = map(_shortened, distributions)
+    channels, first = _channels(group), 0
+    owners = [one for one in group.placed for _ in one.channels]
+    receptions = tuple(
+        Reception(owner.link, owner.noise_db, group.interference[channel], *gain)
+        for owner, channel, gain in zip(owners, channels, gains, strict=True)
+    )
+    for distribution in distributions:
+        size = len(distribution.snr) if isinstance(distribution, SampledDistribution) else 1
+        yield distribution, channels[first : first + size], receptions[first : first + size]
+        first += size
 
 
 def _fit_group(
-    group: Setting, channels: tuple[int, ...], effects: tuple[Effect, ...]
+    group: Setting, gains: _Gains, exposed: tuple[Exposure, ...]
 ) -> list[ChannelStatistics]:
     """The statistics of a group's channels, in their order."""
-    distributions = _distributions(group, channels)
-    if len(group.entries) > 1:
-        distributions = iter([_joined(cast(list[SampledDistribution], list(distributions)))])
-    elif any(group.drawn):
-        distributions = map(_shortened, distributions)
-    link, noise_db = group.link, group.noise_db
     fitted: list[ChannelStatistics] = []
-    for distribution in distributions:
-        size = len(distribution.snr) if isinstance(distribution, SampledDistribution) else 1
-        rows = slice(len(fitted), len(fitted) + size)
-        if isinstance(distribution, ContinuousDistribution):
-            fitted += _fit_closed_form(distribution, effects[rows], link, noise_db)
-        elif isinstance(distribution, DiscreteDistribution) and group.entries[0].gives_rates:
+    for distribution, channels, receptions in _blocks(group, gains):
+        bits = group.shared_interferers(channels)
+        others = [one for one in exposed if one.bits & bits and one.channel not in channels]
+        if isinstance(distribution, ContinuousDistribution) and not others:
+            fitted += _fit_closed_form(distribution, receptions)
+        elif isinstance(distribution, DiscreteDistribution) and group.placed[0].entry.gives_rates:
             outcomes = Outcomes(distribution.values[None], None, distribution.probabilities)
-            fitted += fit(outcomes, np.array(channels[rows]), link.measured)
+            fitted += fit(outcomes, channels, group.measured)
         else:
-            outcomes = snr_outcomes(distribution, effects[rows], link, noise_db)
-            fitted += fit(outcomes, np.array(channels[rows]), link.measured)
+            outcomes = snr_outcomes(distribution, receptions)
+            fitted += fit(outcomes, channels, group.measured, bits, others)
     return fitted
 
 
-def _distributions(group: Setting, channels: tuple[int, ...]) -> Iterator[Distribution]:
-    for entry, rows in group.placed_entries():
-        realisation = Realisation(seed=0, first_channel=channels[rows.start])
-        played = entry.played_distribution(group.timing, group.run) if group.run else None
-        yield from [played] if played else entry.distributions(group.timing, realisation)
+@lru_cache(maxsize=512)
+def _exposures(group: Setting, gains: _Gains) -> list[Exposure]:
+    """Those of a group's channels that share an interferer."""
+    found = []
+    for distribution, channels, receptions in _blocks(group, gains):
+        outcomes = snr_outcomes(distribution, receptions)
+        for row, channel in enumerate(channels):
+            if bits := group.shared_interferers([channel]):
+                found.append(exposure(outcomes, row, channel, bits, group.measured))
+    return found
+
+
+def _distributions(group: Setting) -> Iterator[Distribution]:
+    for entry, rows, _, _, timing, _ in group.placed:
+        played = entry.played_distribution(timing, group.run) if group.run else None
+        realisation = Realisation(seed=0, first_channel=rows.start)
+        yield from [played] if played else entry.distributions(timing, realisation)
 
 
 def _shortened(sample: Distribution) -> Distribution:
@@ -137,16 +194,19 @@ def _joined(samples: list[SampledDistribution]) -> SampledDistribution:
     """Stack several entries' samples, taken in the same slots if their clocks differ."""
     if len({sample.clock for sample in samples}) > 1:
         samples = [sample.as_played() if sample.as_played else sample for sample in samples]
-    stale = [sample.stale_snr for sample in samples if sample.stale_snr is not None]
-    snr = np.concatenate([sample.snr for sample in samples])
-    return replace(samples[0], snr=snr, stale_snr=np.concatenate(stale) if stale else None)
+    stale = None
+    if any(one.stale_snr is not None for one in samples):
+        stale = np.concatenate(
+            [one.snr if one.stale_snr is None else one.stale_snr for one in samples]
+        )
+    return replace(samples[0], snr=np.concatenate([one.snr for one in samples]), stale_snr=stale)
 
 
 @lru_cache(maxsize=256)
 def _fit_closed_form(
-    distribution: ContinuousDistribution, effects: tuple[Effect, ...], link: Link, noise_db: float
+    distribution: ContinuousDistribution, receptions: tuple[Reception, ...]
 ) -> list[ChannelStatistics]:
-    return fit(snr_outcomes(distribution, effects, link, noise_db), np.arange(1), link.measured)
+    return fit(snr_outcomes(distribution, receptions), [0], receptions[0].link.measured)
 
 
 _cached_oracle = lru_cache(maxsize=32)(_oracle)

@@ -1,5 +1,6 @@
 """Each channel's expected throughput, blind and given a reading, whatever a probe's price."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,7 +33,7 @@ class ChannelStatistics:
     kept_throughput: Floats  # (cells,): expected of a send on this channel after its reading.
     keep_rate: Floats | None = None  # (cells,): the rate to name then; None if readings are exact.
     edges: Floats | None = None  # The readings that part the cells; None if each rate is a cell.
-    peers: Ints | None = None  # The channels fitted jointly, this one included; None if alone.
+    peers: Ints | None = None  # The channels that its reading tells of, with itself; else None.
     peer_throughput: Floats | None = None  # (cells, peers): expected when naming `peer_rate`.
     peer_rate: Floats | None = None
     held_out: HeldOut | None = None  # Cross-validated, if the rule is chosen on samples.
@@ -51,14 +52,12 @@ class ChannelStatistics:
 class _Sends:
     """The throughput of a send on one channel, for each outcome and each rate that it may name."""
 
-    def __init__(self, rates: Floats, outcomes: Outcomes, measured: bool) -> None:
+    def __init__(self, rates: Floats, outcomes: Outcomes, measured: bool, most: int) -> None:
         self.distribution = values, probability = _distinct(rates, outcomes.weights)
         self._weights, self._measured = outcomes.weights, measured
         self._weighted_rates = rates * outcomes.weights
         self.named = np.zeros(1)  # Ideal adaptation names no rate, so it has one column.
         if measured:
-            # Each pair of channels gets a table of these, so many channels have fewer.
-            most = _NAMED_RATES if len(outcomes.rates) <= 16 else _READING_CELLS
             self.named = _quantiles(values, probability, most)
             if outcomes.smooth:  # Name a cell's lower edge: only half of it reaches its middle.
                 below = values[np.maximum(np.searchsorted(values, self.named) - 1, 0)]
@@ -75,13 +74,71 @@ class _Sends:
         return reaching * self.named
 
 
-def fit(outcomes: Outcomes, channels: Ints, measured: bool) -> list[ChannelStatistics]:
-    """The statistics of each row of `outcomes`; `channels` are their places in the scenario."""
-    sends = [_Sends(rates, outcomes, measured) for rates in outcomes.rates]
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """A channel's throughput in each state of the interferers that it shares with others.
+
+    Given those states, channels that fade independently are independent, so this is all that a
+    reading of another channel can say of it.
+    """
+
+    channel: int
+    bits: int  # Those of its `Interference`s together.
+    named: Floats
+    states: Ints  # As in `Outcomes.interferers_on`.
+    probability: Floats
+    throughput: Floats  # (states, rates to name), times the state's probability.
+
+
+def exposure(outcomes: Outcomes, row: int, channel: int, bits: int, measured: bool) -> Exposure:
+    """The `Exposure` of one row of `outcomes`."""
+    assert outcomes.interferers_on is not None
+    sends = _Sends(outcomes.rates[row], outcomes, measured, _READING_CELLS)
+    states, state = np.unique(outcomes.interferers_on & bits, return_inverse=True)
+    probability, throughput = _sum_by(state, outcomes.weights), sends.sums(state, len(states))
+    return Exposure(channel, bits, sends.named, states, probability, throughput)
+
+
+class _ExposedSends:
+    """Like `_Sends`, for a channel outside `outcomes` that shares the interferers `bits`."""
+
+    def __init__(self, other: Exposure, outcomes: Outcomes, bits: int) -> None:
+        assert outcomes.interferers_on is not None
+        self.named, self._weights, common = other.named, outcomes.weights, bits & other.bits
+        states, merged = np.unique(other.states & common, return_inverse=True)
+        self._state = states[1:].searchsorted(outcomes.interferers_on & common, "right")
+        sums = np.transpose([_sum_by(merged, column) for column in other.throughput.T])
+        self._given_state = sums / np.maximum(_sum_by(merged, other.probability), 1e-300)[:, None]
+
+    def sums(self, cells: Ints, count: int) -> Floats:
+        states = len(self._given_state)
+        joint = _sum_by(cells * states + self._state, self._weights, count * states)
+        return np.asarray(np.einsum("cs,sn->cn", joint.reshape(count, states), self._given_state))
+
+
+_AnySends = _Sends | _ExposedSends
+
+
+def fit(
+    outcomes: Outcomes,
+    channels: Sequence[int],
+    measured: bool,
+    bits: int = 0,
+    exposed: Sequence[Exposure] = (),
+) -> list[ChannelStatistics]:
+    """The statistics of each row of `outcomes`; `channels` are their places in the scenario.
+
+    `exposed` are the other channels that some of their interferers, `bits`, hit too.
+    """
+    # Each pair of channels gets a table of the rates to name, so many channels have fewer.
+    most = _NAMED_RATES if len(channels) + len(exposed) <= 16 else _READING_CELLS
+    sends = [_Sends(rates, outcomes, measured, most) for rates in outcomes.rates]
     blind = [_fit_blind(outcomes, row, send) for row, send in enumerate(sends)]
-    if outcomes.readings is None and len(channels) == 1:
+    peers = np.array([*channels, *(other.channel for other in exposed)])
+    if outcomes.readings is None and len(peers) == 1:
         return blind
-    return [_fit_readings(outcomes, sends, channels, row, blind[row]) for row in range(len(blind))]
+    of_peers: list[_AnySends] = [*sends, *(_ExposedSends(one, outcomes, bits) for one in exposed)]
+    return [_fit_readings(outcomes, of_peers, peers, row, blind[row]) for row in range(len(blind))]
 
 
 def _fit_blind(outcomes: Outcomes, row: int, send: _Sends) -> ChannelStatistics:
@@ -111,13 +168,12 @@ def _fit_blind(outcomes: Outcomes, row: int, send: _Sends) -> ChannelStatistics:
 
 
 def _fit_readings(
-    outcomes: Outcomes, sends: list[_Sends], channels: Ints, probed: int, blind: ChannelStatistics
+    outcomes: Outcomes, sends: list[_AnySends], peers: Ints, probed: int, blind: ChannelStatistics
 ) -> ChannelStatistics:
     """Add to `blind` each channel's expected throughput given a reading of the row `probed`."""
     exact = outcomes.readings is None
     readings = (outcomes.rates if outcomes.readings is None else outcomes.readings)[probed]
-    distribution = sends[probed].distribution if exact else _distinct(readings, outcomes.weights)
-    edges = _quantiles(*distribution, _READING_CELLS)[1:]
+    edges = _quantiles(*_distinct(readings, outcomes.weights), _READING_CELLS)[1:]
     sums = _cell_sums(outcomes, sends, readings, edges)
     probability = sums.mass.sum(axis=0)
     if len(sums.mass) == FOLDS:
@@ -132,7 +188,7 @@ def _fit_readings(
         kept_throughput=sums.mean_reading() if exact else throughput[:, probed],
         keep_rate=None if exact else named[probed],
         edges=edges,
-        peers=channels if len(channels) > 1 else None,
+        peers=peers if len(peers) > 1 else None,
         peer_throughput=throughput,
         peer_rate=named.T,
         held_out=held_out,
@@ -140,7 +196,7 @@ def _fit_readings(
 
 
 def _cell_sums(
-    outcomes: Outcomes, sends: list[_Sends], readings: Floats, edges: Floats
+    outcomes: Outcomes, sends: list[_AnySends], readings: Floats, edges: Floats
 ) -> CellSums:
     """Sum the outcomes by fold and by the cell of their reading."""
     cells, shape = np.searchsorted(edges, readings, side="right"), (1, len(edges) + 1)

@@ -1,68 +1,63 @@
 """What follows from the statistics alone: gaps, break-even prices and the paper's bound."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.oracle.best import PRECISION, Oracle
-from channelsim.radio.rewards import new_price
-from channelsim.radio.turn import NO_CHANNEL
+from channelsim.oracle.best import PRECISION, Action, Oracle
+from channelsim.radio.base import NO_CHANNEL
+from channelsim.radio.rewards import Prices
 
 
 class Gap(NamedTuple):
     """An action, its expected reward, and how far that falls short of ν*, in Mbit/s."""
 
-    channel: int
-    probes: bool
-    backup: int
+    action: Action
     reward: float
     gap: float
 
 
 def best_actions(oracle: Oracle, most: int) -> list[Gap]:
-    """The best few sends and probes with a fixed backup, best first; a send wins a tie."""
-    actions = [
-        (i, False, NO_CHANNEL, float(reward)) for i, reward in enumerate(oracle.send_rewards)
-    ]
-    channels = len(actions)
-    for i in np.argsort(-oracle.probe_rewards)[:most].tolist():
-        rewards = oracle.pair_rewards(i)
-        backups = [j for j in np.argsort(-rewards)[:most].tolist() if j != i]
-        actions += [(i, True, j, float(rewards[j])) for j in backups]
-    if channels == 1 and oracle.measured:
-        actions.append((0, True, NO_CHANNEL, float(oracle.probe_rewards[0])))
-    actions.sort(key=lambda action: -action[3])
+    """The best few sends and probes with a fixed backup, best first; a send wins a tie.
 
-    def gap(reward: float) -> float:
-        return oracle.reward - reward if oracle.reward - reward > PRECISION * oracle.reward else 0.0
-
-    return [Gap(*action, gap(action[3])) for action in actions[:most]]
-
-
-def break_even_cost(oracle: Oracle) -> float:
-    """The cost above which no probe beats sending, at the oracle's airtime."""
-    free = Oracle(oracle.statistics, oracle.price._replace(cost=0.0), oracle.measured)
-    return free.reward - free.no_probe_reward
-
-
-def at_airtime(oracle: Oracle, share: float) -> Oracle:
-    """The oracle if a probe took this share of a slot."""
-    cost, keep_share, backup_share = oracle.price
-    price = new_price(cost, share, keep_share - backup_share)
-    return Oracle(oracle.statistics, price, oracle.measured)
+    Where hops are paid, the radio is on the oracle's first channel, and an action's reward counts
+    what later slots gain or lose by the channel that it ends on.
+    """
+    tuned, channels = oracle.action().channel, range(len(oracle.statistics))
+    send_cost, here = oracle.prices.send_cost, np.r_[oracle.tuning_values, 0][tuned]
+    sends = oracle.send_totals(tuned)
+    totals = {Action(i, False, NO_CHANNEL): sends[i] for i in channels}
+    if send_cost:
+        totals[Action(NO_CHANNEL, False, NO_CHANNEL)] = send_cost + here
+    pairs = np.array([oracle.pair_totals(tuned, i) for i in channels])
+    if len(channels) > 1 or not (oracle.measured or send_cost):
+        np.fill_diagonal(pairs, -np.inf)  # A backup is never worse than none.
+    for i in np.argsort(-pairs.max(axis=1))[:most].tolist():
+        for j in np.argsort(-pairs[i])[:most].tolist():
+            if pairs[i, j] > -np.inf:
+                totals[Action(i, True, NO_CHANNEL if i == j else j)] = pairs[i, j]
+    gaps = []
+    for action in sorted(totals, key=lambda action: -totals[action])[:most]:
+        reward = float(totals[action] - here - send_cost)
+        gap = oracle.reward - reward
+        gaps.append(Gap(action, reward, gap if gap > PRECISION * abs(oracle.reward) else 0.0))
+    return gaps
 
 
-def break_even_airtime(oracle: Oracle) -> float:
-    """The share of a slot above which no probe beats sending, at the oracle's cost."""
+def gain_at(oracle: Oracle, prices: Prices) -> float:
+    """The oracle's gain from probing at other prices; below 0, how far it falls short."""
+    repriced = Oracle(oracle.statistics, prices, oracle.measured)
+    return repriced.probing_gain if repriced.probes else min(repriced.probing_gain, 0.0)
+
+
+def break_even(gain: Callable[[float], float], limit: float) -> float:
+    """The price from which a `gain` that falls with it is gone, or falls no further by `limit`."""
     from scipy.optimize import brentq
 
-    if not at_airtime(oracle, 0).probes:
-        return 0.0
-    no_probe_reward = oracle.no_probe_reward
-    return brentq(
-        lambda share: at_airtime(oracle, share).probe_rewards.max() - no_probe_reward, 0, 1
-    )
+    floor = max(gain(limit), 0.0) * (1 + 1e-6)
+    return 0.0 if gain(0) <= floor else brentq(lambda price: gain(price) - floor, 0, limit)
 
 
 def epsilon(oracle: Oracle) -> float | None:

@@ -10,7 +10,7 @@ from channelsim.core.jit import JIT_ENABLED, step
 from channelsim.core.section import Section
 from channelsim.oracle.best import Oracle
 from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn, kept
+from channelsim.radio.turn import Action, Turn, sent_unprobed
 
 
 @step
@@ -23,7 +23,7 @@ def observe_with(learn: Callable[[Any, Radio, int, float], None]) -> Callable[..
 
     @step
     def observe(state: Any, radio: Radio, turn: Turn) -> None:
-        if not (turn.probes and kept(turn)):  # The first test spares plain Python a call.
+        if sent_unprobed(turn):
             learn(state, radio, turn.used, turn.feedback)
 
     return observe
@@ -32,9 +32,9 @@ def observe_with(learn: Callable[[Any, Radio, int, float], None]) -> Callable[..
 class Steps(NamedTuple):
     """A policy's logic, as two functions of `(state, radio, turn)`.
 
-    `decide` returns `probe(...)` or `send(...)`. After a probe it is called again, with the reading
-    in `turn`. `observe` is called after the send, with the feedback in `turn`. A transmitter with
-    nothing to send has no turn. Compiled steps must always get one type of state.
+    `decide` returns `probe(...)`, `send(...)` or `idle()`. After a probe it is called again, with
+    the reading in `turn`. `observe` ends the turn, with a send's feedback in `turn`. A transmitter
+    with nothing to send has no turn. Compiled steps must always get one type of state.
     """
 
     decide: Callable[[Any, Radio, Turn], Action]
@@ -67,6 +67,10 @@ class PolicyModel(Section):
         """The same policy without probes, if it probes and can be told not to."""
         return None
 
+    def behaviour(self) -> dict[str, Any]:
+        """What is equal for entries that play alike: the code and the keys, but for the labels."""
+        return self.resolved() | {"label": None, "versus": None, "code": self.content_digest()}
+
     @property
     def ignores_prices(self) -> bool:
         """Whether it is sure to play alike at any cost and airtime of a probe."""
@@ -85,7 +89,7 @@ class UninformedPolicy(PolicyModel):
 
 
 class InformedPolicy(PolicyModel):
-    """A policy that knows the channels' statistics, and remembers nothing between slots."""
+    """A policy that knows the channels' statistics, and remembers nothing but its tuning."""
 
     @abstractmethod
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Any:

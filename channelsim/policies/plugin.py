@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Self
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -11,11 +12,16 @@ from channelsim.core.errors import RunError
 from channelsim.core.jit import JIT_ENABLED, step
 from channelsim.plugins.compiling import user_step
 from channelsim.plugins.plugin import Plugin, PluginField, PluginSection
-from channelsim.policies.base import Steps, UninformedPolicy, observe_with
-from channelsim.radio.base import Radio
-from channelsim.radio.turn import NO_CHANNEL, Action, Turn, send
+from channelsim.policies.base import Steps, UninformedPolicy
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.turn import Turn, price_at_hand, send_or_idle, sent_unprobed
 
 Method = Callable[..., Any]
+
+
+class _State(NamedTuple):
+    instance: Any
+    view: Any  # For a plain class, the radio as an object that can be changed.
 
 
 class PluginPolicy(UninformedPolicy, PluginSection):
@@ -47,9 +53,11 @@ class PluginPolicy(UninformedPolicy, PluginSection):
         probing = (self.model_extra or {}).get("probing", parameter and parameter.default)
         return self.model_copy(update={"probing": False}) if probing is True else None
 
-    def new_state(self, radio: Radio) -> Any:
-        instance = self.new_instance(radio)
-        return self._as_record(instance) if self.steps.compiled else instance
+    def new_state(self, radio: Radio) -> _State:
+        if self.steps.compiled:
+            return _State(self._as_record(self.new_instance(radio)), None)
+        view = SimpleNamespace(**radio._asdict(), of=radio)
+        return _State(self.new_instance(view), view)
 
     def _as_record(self, instance: Any) -> Any:
         """The instance's attributes as one record, which its compiled methods get as `self`."""
@@ -70,42 +78,75 @@ def _steps(plugin: Plugin) -> Steps:
     user_class = plugin.load()
     compiled = JIT_ENABLED and bool(getattr(user_class, "compiled", False))
     mark: Any = user_step if compiled else lambda method: method
+    show = _new_radio if compiled else _updated_view
     if hasattr(user_class, "decide"):
-        steps = _decide_and_observe(mark(user_class.decide), mark(user_class.observe))
+        steps = _decide_and_observe(show, mark(user_class.decide), mark(user_class.observe))
     else:
-        keep = getattr(user_class, "keep", _no_keep)
-        steps = _choose_keep_learn(mark(user_class.choose), mark(keep), mark(user_class.learn))
+        keep, has_keep = getattr(user_class, "keep", _no_keep), hasattr(user_class, "keep")
+        choose, learn = mark(user_class.choose), mark(user_class.learn)
+        steps = _choose_keep_learn(show, choose, mark(keep), learn, has_keep)
     return steps._replace(compiled=compiled, built_in=False)
 
 
-def _decide_and_observe(user_decide: Method, user_observe: Method) -> Steps:
+@step
+def _new_radio(view: None, radio: Radio, turn: Turn, at_hand: bool) -> Radio:
+    """The radio as a plug-in sees it: with its tuning, and the price of a probe `at_hand`."""
+    price = price_at_hand(radio, turn)[:3] if at_hand else radio[1:4]
+    return Radio(*((turn.tuned,) + price + radio[4:]))  # noqa: RUF005
+
+
+def _updated_view(view: Any, radio: Radio, turn: Turn, at_hand: bool) -> Any:
+    """The same for plain Python, where a new tuple for each call would double a slot's time."""
+    if view.of is not radio:  # A user's process has changed the cost.
+        vars(view).update(radio._asdict(), of=radio)
+    view.tuned = turn.tuned
+    if not radio.has_one_price:
+        price = price_at_hand(radio, turn)[:3] if at_hand else radio[1:4]
+        view.cost, view.keep_share, view.backup_share = map(float, price)
+    return view
+
+
+def _decide_and_observe(show: Method, user_decide: Method, user_observe: Method) -> Steps:
     @step
-    def decide(instance: Any, radio: Radio, turn: Turn) -> Any:
+    def decide(state: _State, radio: Radio, turn: Turn) -> Any:
+        instance, shown = state.instance, show(state.view, radio, turn, False)
         if turn.probes:
-            user_observe(instance, radio, turn.slot, turn.probed, turn.reading, True)
-        return user_decide(instance, radio, turn.slot)
+            user_observe(instance, shown, turn.slot, turn.probed, turn.reading, True)
+        return user_decide(instance, shown, turn.slot)
 
     @step
-    def observe(instance: Any, radio: Radio, turn: Turn) -> None:
-        user_observe(instance, radio, turn.slot, turn.used, turn.feedback, False)
+    def observe(state: _State, radio: Radio, turn: Turn) -> None:
+        if turn.used != NO_CHANNEL:
+            shown = show(state.view, radio, turn, False)
+            user_observe(state.instance, shown, turn.slot, turn.used, turn.feedback, False)
 
     return Steps(decide, observe)
 
 
-def _choose_keep_learn(choose: Callable[..., Action], keep: Method, learn: Method) -> Steps:
+def _choose_keep_learn(
+    show: Method, choose: Method, keep: Method, learn: Method, has_keep: bool
+) -> Steps:
     @step
-    def decide(instance: Any, radio: Radio, turn: Turn) -> Action:
+    def decide(state: _State, radio: Radio, turn: Turn) -> Any:
+        instance, shown = state.instance, show(state.view, radio, turn, turn.probes > 0)
         if not turn.probes:
-            return choose(instance, radio, turn.slot)
-        learn(instance, radio, turn.probed, turn.reading)
-        if turn.backup == NO_CHANNEL:
-            return send(turn.probed)
-        stays = keep(instance, radio, turn.probed, turn.backup, turn.reading)
+            return choose(instance, shown, turn.slot)
+        learn(instance, shown, turn.probed, turn.reading)
+        if turn.backup == NO_CHANNEL and not (has_keep and radio.send_cost > 0):
+            return send_or_idle(turn.probed)
+        stays = keep(instance, shown, turn.probed, turn.backup, turn.reading)
         if stays is None:  # A forgotten `return` would pass for "fall back".
             raise ValueError("keep returned None, not True or False")
-        return send(turn.probed if stays else turn.backup)
+        if isinstance(stays, tuple):
+            return stays
+        return send_or_idle(turn.probed if stays else turn.backup)
 
-    return Steps(decide, observe_with(learn))
+    @step
+    def learn_send(state: _State, radio: Radio, turn: Turn) -> None:
+        if sent_unprobed(turn):
+            learn(state.instance, show(state.view, radio, turn, False), turn.used, turn.feedback)
+
+    return Steps(decide, learn_send)
 
 
 def _no_keep(instance: Any, radio: Radio, channel: int, backup: int, reading: float) -> bool:

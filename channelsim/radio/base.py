@@ -7,26 +7,37 @@ import numpy as np
 from channelsim.core.arrays import Bools, Floats, Ints
 from channelsim.core.jit import step
 
+NO_CHANNEL = -1
+
 _GRID_LEVELS = 128
 _LOOKUP_CELLS = 1024
 
 
 class Radio(NamedTuple):
-    """The radio's constants. Rates and the cost are in Mbit/s; shares are fractions of a slot.
+    """The radio's constants. Rates and costs are in Mbit/s; shares are fractions of a slot.
 
-    The cost and the shares are here for plug-ins. The package reads them through `radio.rewards`.
+    The first six fields are for plug-ins, and the next five are `rewards.Prices`.
     """
 
-    channels: int
-    transmitters: int
+    tuned: int  # Like the next three, it is brought up to date for a plug-in alone.
     cost: float
     keep_share: float
     backup_share: float
     airtime_share: float
     switch_share: float
+    costs: Floats
+    airtime_shares: Floats
+    switch_shares: Floats
+    hop_shares: Floats
+    send_cost: float
+    pays_hops: bool  # Whether any retuning between slots takes time.
+    has_one_price: bool  # Whether every first probe has the `cost` and the two shares above.
+    channels: int
+    transmitters: int
     max_probes: int
     measured: bool  # A send names a rate, and gets that or nothing.
-    exact_readings: bool
+    acks_only: bool  # And it learns no more than which of the two.
+    exact_readings: bool  # Every reading is the rate that a send would find.
     continuous: bool
     min_rate: float
     max_rate: float
@@ -53,7 +64,7 @@ def level_lookup(levels: Floats) -> tuple[Ints, float]:
 @step
 def level_of(radio: Radio, rate: float) -> int:
     """The index of the highest level that `rate` reaches, or 0."""
-    cell = min(int(rate * radio.lookup_scale), _LOOKUP_CELLS)
+    cell = int(min(rate * radio.lookup_scale, _LOOKUP_CELLS))
     level: int = np.intp(radio.level_lookup[cell])  # type: ignore[assignment]
     while radio.levels[level] > rate and level > 0:
         level -= 1

@@ -1,5 +1,6 @@
 """Links: from a channel's SNR to the rate that it supports."""
 
+import math
 from abc import abstractmethod
 from functools import lru_cache
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
@@ -29,15 +30,21 @@ class Link(Section):
     continuous: ClassVar[bool] = False
 
     model: str
-    adaptation: Literal["ideal", "measured"] = Field(
+    adaptation: Literal["ideal", "measured", "ack"] = Field(
         "ideal",
-        description="`ideal`: a send gets the channel's rate. "
-        "`measured`: it names a rate first, and gets that or nothing.",
+        description="`ideal`: a send gets the channel's rate. `measured`: it names a rate first, "
+        "and gets that or nothing. `ack`: the same, and it learns only which.",
     )
 
     @property
     def measured(self) -> bool:
-        return self.adaptation == "measured"
+        """Whether a send names its rate."""
+        return self.adaptation != "ideal"
+
+    @property
+    def waterfall(self) -> "Waterfall | None":
+        """How frames are lost at random, if they are."""
+        return None
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
@@ -62,6 +69,37 @@ class Link(Section):
         self.write_rates(rates, rates)
         return rates
 
+    def write_send_rates(self, snr: Floats, luck: Floats | None, rates: Floats) -> None:
+        """Like `write_rates`, the rates that sends find if they see the SNRs times their `luck`.
+
+        Under ideal adaptation a send names the rate of the SNR itself, and gets that or nothing.
+        """
+        if luck is None or not self.waterfall:
+            return self.write_rates(np.ascontiguousarray(snr), rates)
+        named = None if self.measured else self.rates(snr)
+        self.write_rates(np.multiply(snr, luck, out=rates), rates)
+        if named is not None:
+            np.multiply(named, rates >= named, out=rates)
+
+
+class Waterfall(NamedTuple):
+    """Frame errors that fall from 90% to 10% over `width_db`, and reach 10% at a rate's threshold.
+
+    A send sees its SNR times its *luck*, which is w (ln 9 + L) / (2 ln 9) in dB, with L a standard
+    logistic draw. So the error rate is 1 / (1 + 9 x 81^((SNR - threshold) / w)).
+    """
+
+    width_db: float
+
+    def luck(self, quantile: Floats) -> Floats:
+        """The factor on the SNR at each quantile, from 0 to 1 exclusive."""
+        return from_db(self.width_db * np.log(9 * quantile / (1 - quantile)) / math.log(81))
+
+    def error_rate(self, margin_db: Floats) -> Floats:
+        """The share of frames that are lost with the SNR so far above their rate's threshold."""
+        with np.errstate(over="ignore"):
+            return np.asarray(1 / (1 + 9 * 81 ** (margin_db / self.width_db)))
+
 
 class Shannon(Link):
     """B log2(1 + SNR), with the SNR capped because a learner needs a top rate."""
@@ -75,6 +113,12 @@ class Shannon(Link):
         description="The cap on the SNR, in dB. Unset it is 50, "
         "and a scenario is refused if that lowers a mean rate by over 0.1%.",
     )
+
+    @classmethod
+    def unknown_key(cls, key: str) -> str:
+        if key == "waterfall_db":
+            return "shannon has no thresholds at which to lose frames; use a stepped link"
+        return super().unknown_key(key)
 
     @property
     def levels(self) -> Floats:
@@ -92,6 +136,18 @@ class Shannon(Link):
 
 class StepLink(Link):
     """The fastest rate whose SNR threshold is reached, else 0."""
+
+    waterfall_db: float = Field(
+        0,
+        ge=0,
+        le=20,
+        description="The fall in SNR from 10% to 90% frame errors, in dB; about 1 for coded OFDM. "
+        "At 0 no frame is lost above its threshold.",
+    )
+
+    @property
+    def waterfall(self) -> Waterfall | None:
+        return Waterfall(self.waterfall_db) if self.waterfall_db else None
 
     @property
     @abstractmethod

@@ -1,10 +1,15 @@
 """What an action costs and earns. The engine, the oracle and every policy use these rules.
 
-A send on channel i earns its rate r_i. A probe of i with the backup j earns f r_i - c if the
-transmitter keeps i, and g r_j - c if it falls back. It keeps i if f r_i > g m_j, where m_j is what
-it expects of j, so the probe's expected reward is E[max(f r_i, g m_j)] - c. All are in Mbit/s.
+A probe of channel i costs c_i and takes the share a_i of the slot. Retuning to i takes s_i, and h
+is that share if the radio has to hop to i first. With the rates r, and all in Mbit/s:
 
-The functions of a `Price` take scalars inside kernels, and NumPy arrays too outside them.
+    send on i         (1 - h) r_i - e
+    probe i, keep     f r_i - c_i - e      f = 1 - h - a_i
+    fall back to j    g r_j - c_i - e      g = f - s_j
+
+e is the price of a send's energy. Every send pays it, so choices compare throughputs, and idling
+counts as a throughput of e. A probe's expected reward is so E[max(f r_i, g m_j, e)] - c_i - e,
+where m_j is what is expected of j. Outside kernels, these functions take NumPy arrays too.
 """
 
 from typing import Any, NamedTuple, TypeVar
@@ -13,11 +18,22 @@ import numpy as np
 
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import step
-from channelsim.radio.base import Radio
+from channelsim.radio.base import NO_CHANNEL, Radio
 
 Rate = TypeVar("Rate", float, Floats)
 
 TIE = 1e-12  # Rewards that differ by less than this share are equal but for rounding.
+ELSEWHERE = -2  # As the channel that a radio is tuned to: one from which it has to hop.
+
+
+class Prices(NamedTuple):
+    """What actions cost. The arrays have the shape (channels,). A `Radio` has these fields too."""
+
+    costs: Floats  # c, with the price of a probe's energy.
+    airtime_shares: Floats  # a.
+    switch_shares: Floats  # s.
+    hop_shares: Floats  # s, or 0 where retuning between slots is free.
+    send_cost: float  # e.
 
 
 class Price(NamedTuple):
@@ -26,40 +42,61 @@ class Price(NamedTuple):
     cost: float  # c, in Mbit/s.
     keep_share: float  # f: the share of the slot that is left for data on the probed channel.
     backup_share: float  # g: the share that is left after retuning to the backup.
-
-
-def new_price(cost: float, airtime_share: float, switch_share: float) -> Price:
-    """The price of a probe that takes a of the slot, and a retuning s: f = 1 - a, g = f - s."""
-    keep_share = 1.0 - airtime_share
-    return Price(float(cost), keep_share, max(0.0, keep_share - switch_share))
+    send_cost: float  # e, in Mbit/s.
 
 
 @step
-def common_price(radio: Radio | Price) -> Price:
-    """The price of any first probe, for algorithms that rely on all channels having the same."""
-    return Price(radio.cost, radio.keep_share, radio.backup_share)
+def send_share(prices: Prices | Radio, tuned: int, channel: int) -> float:
+    """1 - h: the share of a slot that is left on a channel. A run's first slot starts tuned."""
+    share: float = 1.0 - prices.hop_shares[channel] * ((tuned != channel) & (tuned != NO_CHANNEL))
+    return share
 
 
 @step
-def probe_price(radio: Radio | Price, probed: int, backup: int) -> Price:
-    """The price of probing one channel with another as its backup. All pairs have the same."""
-    return common_price(radio)
+def probe_price(prices: Prices | Radio, tuned: int, probed: int, backup: int) -> Price:
+    """The price of a slot's first probe, for a radio that begins the slot on `tuned`."""
+    share_left = send_share(prices, tuned, probed) - prices.airtime_shares[probed]
+    return price_leaving(prices, share_left, probed, backup)
 
 
 @step
-def further_probe_price(radio: Radio, earlier_probes: int) -> Price:
-    """The price of one more probe in a slot that has had `earlier_probes`."""
-    probes = earlier_probes + 1
-    return Price(radio.cost, data_share(radio, probes, True), data_share(radio, probes, False))
+def price_leaving(prices: Prices | Radio, share_left: float, probed: int, backup: Any) -> Price:
+    """The price of a probe after which `share_left` of the slot remains."""
+    backup_share = np.maximum(share_left - prices.switch_shares[backup], 0.0)
+    return Price(prices.costs[probed], max(share_left, 0.0), backup_share, prices.send_cost)
 
 
 @step
-def data_share(radio: Radio, probes: int, stays: bool) -> float:
-    """The share of a slot that is left for data after some probes.
+def backup_merit(prices: Prices | Radio, channel: Any, rate: Rate) -> Rate:
+    """(1 - s) m, which ranks backups for all probes at once; exactly, if they have one s."""
+    merit: Rate = (1.0 - prices.switch_shares[channel]) * rate
+    return merit
 
-    Every probe is followed by a retuning, but for the last if the send `stays` on its channel.
-    """
-    return max(0.0, 1.0 - probes * radio.airtime_share - (probes - stays) * radio.switch_share)
+
+class Backups(NamedTuple):
+    """The two channels of the highest merit, of which one is any probe's backup."""
+
+    first: int
+    first_merit: float
+    second: int
+    second_merit: float
+
+
+NO_BACKUPS = Backups(NO_CHANNEL, -np.inf, NO_CHANNEL, -np.inf)
+
+
+@step
+def with_backup(backups: Backups, channel: int, merit: float) -> Backups:
+    """The best two, with one more channel to choose from. The earlier one wins a tie."""
+    first, first_merit, _, second_merit = backups
+    if merit > first_merit:
+        return Backups(channel, merit, first, first_merit)
+    return Backups(first, first_merit, channel, merit) if merit > second_merit else backups
+
+
+@step
+def backup_for(backups: Backups, probed: int) -> int:
+    return backups.second if probed == backups.first else backups.first
 
 
 @step
@@ -75,15 +112,30 @@ def if_backup(price: Price, rate: Rate) -> Rate:
 
 
 @step
+def or_idle(price: Price, fallback: Rate) -> Rate:
+    """max(g m, e): the fallback of a transmitter that may idle instead."""
+    better: Rate = np.maximum(fallback, price.send_cost)
+    return better
+
+
+@step
 def keeps(price: Price, rate: Rate, fallback: Rate) -> Any:
     """The keep rule, f r > g m: whether to stay on the probed channel. A tie falls back."""
     return if_kept(price, rate) > fallback
 
 
 @step
+def best_channel(price: Price, probed: int, backup: int, rate: float, fallback: float) -> int:
+    """Where to send after a probe, by the keep rule, or `NO_CHANNEL` if idling earns more."""
+    stays = keeps(price, rate, fallback) | (backup == NO_CHANNEL)
+    throughput, channel = (if_kept(price, rate), probed) if stays else (fallback, backup)
+    return NO_CHANNEL if throughput < price.send_cost else channel
+
+
+@step
 def keep_threshold(price: Price, fallback: float) -> float:
-    """g m / f: the rate above which the probed channel is kept."""
-    return fallback / price.keep_share if fallback else 0.0
+    """g m / f: the rate above which the probed channel is kept. It is 0 if f is."""
+    return fallback / price.keep_share if price.keep_share else 0.0
 
 
 @step
@@ -91,12 +143,6 @@ def after_probe(price: Price, rate: Rate, fallback: Rate) -> Rate:
     """max(f r, g m): the expected throughput under the keep rule, once r is known."""
     throughput: Rate = np.maximum(if_kept(price, rate), fallback)
     return throughput
-
-
-@step
-def probe_reward(price: Price, kept: bool, rate: float) -> float:
-    """f r - c or g r - c: the reward of a probe after which a channel of rate r was used."""
-    return (if_kept(price, rate) if kept else if_backup(price, rate)) - price.cost
 
 
 @step

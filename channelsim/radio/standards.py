@@ -1,4 +1,4 @@
-"""The rate tables of IEEE 802.11ax, 5G NR and IEEE 802.15.4, each at 10% frame errors."""
+"""The rate tables of IEEE 802.11a and ax, 5G NR and IEEE 802.15.4, each at 10% frame errors."""
 
 from functools import cache
 from math import comb, exp
@@ -9,6 +9,11 @@ from pydantic import Field
 from channelsim.radio.links import StepLink, Steps
 
 # fmt: off
+# Thresholds from ns-3's NIST error model (1,536 bytes).
+_OFDM_STEPS = (
+    (3.97, 6.0), (6.86, 9.0), (6.98, 12.0), (9.87, 18.0), (13.51, 24.0), (16.62, 36.0),
+    (21.36, 48.0), (22.63, 54.0),
+)
 # MCS 0 to 11 in 20 MHz. Thresholds from ns-3's error-rate tables (AWGN, LDPC, 1458 bytes).
 _WIFI6_STEPS = (
     (-0.67, 8.60), (2.34, 17.21), (4.81, 25.81), (7.87, 34.41), (10.89, 51.62),
@@ -31,6 +36,16 @@ _NR_STEPS = {
 # fmt: on
 _WIFI6_DATA_TONES = {20: 234, 40: 468, 80: 980, 160: 1960}
 _OQPSK_RATE_MBPS = 0.25
+
+
+class Ieee80211a(StepLink):
+    """IEEE 802.11a: OFDM in 20 MHz, at 6 to 54 Mbit/s."""
+
+    model: Literal["ieee80211a"] = "ieee80211a"
+
+    @property
+    def steps(self) -> Steps:
+        return _OFDM_STEPS
 
 
 class Wifi6(StepLink):

@@ -1,15 +1,15 @@
 """A transmitter's turn: its actions, its state, and the feedback that it ends with.
 
-A turn is any number of probes, up to the radio's limit, and then one send.
+A turn is any number of probes, up to the radio's limit, and then one send or none.
 """
 
 from channelsim.core.arrays import Record
 from channelsim.core.jit import step
-from channelsim.radio.base import Radio
-from channelsim.radio.rewards import data_share, if_backup, keeps, probe_price
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.rewards import Price, best_channel, if_backup, keeps, price_leaving
 
-NO_CHANNEL = -1
 NO_RATE = -1.0
+IDLES = -2  # In an action's place for a backup, it tells `idle()` from a send on no channel.
 
 Action = tuple[bool, int, int, float]
 """Whether it is a probe; the channel; a probe's backup; the rate that a send names."""
@@ -27,17 +27,33 @@ def probe(channel: int, backup: int = NO_CHANNEL) -> Action:
     return True, channel, backup, NO_RATE
 
 
+@step
+def idle() -> Action:
+    """End the slot with no send, before or after a probe. The radio stays where it is tuned."""
+    return False, NO_CHANNEL, IDLES, NO_RATE
+
+
+@step
+def send_or_idle(channel: int, rate: float = NO_RATE) -> Action:
+    """Send on a channel, or idle if it is `NO_CHANNEL`."""
+    return False, channel, IDLES, rate
+
+
 class Turn(Record):
     """The state of a transmitter's turn, which the engine writes and policies read."""
 
     transmitter: int = 0
+    tuned: int = NO_CHANNEL  # The channel last probed or sent on, in this turn or an earlier one.
+    switches: int = 0  # How often that has changed in the run.
     slot: int = 0  # From 1.
+    share_left: float = 1.0  # Of the slot, after the probes and retunings so far.
+    paid: float = 0.0  # In this turn, in Mbit/s.
     probes: int = 0
     """How many it has made in this turn. The next three fields hold only if that is above 0."""
-    probed: int = NO_CHANNEL  # The channel of the latest probe, to which the radio is tuned.
+    probed: int = NO_CHANNEL  # The channel of the latest probe.
     backup: int = NO_CHANNEL
     reading: float = 0.0
-    used: int = NO_CHANNEL  # The channel of the send.
+    used: int = NO_CHANNEL  # The channel of the send; `NO_CHANNEL` after idling.
     named_rate: float = NO_RATE
     feedback: float = 0.0  # The rate that the send showed its transmitter.
 
@@ -49,11 +65,36 @@ def kept(turn: Turn) -> bool:
 
 
 @step
+def sent_unprobed(turn: Turn) -> bool:
+    """Whether there was a send, and on another channel than that: one whose feedback is news."""
+    return turn.used != NO_CHANNEL and not (turn.probes and turn.used == turn.probed)
+
+
+@step
+def share_on(radio: Radio, turn: Turn, channel: int) -> float:
+    """The share of the slot that is left once the radio has gone to a channel, or stayed."""
+    share: float = radio.switch_shares[channel] if turn.probes else radio.hop_shares[channel]
+    return turn.share_left - share * ((turn.tuned != channel) & (turn.tuned != NO_CHANNEL))
+
+
+@step
+def price_at_hand(radio: Radio, turn: Turn) -> Price:
+    """The price of the probe that has just been made."""
+    return price_leaving(radio, turn.share_left, turn.probed, turn.backup)
+
+
+@step
 def keep_or_fall_back(radio: Radio, turn: Turn, probed_rate: float, backup_rate: float) -> int:
-    """The channel to send on after a probe, given the rates that a policy expects of the two."""
-    price = probe_price(radio, turn.probed, turn.backup)
-    stays = keeps(price, probed_rate, if_backup(price, backup_rate)) | (turn.backup == NO_CHANNEL)
-    return turn.probed if stays else turn.backup
+    """The keep rule's channel, given the rates that a policy expects of the two. It never idles."""
+    price = price_at_hand(radio, turn)
+    return turn.probed if keeps(price, probed_rate, if_backup(price, backup_rate)) else turn.backup
+
+
+@step
+def choose_after_probe(radio: Radio, turn: Turn, probed_rate: float, backup_rate: float) -> int:
+    """The same for a policy that may idle, for which it returns `NO_CHANNEL`."""
+    price = price_at_hand(radio, turn)
+    return best_channel(price, turn.probed, turn.backup, probed_rate, if_backup(price, backup_rate))
 
 
 @step
@@ -65,15 +106,15 @@ def delivered_rate(measured: bool, rate: float, named_rate: float) -> float:
 
 
 @step
-def end_turn(radio: Radio, turn: Turn, rate: float) -> tuple[float, float]:
-    """Give the turn its feedback, and return its throughput and its cost, in Mbit/s over the slot.
+def end_send(radio: Radio, turn: Turn, rate: float) -> float:
+    """Give the turn its feedback, and return its throughput, in Mbit/s over the slot.
 
-    `rate` is that of the channel used, or 0 after a collision. The receiver reports it even if the
-    named rate was too high.
+    `rate` is that of the channel used, or 0 after a collision. The receiver reports it even of a
+    lost frame, unless it sends acknowledgements only.
     """
     turn.feedback = rate
     if radio.measured:
         rate = delivered_rate(True, rate, turn.named_rate)
-    if not turn.probes:
-        return rate, 0.0
-    return rate * data_share(radio, turn.probes, turn.used == turn.probed), turn.probes * radio.cost
+        turn.feedback = rate if radio.acks_only else turn.feedback
+    turn.paid += radio.send_cost
+    return rate * turn.share_left if turn.share_left > 0 else 0.0

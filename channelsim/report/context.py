@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from channelsim.core.wording import with_interval
-from channelsim.results.metrics import METRICS, PRICE_KEYS, ROUNDING, column_title
+from channelsim.results.metrics import METRICS, ROUNDING, column_title
 from channelsim.results.stored import Results
 from channelsim.results.wording import reward_unit
+from channelsim.scenario.prices import AIRTIME, COST, price_kind, priced_entry
 
 _KEY_TITLES = {
     "probe.cost": "Probe cost ({unit})",
@@ -17,6 +18,10 @@ _KEY_TITLES = {
     "probe.switch_us": "Retuning time (µs)",
     "probe.noise_db": "Reading noise (dB)",
     "probe.age_us": "Reading age (µs)",
+    "energy.probe_uj": "Probe energy (µJ)",
+    "energy.bits_per_uj": "Price of energy (bits/µJ)",
+    "link.adaptation": "Link adaptation",
+    "link.waterfall_db": "Waterfall (dB)",
     "run.slots": "Slots",
     "run.slot_us": "Slot length (µs)",
     "channels.count": "Channels",
@@ -42,15 +47,20 @@ class Sweep:
             for key, values in swept.items()
             if len(values) > 1
         }
+        self._prices = set(results.break_even.get("price", []))
         self.keys = sorted(self.values, key=self._axis_priority, reverse=True)  # x, then y.
         self.axis = self.keys[0] if self.keys else None
-        self.price = next((key for key in (*self.keys, *swept) if key.lower() in PRICE_KEYS), None)
+        self.price = next((key for key in (*self.keys, *swept) if self._is_price(key)), None)
         """The swept price that the break-even is shown in, even if it has a single value."""
         self.point: dict[str, Any] = results.manifest["featured_point"]
         """The point shown where only one can be: each key's value nearest the scenario's."""
 
+    def _is_price(self, key: str) -> bool:
+        """A probe's energy is one only where energy has a price, and so has a break-even."""
+        return price_kind(key) in (COST, AIRTIME) or key in self._prices
+
     def _axis_priority(self, key: str) -> tuple[bool, bool, int]:
-        return key.lower() in PRICE_KEYS, is_numeric(self.values[key]), len(self.values[key])
+        return self._is_price(key), is_numeric(self.values[key]), len(self.values[key])
 
     def held(self, *free: str | None) -> dict[str, Any]:
         """The featured point without the keys that a figure runs along."""
@@ -96,8 +106,9 @@ class Context:
         """The title of a column or a swept key, with its unit."""
         if name not in self.sweep.point:
             return column_title(name, self.unit)
-        if name.lower() in _KEY_TITLES:
-            return _KEY_TITLES[name.lower()].format(unit=self.unit)
+        if title := _KEY_TITLES.get(price_kind(name) or name.lower()):
+            where = f" on {entry}" if (entry := priced_entry(name)) else ""
+            return title.format(unit=self.unit).replace(" (", f"{where} (", 1)
         stem, _, suffix = name.rpartition("_")
         unit = _SUFFIX_UNITS.get(suffix.lower())
         return f"{stem} ({unit})" if stem and unit else name

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 RATE = "{unit}"  # Stands for the reward's unit: Mbit/s, or that of a discrete channel's values.
 RATE_SUM = f"{RATE} × slots"
 
-PRICE_KEYS = ("probe.cost", "probe.airtime_us")  # The scenario's keys that have a break-even.
 ROUNDING = 1e-9  # A difference below this share of the metrics compared is no finding.
 COMPARABLE_THROUGHPUT = 0.99
 """A lower delay counts only with this share of the other's throughput: lost packets have none."""
@@ -42,7 +41,8 @@ METRICS = {
         formula=lambda run: run.counters.delivered / run.slots,
     ),
     "reward": Metric(
-        title="Reward", unit=RATE, description="Throughput less the cost paid",
+        title="Reward", unit=RATE,
+        description="Throughput less the cost of probes, and of energy if it has a price",
         formula=lambda run: run.reward,
     ),
     "probe_rate": Metric(
@@ -53,6 +53,14 @@ METRICS = {
         title="Backups per slot",
         description="Sends on another channel than the one first probed, over slots",
         formula=lambda run: run.counters.backups / run.slots,
+    ),
+    "switch_rate": Metric(
+        title="Retunings per slot", description="Changes of channel, paid or not, over slots",
+        formula=lambda run: run.switches / run.slots,
+    ),
+    "send_rate": Metric(
+        title="Sends per slot", needs="energy", description="Sends over slots; the rest are idle",
+        formula=lambda run: run.counters.sends / run.slots,
     ),
     "energy_nj_per_bit": Metric(
         title="Energy", unit="nJ/bit", needs="energy",
@@ -101,7 +109,7 @@ METRICS = {
     ),
     "genie_reward": Metric(
         title="Genie", unit=RATE, separable=False,
-        description="The best channel's rate in each slot, as a mean",
+        description="The mean reward of each slot's best send, or of idling",
         formula=lambda run: run.regret.genie / run.slots,
     ),
     "regret": Metric(

@@ -9,7 +9,7 @@ from channelsim.core.arrays import Floats
 from channelsim.results.metrics import DELAY_QUANTILES, METRICS
 from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays
-from channelsim.sim.accounts import Counters, Regret
+from channelsim.sim.accounts import Counters, Regret, checkpoints
 from channelsim.sim.benchmark import ExpectedRewards
 from channelsim.sim.transmitters import Transmitters
 
@@ -33,6 +33,7 @@ class Totals:
         rows = run.accounts.counters[who]
         sums = rows.view(float).reshape(len(rows), -1).sum(axis=0)
         self.counters: Counters = Counters.plain(sums.tolist())
+        self.switches: int = sum(turn.switches for turn in run.turns[who])
         self.delivered_by_transmitter: Floats = rows["delivered"]
         self.reward: float = (self.counters.delivered - self.counters.paid) / self.slots
         self.delay_histogram = run.delay_histogram[who].sum(axis=0)
@@ -142,8 +143,8 @@ def outcome(run: Transmitters) -> Outcome:
 
 def _probes_in_vain(run: Transmitters) -> bool:
     """Whether in the run's second half it mostly paid for probes, and hardly ever fell back."""
-    price, marks = run.benchmark.price, run.accounts.checkpoints[:-1]
-    if not run.benchmark.scores or (price.cost == 0 and price.keep_share == 1):
+    prices, marks = run.benchmark.priced.prices, checkpoints(run.scenario)
+    if not run.benchmark.scores or not (prices.costs.any() or prices.airtime_shares.any()):
         return False
     half, curves = marks.searchsorted(marks[-1] // 2), run.accounts.curves
     probes, backups = (curves[name][-1] - curves[name][half] for name in ("probes", "backups"))

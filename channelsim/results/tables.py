@@ -127,7 +127,7 @@ def _stacked(pooled: list[PooledRuns], columns_of: Callable[[PooledRuns], Column
 
 
 def _curves(runs: PooledRuns) -> Columns:
-    time_s = runs.checkpoints * runs.scenario.run.slot_us / 1e6
+    time_s = (runs.scenario.run.warmup_slots + runs.checkpoints) * runs.scenario.run.slot_us / 1e6
     curves = _with_intervals(CURVE_COLUMNS, runs.moments["curves"])
     return {"slot": runs.checkpoints, "time_s": time_s} | curves
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from channelsim.core.wording import counted, number, point_in_words, swept_value, with_interval
+from channelsim.scenario.prices import AIRTIME, COST, ENERGY, price_kind, priced_entry
 
 if TYPE_CHECKING:
     from channelsim.results.stored import Results
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
 Row = Mapping[Hashable, Any]  # One row of a results table, by column.
 
 BENCHMARKS = "no_probe_reward", "oracle_reward", "genie_reward"
-_PRICES = {"probe.cost": "a cost of {} {unit}", "probe.airtime_us": "an airtime of {} µs"}
+_PRICES = {
+    COST: "a cost of {} {unit}",
+    AIRTIME: "an airtime of {} µs",
+    ENERGY: "a probe energy of {} µJ",
+}
 _VAGUE_RATIO = 2  # A break-even whose interval spans a larger ratio is not stated as the answer.
 
 
@@ -36,13 +41,16 @@ def run_size(results: "Results") -> str:
     """Describe the [run] table, as in "20 replications of 1,000 slots"; swept slots are omitted."""
     run, swept = results.manifest["scenario"]["run"], map(str.lower, results.sweep_keys)
     slots = "" if "run.slots" in swept else f" of {counted(run['slots'], 'slot')}"
-    return counted(run["replications"], "replication") + slots
+    warmup = 0 if "run.warmup_slots" in swept else run.get("warmup_slots", 0)
+    after = f", after a warm-up of {warmup:,}" if warmup else ""
+    return counted(run["replications"], "replication") + slots + after
 
 
 def price_in_words(key: str, value: float, results: "Results") -> str:
     """Name a value of a price key, as in "a cost of 2 Mbit/s"."""
     amount = swept_value(float(value)) if value == round(value, 2) else number(value, 3)
-    return _PRICES[key.lower()].format(amount, unit=reward_unit(results))
+    where = f" on {entry}" if (entry := priced_entry(key)) else ""
+    return _PRICES[price_kind(key) or key].format(amount, unit=reward_unit(results)) + where
 
 
 def learner_break_even(row: Row, results: "Results") -> list[str]:
@@ -97,5 +105,7 @@ def oracle_break_even(row: Row, results: "Results") -> list[str]:
     """State the oracle's break-even in one sentence, or in none if there is no oracle."""
     if math.isnan(price := row["oracle_break_even"]):
         return []
+    if math.isinf(price):
+        return ["The oracle gains from probing at any such price."]
     verb = "breaks even" if price else "gains nothing from probing even"
     return [f"The oracle {verb} at {price_in_words(row['price'], price, results)}."]

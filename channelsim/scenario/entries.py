@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import BeforeValidator, PlainSerializer, ValidationInfo
+from pydantic import BeforeValidator, PlainSerializer, ValidationError, ValidationInfo
 
 from channelsim import channels, policies, radio
 from channelsim.channels.base import ChannelModel
 from channelsim.channels.plugin import PluginChannel
-from channelsim.core.errors import BadKeyError, suggest
-from channelsim.core.section import Section
+from channelsim.core.errors import BadKeyError, suggest, within
+from channelsim.core.section import Section, first_fault
 from channelsim.plugins.plugin import as_plugin, names_plugin
 from channelsim.policies.base import PolicyModel
 from channelsim.policies.plugin import PluginPolicy
@@ -86,3 +86,24 @@ _ALL_KEYS = PlainSerializer(lambda entry: entry.resolved())
 ChannelEntry = Annotated[ChannelModel, BeforeValidator(CHANNEL_FAMILY.validate), _ALL_KEYS]
 PolicyEntry = Annotated[PolicyModel, BeforeValidator(POLICY_FAMILY.validate), _ALL_KEYS]
 LinkEntry = Annotated[Link, BeforeValidator(LINK_FAMILY.validate), _ALL_KEYS]
+
+
+def with_own_keys(table: Kind, own: dict[str, Any] | None, key: str, shared: str) -> Kind:
+    """The scenario's `link` or `probe` table, with an entry's `own` keys in place of its.
+
+    `shared` is the key that belongs to the radio. Another link inherits only the keys it takes.
+    """
+    if not own:
+        return table
+    typed = {name.lower() for name in own}
+    with within(key):
+        if shared in typed:
+            raise BadKeyError(shared, f"belongs to the radio, not to a channel; set it in [{key}]")
+        kind: Any = LINK_FAMILY.kind(own) if key == "link" and "model" in typed else type(table)
+        inherited = {
+            name: value for name, value in table if name in kind.model_fields.keys() - typed
+        }
+        try:
+            return cast(Kind, kind.model_validate(inherited | own))
+        except ValidationError as error:
+            raise first_fault(error) from None

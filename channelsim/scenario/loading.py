@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from channelsim.core.errors import BadKeyError, InputError
 from channelsim.core.files import user_path
+from channelsim.core.section import first_fault
 from channelsim.plugins.plugin import Plugin
 from channelsim.scenario.checks import check
 from channelsim.scenario.overrides import Draft, Tables, override
@@ -100,26 +100,6 @@ def explained(origin: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise InputError(f"{origin}: {_explain(error.errors()[0])}") from None
+        raise InputError(f"{origin}: {first_fault(error)}") from None
     except ValueError as error:
         raise InputError(f"{origin}: {error}") from None
-
-
-def _explain(fault: ErrorDetails) -> str:
-    path, cause = list(fault["loc"]), fault.get("ctx", {}).get("error")
-    if isinstance(cause, BadKeyError):
-        path.append(cause.key)
-        problem = cause.problem
-    elif cause is not None:
-        problem = str(cause)
-    elif fault["type"] == "missing":
-        problem = "is missing; add it"
-    elif fault["type"] == "list_type" and isinstance(fault["input"], dict):
-        problem = f"must be a list of tables; write [[{path[-1]}]] with double brackets"
-    elif fault["type"] == "model_type":
-        problem = "must be one table, in single brackets"
-    else:
-        problem = fault["msg"].replace("Input should", "must").replace("List should", "must")
-        problem += f"; it is {fault['input']!r:.60}"
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-    return f"{key.removeprefix('.')}: {problem}"

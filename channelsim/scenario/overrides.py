@@ -76,6 +76,7 @@ def _override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
 
     In a list of tables, `list.KEY` reaches every entry that takes KEY, and `list.WHICH.KEY` one:
     a channel by its name, a policy by its label, an interferer or event by its place from 0.
+    A channel's KEY may be one of its own `link` or `probe`, as in `channels.NAME.probe.cost`.
     """
     head, _, rest = key.partition(".")
     if not rest and not isinstance(value, dict | list):
@@ -90,17 +91,25 @@ def _override(tables: Tables, key: str, value: Any, folder: Path) -> Tables:
     family = {"channels": CHANNEL_FAMILY, "policies": POLICY_FAMILY}.get(head.lower())
     if which.lower().endswith("mean_snr_db"):
         raise BadKeyError(key, "set it whole, as in channels.mean_snr_db={uniform=[5, 9]}")
-    among = _Entries(entries, family, folder, key)
+    among, path = _Entries(entries, family, folder, key), [leaf]
+    owner, _, table = which.rpartition(".")
+    if (
+        family is CHANNEL_FAMILY
+        and table.lower() in ("link", "probe")
+        and which not in among.titles
+    ):
+        which, leaf, path = owner, table, [table, leaf]
     reached = [among.find(which, leaf, value)] if which else product(among.taking(leaf), [value])
     for index, new in reached:
-        entries[index] = _set(entries[index], [leaf], _sized(entries[index], leaf, new), key)
+        entries[index] = _set(entries[index], path, _sized(entries[index], leaf, new), key)
     return tables | {spelling(tables, head): entries}
 
 
 def _covers(key: str, other: str) -> bool:
     """Whether setting `key` sets all that `other` does."""
     path, other_path = key.lower().split("."), other.lower().split(".")
-    return path in (other_path[: len(path)], [other_path[0], other_path[-1]])
+    leaves = 2 if other_path[-2:-1] in (["link"], ["probe"]) else 1
+    return path in (other_path[: len(path)], [other_path[0], *other_path[-leaves:]])
 
 
 def _sized(entry: Tables, leaf: str, value: Any) -> Any:
@@ -137,12 +146,17 @@ class _Entries(NamedTuple):
             return takers
         raise BadKeyError(self.key, f"no entry takes it; {suggest(leaf, sorted(set.union(*keys)))}")
 
+    @property
+    def titles(self) -> list[str]:
+        """What a key calls each entry."""
+        if self.family is None:
+            return [str(index) for index in range(len(self.tables))]
+        title = "label" if self.family is POLICY_FAMILY else "name"
+        return [str(get(entry, title, get(entry, "name", ""))) for entry in self.tables]
+
     def find(self, which: str, leaf: str, value: Any) -> tuple[int, Any]:
         """The place of the entry that `which` names, and the value to give its key."""
-        tables, family, folder, key = self
-        title = "label" if family is POLICY_FAMILY else "name"
-        titles = [str(get(entry, title, get(entry, "name", ""))) for entry in tables]
-        titles = titles if family else [str(index) for index in range(len(tables))]
+        (tables, family, folder, key), titles = self, self.titles
         if which in titles:
             return titles.index(which), value
         if family is not CHANNEL_FAMILY:

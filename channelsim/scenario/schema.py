@@ -3,8 +3,9 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple
+from copy import deepcopy
 from functools import cached_property
+from itertools import count
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,14 +13,17 @@ from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationIn
 
 from channelsim.channels.base import Realisation, Timing
 from channelsim.core.arrays import Floats, from_db
+from channelsim.core.errors import within
 from channelsim.core.section import Section, as_typed, scenario_folder
 from channelsim.oracle.outcomes import Interference
-from channelsim.oracle.setting import Setting
-from channelsim.radio.base import Radio, level_lookup, rate_grid
-from channelsim.radio.rewards import Price, new_price
+from channelsim.oracle.setting import Placed, Setting
+from channelsim.radio.base import NO_CHANNEL, Radio, level_lookup, rate_grid
+from channelsim.radio.links import Link
+from channelsim.radio.rewards import Prices
 from channelsim.radio.standards import Wifi6
-from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry
-from channelsim.scenario.overrides import Draft
+from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry, with_own_keys
+from channelsim.scenario.overrides import Draft, get, spelling
+from channelsim.scenario.prices import ENERGY, price_kind, priced_entry
 from channelsim.scenario.sections import Energy, Event, Interferer, Network, Probe, Run, Traffic
 
 
@@ -67,10 +71,35 @@ class Scenario(Section):
             del vars(copy)[name]
         return copy
 
+    def entries_priced_by(self, key: str) -> list[int]:
+        """The places of the entries that a price key reaches."""
+        kind, name = price_kind(key) or "", priced_entry(key)
+        places, entries = range(len(self.channels)), self.channels
+        if name is not None:
+            firsts = [self.channel_names[placed.rows.start] for placed in self.placed]
+            return [i for i in places if name == entries[i].name] or [firsts.index(name)]
+        if key.lower() != kind or kind == ENERGY:
+            return list(places)
+        return [i for i in places if get(entries[i].probe or {}, kind.split(".")[1]) is None]
+
+    def price(self, key: str) -> float:
+        """The value of a price key."""
+        table, leaf = (price_kind(key) or "").split(".")
+        held = self.energy if table == "energy" else self.probes[self.entries_priced_by(key)[0]]
+        return float(getattr(held, leaf))
+
     def at_price(self, key: str, price: float) -> Self:
-        """A copy with `probe.cost` or `probe.airtime_us` set to `price`."""
-        probe = self.probe.model_copy(update={key.lower().removeprefix("probe."): price})
-        return self.model_copy(update={"probe": probe})
+        """A copy with a price key set to `price`."""
+        table, leaf = (price_kind(key) or "").split(".")
+        if key.lower().startswith(table):
+            section = getattr(self, table).model_copy(update={leaf: price})
+            return self.model_copy(update={table: section})
+        entries = list(self.channels)
+        for index in self.entries_priced_by(key):
+            own = entries[index].probe or {}
+            own = own | {spelling(own, leaf): price}
+            entries[index] = entries[index].model_copy(update={"probe": own})
+        return self.model_copy(update={"channels": entries})
 
     @cached_property
     def channel_names(self) -> list[str]:
@@ -79,23 +108,76 @@ class Scenario(Section):
             names += entry.names(len(names))
         return names
 
-    @cached_property
-    def timing(self) -> Timing:
-        return Timing(self.run.slot_us / 1e6, self.probe.age_us / 1e6, self.run.slots)
+    def _by_entry(self, key: str, shared: str) -> list[Any]:
+        tables = []
+        for index, entry in enumerate(self.channels):
+            with within(f"channels[{index}]"):
+                tables.append(with_own_keys(getattr(self, key), getattr(entry, key), key, shared))
+        return tables
 
     @cached_property
-    def price(self) -> Price:
-        probe, slot_us = self.probe, self.run.slot_us
-        return new_price(probe.cost, probe.airtime_us / slot_us, probe.switch_us / slot_us)
+    def probes(self) -> list[Probe]:
+        """For each entry, `[probe]` with the entry's own keys."""
+        return self._by_entry("probe", shared="max_per_slot")
+
+    @cached_property
+    def placed(self) -> list[Placed]:
+        """Each entry with its link and its readings' quality, but free of its prices."""
+        run, links, placed, first = self.run, self._by_entry("link", shared="adaptation"), [], 0
+        for entry, link, probe in zip(self.channels, links, self.probes, strict=True):
+            if entry.link is not None or entry.probe is not None:
+                entry = entry.model_copy(update={"link": None, "probe": None})
+            timing = Timing(
+                run.slot_us / 1e6, probe.age_us / 1e6, run.played_slots, run.warmup_slots
+            )
+            rows, first = slice(first, first + entry.size), first + entry.size
+            placed.append(
+                Placed(entry, rows, link, probe.noise_db, timing, entry.is_random_deployment)
+            )
+        return placed
+
+    @cached_property
+    def placed_by_channel(self) -> list[Placed]:
+        return [placed for placed in self.placed for _ in placed.channels]
+
+    def _probe_prices(self, probe: Probe) -> tuple[float, float, float, float]:
+        """A probe's cost in Mbit/s, and the shares of a slot of it, of a retuning and of a hop."""
+        slot_us, energy = self.run.slot_us, self.energy or Energy()
+        cost = probe.cost + energy.bits_per_uj * energy.probe_uj / slot_us
+        switch_share = probe.switch_us / slot_us
+        return (
+            cost,
+            probe.airtime_us / slot_us,
+            switch_share,
+            switch_share * probe.switch_between_slots,
+        )
+
+    @cached_property
+    def prices(self) -> Prices:
+        by_entry, sizes = (
+            list(map(self._probe_prices, self.probes)),
+            [e.size for e in self.channels],
+        )
+        costs, airtime, switch, hop = np.transpose(by_entry).repeat(sizes, axis=1).copy()
+        energy = self.energy or Energy()
+        send_cost = energy.bits_per_uj * energy.send_uj / self.run.slot_us
+        return Prices(costs, airtime, switch, hop, send_cost)
 
     @property
     def has_oracle(self) -> bool:
         """Whether an oracle is defined: for one transmitter that always has data."""
         return self.traffic is None and self.network.transmitters == 1
 
+    @cached_property
+    def links(self) -> list[Link]:
+        """The distinct links in use. Discrete channels have none."""
+        return list(dict.fromkeys(one.link for one in self.placed if not one.entry.gives_rates))
+
     @property
-    def uses_link(self) -> bool:
-        return not all(entry.gives_rates for entry in self.channels)
+    def has_joint_channels(self) -> bool:
+        """Whether some channels fade together, or share an interferer."""
+        shared = any(len(source.channel) > 1 for source in self.interferers)
+        return shared or any(entry.is_joint for entry in self.channels)
 
     @property
     def is_random_deployment(self) -> bool:
@@ -103,95 +185,126 @@ class Scenario(Section):
 
     def slots_before(self, time_s: float) -> int:
         """How many slots have their instant before a time."""
-        return math.ceil(round(time_s / self.timing.slot_s, 6))
+        return math.ceil(round(time_s / (self.run.slot_us / 1e6), 6))
+
+    def reading_lag_slots(self, channel: int) -> int:
+        """For how many slots after a change a channel's readings still predate it."""
+        return math.ceil(self.placed_by_channel[channel].timing.age_slots)
 
     @cached_property
     def possible_rates(self) -> Floats:
         rates = [rate for entry in self.channels for rate in entry.direct_rates()]
-        rates += self.link.levels.tolist() if self.uses_link else []
+        rates += [rate for link in self.links for rate in link.levels.tolist()]
         rates += [0.0] if self.network.transmitters > 1 else []  # What a collision gives.
         return np.unique(rates)
 
     @cached_property
     def _radio(self) -> Radio:
-        rates, continuous = self.possible_rates, self.uses_link and self.link.continuous
-        levels = rate_grid(rates[-1]) if continuous else rates
+        rates, continuous = self.possible_rates, any(link.continuous for link in self.links)
+        levels = rates
+        if continuous:
+            stepped = [link.levels for link in self.links if not link.continuous]
+            levels = np.unique(np.concatenate([rate_grid(rates[-1]), *stepped]))
+        has_level = np.ones((len(self.channel_names), len(levels)), bool)
+        for entry, rows, link, *_ in self.placed:
+            if not entry.gives_rates:
+                top, is_step = link.levels[-1], np.isin(levels, link.levels)
+                has_level[rows] = levels <= top if link.continuous else is_step
+        imperfect = any(probe.noise_db or probe.age_us for probe in self.probes)
         lookup, lookup_scale = level_lookup(levels)
         return Radio(
+            tuned=NO_CHANNEL,
+            **self.radio_prices(),
             channels=len(self.channel_names),
             transmitters=self.network.transmitters,
-            **self.price._asdict(),
-            airtime_share=self.probe.airtime_us / self.run.slot_us,
-            switch_share=self.probe.switch_us / self.run.slot_us,
             max_probes=self.probe.max_per_slot,
             measured=self.link.measured,
-            exact_readings=self.probe.noise_db == self.probe.age_us == 0,
+            acks_only=self.link.adaptation == "ack",
+            exact_readings=not (imperfect or any(link.waterfall for link in self.links)),
             continuous=continuous,
             min_rate=float(rates[0]),
             max_rate=float(rates[-1]),
             levels=levels,
-            has_level=np.ones((len(self.channel_names), len(levels)), bool),
+            has_level=has_level,
             level_lookup=lookup,
             lookup_scale=lookup_scale,
             rng=cast(Any, None),
         )
 
+    def radio_prices(self) -> dict[str, Any]:
+        """The fields of its `Radio` that follow from the prices."""
+        cost, airtime_share, switch_share, _ = self._probe_prices(self.probe)
+        of_all = {*map(self._probe_prices, self.probes)}
+        return deepcopy(self.prices)._asdict() | {
+            "cost": cost,
+            "keep_share": 1.0 - airtime_share,
+            "backup_share": max(0.0, 1.0 - airtime_share - switch_share),
+            "airtime_share": airtime_share,
+            "switch_share": switch_share,
+            "pays_hops": bool(self.prices.hop_shares.any()),
+            "has_one_price": of_all == {(cost, airtime_share, switch_share, 0.0)},
+        }
+
     def radio(self, rng: np.random.Generator) -> Radio:
         """What its policies know. Each run gets its own arrays, which a plug-in might change."""
-        radio = self._radio
-        levels, lookup = radio.levels.copy(), radio.level_lookup.copy()
-        return radio._replace(levels=levels, level_lookup=lookup, rng=rng)
+        fields: list[Any] = [a.copy() if isinstance(a, np.ndarray) else a for a in self._radio]
+        return Radio(*fields)._replace(rng=rng)
 
     @cached_property
     def _channels_key(self) -> str:
-        parts = [(entry.resolved(), entry.content_digest()) for entry in self.channels]
-        parts += [(table.resolved(), "") for table in (self.link, *self.interferers)]
-        return json.dumps([parts, astuple(self.timing), self.probe.noise_db])
+        interferers = [source.resolved() for source in self.interferers]
+        return json.dumps([[placed.key for placed in self.placed], interferers])
 
     @cached_property
     def world_key(self) -> str:
         """A key that is equal for scenarios whose runs face the same fading and packets."""
         tables = [table and table.resolved() for table in (self.run, self.traffic, *self.events)]
         several_probes = self.probe.max_per_slot > 1
-        return json.dumps([self._channels_key, tables, self.network.transmitters, several_probes])
+        return json.dumps([self._channels_key, tables, self.network.gains, several_probes])
+
+    @cached_property
+    def _interference(self) -> list[tuple[Interference, ...]]:
+        interference: list[tuple[Interference, ...]] = [()] * len(self.channel_names)
+        bits = (1 << place for place in count())
+        for source in self.interferers:
+            inr, bit = float(from_db(source.inr_db)), next(bits) if len(source.channel) > 1 else 0
+            for channel in map(self.channel_names.index, source.channel):
+                forgets = source.chance_to_forget(self.placed_by_channel[channel].timing.age_s)
+                interference[channel] += (Interference(inr, source.duty_cycle, forgets, bit),)
+        return interference
 
     def setting(self, replication: int | None = None) -> Setting:
         """The channels as a replication finds them. By default the first, but on whole traces."""
-        in_part = any(entry.is_played_in_part(self.timing) for entry in self.channels)
-        seed, entries, first = self.run.seed, [], 0
+        in_part = any(one.entry.is_played_in_part(one.timing) for one in self.placed)
+        seed, deployed = self.run.seed, []
         run = Realisation(seed, replication) if in_part and replication is not None else None
         replication = replication or 0
-        for entry in self.channels:
-            entries.append(entry.deploy(Realisation(seed, replication, first_channel=first)))
-            first += entry.size
-        interference: list[Interference] = [()] * first
-        for source in self.interferers:
-            channel = self.channel_names.index(source.channel)
-            forgets = source.chance_to_forget(self.timing.age_s)
-            interference[channel] += ((float(from_db(source.inr_db)), source.duty_cycle, forgets),)
+        for one in self.placed:
+            realisation = Realisation(seed, replication, first_channel=one.rows.start)
+            deployed.append(one._replace(entry=one.entry.deploy(realisation)))
         key = self._channels_key, self.is_random_deployment and (seed, replication), run
-        drawn = [entry.is_random_deployment for entry in self.channels]
-        return Setting(
-            key, entries, drawn, interference, self.timing, self.link, self.probe.noise_db, run
-        )
+        return Setting(key, deployed, self._interference, run)
 
     def segments(self, setting: Setting) -> Iterator[tuple[int, Floats]]:
-        """The run as its events divide it: so many slots, with these factors on the SNRs.
+        """The run as its events divide it: so many counted slots, with these factors on the SNRs.
 
-        The factors have the shape (2, channels): in those slots, and at their readings.
+        The factors are the first transmitter's, of shape (2, channels): in those slots, and at
+        their readings.
         """
-        gains, played = np.ones((2, len(self.channel_names))), 0
-        mean_snr = setting.mean_snr() if self.events else gains[0]
-        changes = [
-            (self.slots_before(event.at_s) + row * math.ceil(self.timing.age_slots), row, event)
-            for event in sorted(self.events, key=lambda event: event.at_s)
-            for row in range(2)
-        ]
-        for before, row, event in sorted(changes, key=lambda change: change[0]):
-            if before >= self.run.slots:
+        gains, played = np.ones((2, len(self.channel_names))), self.run.warmup_slots
+        mean_snr, offset = setting.mean_snr() if self.events else gains[0], self.network.gains[0]
+        changes = []
+        for event in sorted(self.events, key=lambda event: event.at_s):
+            channel, before = self.channel_names.index(event.channel), self.slots_before(event.at_s)
+            gain, read_after = (
+                event.gain(mean_snr[channel]),
+                before + self.reading_lag_slots(channel),
+            )
+            changes += [(before, 0, channel, gain), (read_after, 1, channel, gain)]
+        for before, row, channel, gain in sorted(changes, key=lambda change: change[0]):
+            if before >= self.run.played_slots:
                 break
             if before > played:
-                yield before - played, gains.copy()
-            channel, played = self.channel_names.index(event.channel), before
-            gains[row, channel] = event.gain(mean_snr[channel])
-        yield self.run.slots - played, gains
+                yield before - played, offset * gains
+            gains[row, channel], played = gain, max(before, played)
+        yield self.run.played_slots - played, offset * gains

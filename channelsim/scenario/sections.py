@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise, starmap
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -17,15 +17,26 @@ _DEFAULT_PERIOD_MS = 20.0
 Milliseconds = Annotated[float, Field(ge=1e-6, le=1e12)]
 
 
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 class Run(Section):
     """How long and how often."""
 
     slots: int = Field(ge=1, le=limits.SLOTS, description="Slots in a replication.")
+    warmup_slots: int = Field(
+        0, ge=0, le=limits.SLOTS, description="Slots that are played before those, and not counted."
+    )
     slot_us: float = Field(1000, ge=1e-3, le=1e12, description="A slot's length, in µs.")
     replications: int = Field(
         10, ge=1, le=limits.REPLICATIONS, description="Independent runs of each policy."
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Decides every random number.")
+
+    @property
+    def played_slots(self) -> int:
+        return self.warmup_slots + self.slots
 
 
 class Probe(Section):
@@ -38,7 +49,10 @@ class Probe(Section):
         description="c: a probe's price, in the reward's unit (Mbit/s).",
     )
     airtime_us: float = Field(0, ge=0, description="What a probe takes of the slot, in µs.")
-    switch_us: float = Field(0, ge=0, description="A retuning within a slot, in µs.")
+    switch_us: float = Field(0, ge=0, description="Retuning to the channel, in µs.")
+    switch_between_slots: bool = Field(
+        True, description="`false` if retuning between slots is free, as in a guard time."
+    )
     noise_db: float = Field(
         0, ge=0, le=50, description="The standard deviation of a reading's error, in dB."
     )
@@ -54,10 +68,13 @@ class Probe(Section):
 
 
 class Energy(Section):
-    """For the column `energy_nj_per_bit`. It does not enter the reward."""
+    """What probes and sends spend, for the column `energy_nj_per_bit`, and at what price."""
 
     probe_uj: float = Field(0, ge=0, le=1e15, description="A probe's energy, in µJ.")
     send_uj: float = Field(0, ge=0, le=1e15, description="A send's energy, lost or not, in µJ.")
+    bits_per_uj: float = Field(
+        0, ge=0, le=1e15, description="The bits that each µJ takes from the slot's reward."
+    )
 
 
 class Traffic(Section):
@@ -106,13 +123,28 @@ class Network(Section):
     contention: Literal["collide", "share"] = Field(
         "collide", description="Of the senders on one channel, none gets through, or a random one."
     )
-    neighbours: Annotated[
-        list[PolicyEntry], BeforeValidator(lambda one: one if isinstance(one, list) else [one])
-    ] = Field(
+    neighbours: Annotated[list[PolicyEntry], BeforeValidator(_listed)] = Field(
         [],
         description="The policy of all transmitters but the first: a name, a table like those of "
         "`[[policies]]`, or a list of them, shared out evenly. Unset, all run the same policy.",
     )
+    offset_db: list[Decibels] | None = Field(
+        None, description="For each transmitter, what is added to all of its SNRs, in dB."
+    )
+
+    @model_validator(mode="after")
+    def _check_offsets(self) -> Self:
+        if self.offset_db is not None and len(self.offset_db) != self.transmitters:
+            problem = f"needs {self.transmitters}, one for each of network.transmitters"
+            raise BadKeyError("offset_db", f"has {len(self.offset_db)} values; it {problem}")
+        return self
+
+    @property
+    def gains(self) -> list[float]:
+        """Each transmitter's `offset_db`, as a factor."""
+        if self.offset_db is None:
+            return [1.0] * self.transmitters
+        return list(from_db(self.offset_db).tolist())
 
     @property
     def has_neighbours(self) -> bool:
@@ -133,9 +165,11 @@ class Network(Section):
 
 
 class Interferer(Section):
-    """Comes and goes on one channel, for all transmitters alike."""
+    """Comes and goes, for all transmitters alike."""
 
-    channel: str = Field(description="The channel's name.")
+    channel: Annotated[
+        list[str], BeforeValidator(_listed), Field(min_length=1, max_length=limits.CHANNELS)
+    ] = Field(description="The channel's name, or a list of those that it hits all at once.")
     mean_on_ms: Milliseconds = Field(description="The mean of the exponential on times, in ms.")
     mean_off_ms: Milliseconds = Field(description="The same of the off times.")
     inr_db: Decibels = Field(description="While it is on, SINR = SNR / (1 + INR).")

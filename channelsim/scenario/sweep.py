@@ -3,10 +3,12 @@
 import itertools
 import json
 import math
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from channelsim.core import limits
 from channelsim.core.errors import BadKeyError
+from channelsim.scenario.prices import price_kind
 from channelsim.scenario.schema import Scenario
 
 
@@ -57,7 +59,10 @@ def featured_point(scenario: Scenario) -> int:
 
 
 def _values_held(scenario: Scenario, key: str) -> list[Any]:
-    """What a key holds once validated, in each entry that it reaches by its plain name."""
+    """What a price holds once validated, or any other key in each entry that its name reaches."""
+    if price_kind(key):
+        with suppress(AttributeError, IndexError, ValueError):  # Only the sweep may give it one.
+            return [scenario.price(key)]
     head, _, leaf = key.lower().partition(".")
     tables = scenario.resolved().get(head, [])
     return [t[leaf] for t in (tables if isinstance(tables, list) else [tables]) if leaf in t]

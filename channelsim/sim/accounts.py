@@ -11,9 +11,10 @@ import numpy as np
 
 from channelsim.core.arrays import Ints, Record, Records
 from channelsim.core.jit import kernel
-from channelsim.radio.turn import NO_CHANNEL
+from channelsim.radio.base import NO_CHANNEL
+from channelsim.radio.rewards import price_leaving
 from channelsim.scenario.schema import Scenario
-from channelsim.sim.benchmark import Played, informed_probe_reward
+from channelsim.sim.benchmark import Played, informed_probe
 from channelsim.sim.slotted import Decisions
 
 
@@ -72,9 +73,10 @@ class Burst(NamedTuple):
 
 
 def checkpoints(scenario: Scenario) -> Ints:
-    """Slots that suit linear and logarithmic axes, and that resolve the first few changes."""
-    changes = sorted({scenario.slots_before(event.at_s) for event in scenario.events})
-    return _checkpoints(scenario.run.slots, tuple(changes[:4]))
+    """Counted slots that suit linear and logarithmic axes, and resolve the first few changes."""
+    run, changes = scenario.run, {scenario.slots_before(event.at_s) for event in scenario.events}
+    counted = sorted(at - run.warmup_slots for at in changes if at >= run.warmup_slots)
+    return _checkpoints(run.slots, tuple(counted[:4]))
 
 
 @lru_cache(maxsize=64)
@@ -90,7 +92,7 @@ def new_accounts(scenario: Scenario) -> Accounts:
         Counters.array(scenario.network.transmitters),
         Regret(),
         ChannelUse.array(len(scenario.channel_names)),
-        np.append(marks, 0),
+        np.append(scenario.run.warmup_slots + marks, 0),
         Checkpoint.array(len(marks)),
     )
 
@@ -106,18 +108,18 @@ def count_decisions(accounts: Accounts, decisions: Decisions, burst: Burst) -> N
         backups, sends, collisions = sums.backups, sums.sends, sums.collisions
         for t in range(start, stop):
             used = decisions.used[n, t]
+            paid += decisions.paid[n, t]
             if used != NO_CHANNEL:
                 delivered += decisions.throughput[n, t]
                 sends += 1
                 collisions += decisions.collided[n, t]
                 use[used].used += 1
-                if decisions.probes[n, t]:
-                    probed, backup = decisions.probed[n, t], decisions.backup[n, t]
-                    probes += decisions.probes[n, t]
-                    paid += decisions.cost[n, t]
-                    backups += used != probed
-                    use[probed].probed += 1
-                    use[backup].backup += backup != NO_CHANNEL
+            if decisions.probes[n, t]:
+                probed, backup = decisions.probed[n, t], decisions.backup[n, t]
+                probes += decisions.probes[n, t]
+                backups += (used != probed) & (used != NO_CHANNEL)
+                use[probed].probed += 1
+                use[backup].backup += backup != NO_CHANNEL
             if before + t + 1 == accounts.checkpoints[upcoming]:
                 accounts.curves[upcoming].delivered += delivered
                 accounts.curves[upcoming].probes += probes
@@ -134,15 +136,17 @@ def count_regret(
     """Split each slot's regret at the reward of the same probe, had the oracle then chosen.
 
     Action regret is the oracle's reward less that, and reference regret that less the policy's.
+    The oracle keeps its own tuning, and the same probe is made from the policy's.
     """
     (before, start, stop, checkpoint), sums = burst, accounts.regret
     action, reference, genie = sums.action, sums.reference, sums.genie
+    prices = benchmarks.rule.prices
     for t in range(start, stop):
-        probes = decisions.probes[0, t]
-        reward = informed = decisions.throughput[0, t] - (decisions.cost[0, t] if probes else 0.0)
-        if probes == 1:
+        reward = informed = decisions.throughput[0, t] - decisions.paid[0, t]
+        if decisions.probes[0, t] == 1:
             probed, backup = int(decisions.probed[0, t]), int(decisions.backup[0, t])
-            informed = informed_probe_reward(benchmarks, t, probed, backup)
+            price = price_leaving(prices, decisions.keep_share[0, t], probed, backup)
+            informed = informed_probe(benchmarks, t, price, probed, backup)[0]
         action += benchmarks.oracle[t] - informed
         reference += informed - reward
         genie += benchmarks.genie[t]

@@ -1,6 +1,7 @@
 """The oracle and the genie on a run's own fading, played once for all the policies of a point."""
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from channelsim.core.arrays import Floats
 from channelsim.core.jit import kernel, step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
-from channelsim.radio.rewards import probe_price, probe_reward
+from channelsim.radio.base import NO_CHANNEL
+from channelsim.radio.rewards import Price, if_backup, if_kept, probe_price, send_share
 from channelsim.radio.turn import delivered_rate
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.world import World
@@ -36,27 +38,37 @@ class Benchmark:
     def __init__(self, scenario: Scenario, world: World, scores: bool = True) -> None:
         self.scores = scores and scenario.has_oracle
         """Whether it plays, and regrets are counted. If not, only informed policies need a fit."""
-        self.scenario, self.price, self._channels = scenario, scenario.price, world.propagation
+        self.scenario, self._world = scenario, world
+        self.priced = scenario  # With the cost that a user's process has set.
         world.players.append(self.play)
         self._rewards = np.empty((2, world.block_slots))
+        self._tuned = NO_CHANNEL
         self._known_for: object = None
         self._slots_at: Counter[tuple[float, float]] = Counter()
 
     @property
+    def oracles(self) -> dict[float, Oracle]:
+        """The oracle of the channels and the prices as they are now, by a transmitter's gain."""
+        channels, priced = self._world.propagation, self.priced
+        if self._known_for != (now := (channels.changes, priced.probe.cost)):
+            gains = np.array([channels.now.gains, channels.at_reading.gains])
+            build = partial(channels.setting.oracle, priced.prices)
+            self._oracles = {gain: build(*gain * gains) for gain in set(priced.network.gains)}
+            self._known_for = now
+        return self._oracles
+
+    @property
     def oracle(self) -> Oracle:
-        """The oracle of the channels and the price as they are now."""
-        channels = self._channels
-        if self._known_for != (now := (channels.changes, self.price)):
-            gains = channels.now.gains, channels.at_reading.gains
-            self._oracle, self._known_for = channels.setting.oracle(self.price, *gains), now
-        return self._oracle
+        """The first transmitter's."""
+        return self.oracles[self.scenario.network.gains[0]]
 
     def play(self, start: int, stop: int) -> None:
         if self.scores:
-            oracle, channels = self.oracle, self._channels
+            oracle, channels = self.oracle, self._world.propagation
             self.played = Played(oracle.rule, channels.rate[0], channels.reading[0], *self._rewards)
-            _play(self.played, start, stop)
-            self._slots_at[oracle.reward, oracle.no_probe_reward] += stop - start
+            self._tuned = _play(self.played, self._tuned, start, stop)
+            if self._world.is_warm:
+                self._slots_at[oracle.reward, oracle.no_probe_reward] += stop - start
 
     def expected_rewards(self) -> ExpectedRewards:
         """The means over the slots played, or NaN if it does not score."""
@@ -67,27 +79,44 @@ class Benchmark:
 
 
 @step
-def informed_probe_reward(played: Played, t: int, probed: int, backup: int) -> float:
-    """What a probe earns in slot t if the choice after it is the oracle's."""
+def informed_probe(
+    played: Played, t: int, price: Price, probed: int, backup: int
+) -> tuple[float, int]:
+    """What a probe earns in slot t if the oracle chooses after it, and where that leaves it."""
     rule = played.rule
-    channel, named_rate = respond(rule, probed, backup, played.reading[probed, t])
-    delivered = delivered_rate(rule.measured, played.rate[channel, t], named_rate)
-    return probe_reward(probe_price(rule.price, probed, backup), channel == probed, delivered)
+    channel, named_rate = respond(rule, price, probed, backup, played.reading[probed, t])
+    if channel == NO_CHANNEL:
+        return -price.cost, probed
+    rate = delivered_rate(rule.measured, played.rate[channel, t], named_rate)
+    throughput = if_kept(price, rate) if channel == probed else if_backup(price, rate)
+    return throughput - (price.cost + price.send_cost), channel
 
 
 @kernel
-def _play(played: Played, start: int, stop: int) -> None:
+def _play(played: Played, tuned: int, start: int, stop: int) -> int:
+    """Play some slots of the block, and return the channel that the oracle is then tuned to."""
     rule, rate, reading, oracle, _ = played
-    channel, genie = rule.channel, played.genie[start:stop]
+    prices, genie = rule.prices, played.genie[start:stop]
     for t in range(start, stop):
-        if rule.probes:
-            backup = best_backup(rule, reading[channel, t])
-            oracle[t] = informed_probe_reward(played, t, channel, backup)
+        # Where hops are free the tuning decides nothing, and no slot has to wait for the last.
+        state = tuned if rule.pays_hops else NO_CHANNEL
+        channel = rule.channel[state]
+        if rule.probes[state]:
+            backup = best_backup(rule, state, reading[channel, t])
+            price = probe_price(prices, state, channel, backup)
+            oracle[t], tuned = informed_probe(played, t, price, channel, backup)
+        elif channel == NO_CHANNEL:
+            oracle[t] = 0.0
         else:
-            oracle[t] = delivered_rate(rule.measured, rate[channel, t], rule.blind_rate[channel])
+            delivered = delivered_rate(rule.measured, rate[channel, t], rule.blind_rate[channel])
+            oracle[t] = send_share(prices, state, channel) * delivered - prices.send_cost
+            tuned = channel
     for t in range(len(genie)):
-        genie[t] = 0.0
+        genie[t] = prices.send_cost  # It idles where no rate pays for a send.
     for other in range(len(rate)):
         rates = rate[other, start:stop]
         for t in range(len(genie)):
             genie[t] = rates[t] if rates[t] > genie[t] else genie[t]
+    for t in range(len(genie)):
+        genie[t] -= prices.send_cost
+    return tuned

@@ -36,7 +36,7 @@ class Controls:
 
     def sends(self) -> dict[str, int]:
         """How many sends each channel has had so far, from all transmitters."""
-        counts = self._run.accounts.channel_use["used"].tolist()
+        counts = (self._run.warmup_sends + self._run.accounts.channel_use["used"]).tolist()
         return dict(zip(self.channel_names, counts, strict=True))
 
     def set_channel(
@@ -50,8 +50,8 @@ class Controls:
         self._run.process_set_channel = True
 
     def set_probe_cost(self, cost: float) -> None:
-        """From the next slot on, a probe costs this; the policies and the oracle know it."""
+        """From the next slot on, `probe.cost` is this; the policies and the oracle know it."""
         with explained("set_probe_cost"):
             cost = Probe(cost=cost).cost
-        self._run.benchmark.price = self._run.benchmark.price._replace(cost=cost)
+        self._run.benchmark.priced = self.scenario.at_price("probe.cost", cost)
         self._run.process_set_cost = True

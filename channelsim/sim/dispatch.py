@@ -54,9 +54,15 @@ def bind(groups: Sequence[Group], features: Features, radio: Radio) -> Callable[
 
 
 def _stack(states: Sequence[Any]) -> Any:
-    """Give every array and record of the states a leading axis. Constants come from the first."""
+    """Give every array and record of the states a leading axis. Constants come from the first.
+
+    An array that is smaller than the others repeats its last elements.
+    """
     first = states[0]
     if isinstance(first, np.ndarray | np.void):
+        if len(shapes := {state.shape for state in states}) > 1:
+            ends = np.max(list(shapes), axis=0)
+            states = [np.pad(a, np.c_[0 * ends, ends - a.shape], "edge") for a in states]
         return np.stack(states)
     if isinstance(first, tuple):
         return type(first)(*map(_stack, zip(*states, strict=True)))

@@ -1,16 +1,21 @@
 """The channels as the transmitters face them: a block of slots at a time, as rates and readings."""
 
-from functools import cached_property, partial
+import itertools
+from collections.abc import Iterator
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from channelsim.channels.base import Realisation
+from channelsim.channels.base import Chunk, ChunkedSource, Realisation
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.streams import Purpose, stream
+from channelsim.oracle.setting import Placed
+from channelsim.radio.links import Waterfall
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.interferers import InterfererSource, StaleInterfererSource
 
 _Interferer = InterfererSource | StaleInterfererSource
+_LUCK_CHUNK_SLOTS = 1024
 
 
 class Effects:
@@ -26,8 +31,8 @@ class Effects:
 class Propagation:
     """One replication's channels, in Mbit/s. Arrays have the shape (transmitters, channels, slots).
 
-    `rate` is the true rate, `reading` what a slot's first probe finds, and `further_reading` what a
-    probe of any other channel then finds. They are one array wherever they cannot differ.
+    `rate` is what a send finds, `reading` what a slot's first probe does, and `further_reading`
+    what a probe of any other then does. They are one array wherever they cannot differ.
     """
 
     def __init__(self, scenario: Scenario, replication: int) -> None:
@@ -35,43 +40,58 @@ class Propagation:
         seed, transmitters = scenario.run.seed, range(scenario.network.transmitters)
         channels = len(scenario.channel_names)
         self.now = Effects(channels)
-        self.at_reading = Effects(channels) if setting.timing.age_s > 0 else self.now
+        is_stale = any(placed.timing.age_s for placed in setting.placed)
+        self.at_reading = Effects(channels) if is_stale else self.now
         self.changes = 0
         self._shape = len(transmitters), channels
-        self._placed = list(setting.placed_entries())
-        self._sources = [
-            [
-                entry.open(setting.timing, Realisation(seed, replication, n, rows.start))
-                for n in transmitters
-            ]
-            for entry, rows in self._placed
-        ]
-        self._interferers: list[tuple[Effects, int, Floats, _Interferer]] = []
-        for index, source in enumerate(scenario.interferers):
-            streams = partial(stream, seed, replication=replication, index=index)
-            channel, inr = scenario.channel_names.index(source.channel), from_db(source.inr_db)
-            fresh = InterfererSource(source, setting.timing.slot_s, streams(Purpose.INTERFERER))
-            self._interferers.append((self.now, channel, inr, fresh))
-            if self.at_reading is not self.now:
-                stale = StaleInterfererSource(source, setting.timing, streams)
-                self._interferers.append((self.at_reading, channel, inr, stale))
+        self._offsets, self._placed_by_channel = scenario.network.gains, scenario.placed_by_channel
+        self._sources, self._luck_sources = {}, {}
+        for (entry, rows, link, _, timing, _), n in itertools.product(setting.placed, transmitters):
+            realisation = Realisation(seed, replication, n, rows.start)
+            self._sources[n, rows.start] = entry.open(timing, realisation)
+            if link.waterfall and not entry.gives_rates:
+                chunks = _luck(
+                    link.waterfall, realisation.streams(Purpose.FRAME_ERRORS, entry.size)
+                )
+                self._luck_sources[n, rows.start] = ChunkedSource(chunks, np.ones(entry.size))
+        self._interferers = list(self._open_interferers(scenario, replication))
         # A slot has one first probe, so the channels share its draw. Further ones have their own.
         self._several_probes = scenario.probe.max_per_slot > 1
-        noise_rows = (1 + channels * self._several_probes) if setting.noise_db else 0
+        self._is_noisy = any(placed.noise_db for placed in setting.placed)
+        noise_rows = (1 + channels * self._several_probes) * self._is_noisy
         self._noise_streams = [
             [stream(seed, Purpose.PROBE_NOISE, replication, n, row) for row in range(noise_rows)]
             for n in transmitters
         ]
         self._allocate(0)
 
+    def _open_interferers(
+        self, scenario: Scenario, replication: int
+    ) -> Iterator[tuple[Effects, list[int], Floats, _Interferer]]:
+        """Each interferer's states, with its channels and INR: in the slots, and at each age."""
+        for index, source in enumerate(scenario.interferers):
+            streams = partial(stream, scenario.run.seed, replication=replication, index=index)
+            hit, inr = (
+                list(map(scenario.channel_names.index, source.channel)),
+                from_db(source.inr_db),
+            )
+            timings = [self._placed_by_channel[channel].timing for channel in hit]
+            fresh = InterfererSource(source, timings[0].slot_s, streams(Purpose.INTERFERER))
+            yield self.now, hit, inr, fresh
+            for timing in dict.fromkeys(timing for timing in timings if timing.age_s):
+                alike = [
+                    channel for channel, its in zip(hit, timings, strict=True) if its == timing
+                ]
+                yield self.at_reading, alike, inr, StaleInterfererSource(source, timing, streams)
+
     def _allocate(self, slots: int) -> None:
-        transmitters, channels = self._shape
-        shape = transmitters, channels, slots
-        self._snr, self.rate = np.empty(shape), np.empty(shape)
-        self._stale_snr = np.empty(shape) if self.setting.timing.age_s > 0 else None
-        noisy = self.setting.noise_db > 0
-        self.reading = np.empty(shape) if noisy or self._stale_snr is not None else self.rate
-        self.further_reading = np.empty(shape) if noisy and self._several_probes else self.reading
+        shape = (*self._shape, slots)
+        # Pages that are never written cost nothing.
+        self._snr, self._stale_snr, self._luck, self.rate = (np.empty(shape) for _ in range(4))
+        differs = self._is_noisy or self.at_reading is not self.now or self._luck_sources
+        self.reading = np.empty(shape) if differs else self.rate
+        has_further = self._is_noisy and self._several_probes
+        self.further_reading = np.empty(shape) if has_further else self.reading
 
     @cached_property
     def first_mean_snr(self) -> Floats:
@@ -82,20 +102,27 @@ class Propagation:
         if slots != self.rate.shape[2]:
             self._allocate(slots)
         self.now.noise_rise, self.at_reading.noise_rise = {}, {}
-        for effects, channel, inr, interferer in self._interferers:
+        for effects, channels, inr, interferer in self._interferers:
             added = inr * interferer.next_states(slots)
-            effects.noise_rise[channel] = effects.noise_rise.get(channel, 1.0) + added
-        if self.setting.noise_db:
+            for channel in channels:
+                effects.noise_rise[channel] = effects.noise_rise.get(channel, 1.0) + added
+        if self._is_noisy:
             errors = [[rng.standard_normal(slots) for rng in row] for row in self._noise_streams]
-            self._noise = from_db(self.setting.noise_db * np.array(errors))
-        for (entry, rows), sources in zip(self._placed, self._sources, strict=True):
-            for n, source in enumerate(sources):
-                if entry.gives_rates:
-                    source.fill(self.rate[n, rows], None)
-                else:
-                    stale = None if self._stale_snr is None else self._stale_snr[n, rows]
-                    source.fill(self._snr[n, rows], stale)
-                    self._derive(n, rows)
+            spreads_db = {placed.noise_db for placed in self.setting.placed}
+            self._noise = {spread: from_db(spread * np.array(errors)) for spread in spreads_db}
+        for placed, n in itertools.product(self.setting.placed, range(len(self.rate))):
+            rows, source = placed.rows, self._sources[n, placed.rows.start]
+            if placed.entry.gives_rates:
+                source.fill(self.rate[n, rows], None)
+                if self.reading is not self.rate:
+                    self.reading[n, rows] = self.further_reading[n, rows] = self.rate[n, rows]
+                continue
+            source.fill(
+                self._snr[n, rows], self._stale_snr[n, rows] if placed.timing.age_s else None
+            )
+            if placed.link.waterfall:
+                self._luck_sources[n, rows.start].fill(self._luck[n, rows], None)
+            self._derive(placed, n, rows)
 
     def set_gain(self, effects: Effects, channel: int, gain: float) -> None:
         """Multiply a channel's original SNR by `gain` in all slots that are still to be played."""
@@ -103,35 +130,53 @@ class Propagation:
             effects.gains[channel] = gain
             self.changes += 1
             for n in range(len(self.rate) if self.rate.size else 0):
-                self._derive(n, slice(channel, channel + 1))
+                self._derive(self._placed_by_channel[channel], n, slice(channel, channel + 1))
 
-    def sinr(self, transmitter: int) -> Floats:
-        """The block's linear SINR, of shape (channels, slots)."""
-        snr = self._snr[transmitter]
-        return self._received(self.now, snr, slice(0, len(snr)), np.empty_like(snr))
+    def sinr(self, n: int) -> Floats:
+        """A transmitter's linear SINR in the block, of shape (channels, slots)."""
+        rows = slice(0, self._shape[1])
+        return self._received(self.now, self._snr, n, rows, np.empty_like(self._snr[n]))
 
-    def _received(self, effects: Effects, snr: Floats, rows: slice, scratch: Floats) -> Floats:
-        """`snr` after the gains and interference of those channels, in `scratch` if it differs."""
+    def _received(self, effects: Effects, snr: Floats, n: int, rows: slice, out: Floats) -> Floats:
+        """`snr[n, rows]` after its gains and interference, in `out` if it differs."""
         disturbed = [row for row in effects.noise_rise if rows.start <= row < rows.stop]
-        if not disturbed and not (self.changes and (effects.gains[rows] != 1).any()):
-            return snr
-        np.multiply(snr, effects.gains[rows, None], out=scratch)
+        scaled = self._offsets[n] != 1 or (self.changes and (effects.gains[rows] != 1).any())
+        if not (disturbed or scaled):
+            return snr[n, rows]
+        np.multiply(snr[n, rows], self._offsets[n] * effects.gains[rows, None], out=out)
         for channel in disturbed:
-            scratch[channel - rows.start] /= effects.noise_rise[channel]
-        return scratch
+            out[channel - rows.start] /= effects.noise_rise[channel]
+        return out
 
-    def _derive(self, n: int, rows: slice) -> None:
-        """Compute the rates and the readings of some channels from their SNR."""
-        link, rate = self.setting.link, self.rate[n, rows]
-        link.write_rates(self._received(self.now, self._snr[n, rows], rows, rate), rate)
-        if self.reading is not self.rate:
-            self._read(n, rows, self.reading[n, rows], slice(0, 1))
+    def _derive(self, placed: Placed, n: int, rows: slice) -> None:
+        """Compute the rates and the readings of some of an entry's channels from their SNR."""
+        rate = self.rate[n, rows]
+        sinr = self._received(self.now, self._snr, n, rows, rate)
+        read = sinr
+        if placed.timing.age_s:
+            read = self._received(self.at_reading, self._stale_snr, n, rows, self.reading[n, rows])
+        # Each array may be the one that the next is computed in, so the order matters.
         if self.further_reading is not self.reading:
-            self._read(n, rows, self.further_reading[n, rows], slice(rows.start + 1, rows.stop + 1))
+            noise_rows = slice(rows.start + 1, rows.stop + 1)
+            self._read(placed, read, n, noise_rows, self.further_reading[n, rows])
+        if self.reading is not self.rate:
+            self._read(placed, read, n, slice(0, 1), self.reading[n, rows])
+        placed.link.write_send_rates(sinr, self._luck[n, rows], rate)
 
-    def _read(self, n: int, rows: slice, reading: Floats, noise_rows: slice) -> None:
-        snr = self._snr if self._stale_snr is None else self._stale_snr
-        sinr = self._received(self.at_reading, snr[n, rows], rows, reading)
-        if self.setting.noise_db:
-            sinr = np.multiply(sinr, self._noise[n, noise_rows], out=reading)
-        self.setting.link.write_rates(sinr, reading)
+    def _read(self, placed: Placed, sinr: Floats, n: int, noise_rows: slice, out: Floats) -> None:
+        if placed.noise_db:
+            sinr = np.multiply(sinr, self._noise[placed.noise_db][n, noise_rows], out=out)
+        placed.link.write_rates(sinr, out)
+
+
+def _luck(waterfall: Waterfall, streams: list[np.random.Generator]) -> Iterator[Chunk]:
+    """The factors on the SNRs that sends see, with a channel for each stream, from 16 bits each."""
+    table = _luck_table(waterfall)
+    while True:
+        bits = np.array([rng.bit_generator.random_raw(_LUCK_CHUNK_SLOTS // 4) for rng in streams])
+        yield Chunk(table.take(bits.view(np.uint16)))
+
+
+@lru_cache(maxsize=16)
+def _luck_table(waterfall: Waterfall) -> Floats:
+    return waterfall.luck((np.arange(2**16) + 0.5) / 2**16)

@@ -12,9 +12,8 @@ import numpy as np
 from channelsim.core.arrays import Bools, Floats, Ints, Records
 from channelsim.core.jit import step
 from channelsim.policies.base import Steps
-from channelsim.radio.base import Radio
-from channelsim.radio.rate_selection import RateSelector
-from channelsim.radio.turn import NO_CHANNEL, Turn
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.turn import Turn
 from channelsim.sim.traffic import Queues, admit, serve
 from channelsim.sim.turn import build_turn
 
@@ -27,7 +26,8 @@ class Features(NamedTuple):
     contended: bool
     shared: bool  # Of the senders on one channel a random one gets through, not none.
     queued: bool
-    measured: bool
+    adaptation: str
+    retunes: bool  # Changing channel takes time.
 
 
 class Decisions(NamedTuple):
@@ -37,16 +37,21 @@ class Decisions(NamedTuple):
     probed: Ints
     """The first channel probed. Like the next two, it holds a value only where `probes` > 0."""
     backup: Ints  # The channel used if that is not `probed`, else the backup that was named.
-    cost: Floats
-    used: Ints  # `NO_CHANNEL` with nothing to send.
+    keep_share: Floats  # What that probe left of the slot.
+    used: Ints  # `NO_CHANNEL` with no send.
+    named_rate: Floats  # It holds a value only where a send names one.
     collided: Bools
-    throughput: Floats  # In Mbit/s over the whole slot.
+    throughput: Floats  # In Mbit/s over the whole slot, like `paid`.
+    paid: Floats
 
 
 def new_decisions(transmitters: int, slots: int) -> Decisions:
     probes, probed, backup, used = np.zeros((4, transmitters, slots), np.int16)
-    cost, throughput = np.zeros((2, transmitters, slots))
-    return Decisions(probes, probed, backup, cost, used, np.zeros(used.shape, bool), throughput)
+    keep_share, named_rate, throughput, paid = np.zeros((4, transmitters, slots))
+    collided = np.zeros(used.shape, bool)
+    return Decisions(
+        probes, probed, backup, keep_share, used, named_rate, collided, throughput, paid
+    )
 
 
 class Medium(NamedTuple):
@@ -74,13 +79,14 @@ class Block(NamedTuple):
     decisions: Decisions
     medium: Medium
     queues: Queues
-    selector: RateSelector
+    selector: Any  # The state of the rate selector or the rate controller.
 
 
 def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
     """The function that plays the slots from `start` up to `stop` of a block."""
-    contended, shared, queued, measured = features
-    probes_next, hear_reading, hear_outcome = build_turn(policy, measured)
+    contended, shared, queued, adaptation, retunes = features
+    probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation, retunes)
+    measured = adaptation != "ideal"
 
     def play(
         states: Any, radio: Radio, turns: Records[Turn], block: Block, start: int, stop: int
@@ -91,35 +97,31 @@ def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
             for n in transmitters:
                 turn = turns[n]
                 turn.slot, turn.probes = slots_before + t + 1, 0
+                turn.share_left, turn.paid = 1.0, 0.0
                 if queued and not admit(queues, n, turn.slot):
-                    _stay_silent(decisions, turn, n, t)
+                    turn.used = NO_CHANNEL
                     continue
                 if contended:
                     medium.acting[0] = n
                 while probes_next(states, radio, selector, turn):
                     hear_reading(radio, selector, turn, _measure(block, turn, n, t))
-                if contended:
+                if contended and turn.used != NO_CHANNEL:
                     _contend(medium, radio, shared, turn.used, n)
 
             for n in transmitters:
-                turn = turns[n]
-                if queued and turn.used == NO_CHANNEL:
-                    continue
+                turn, throughput = turns[n], 0.0
                 rate = rates[n, turn.used, t]
                 if contended and _collides(medium, decisions, turn.used, n, t):
                     rate = 0.0
-                throughput, cost = hear_outcome(states, radio, selector, turn, rate)
-                if queued:
-                    throughput = serve(queues, n, turn.slot, throughput)
-                _write_down(decisions, turn, throughput, cost, n, t)
+                if not queued or queues.eligible[n]:
+                    throughput = hear_outcome(states, radio, selector, turn, rate)
+                    if queued:
+                        throughput = serve(queues, n, turn.slot, throughput)
+                if measured:
+                    decisions.named_rate[n, t] = turn.named_rate
+                _write_down(decisions, turn, throughput, n, t)
 
     return play
-
-
-@step
-def _stay_silent(decisions: Decisions, turn: Turn, n: int, t: int) -> None:
-    turn.used = decisions.used[n, t] = NO_CHANNEL
-    decisions.probes[n, t], decisions.throughput[n, t], decisions.collided[n, t] = 0, 0.0, False
 
 
 @step
@@ -128,6 +130,7 @@ def _measure(block: Block, turn: Turn, n: int, t: int) -> float:
     decisions, channel, readings = block.decisions, turn.probed, block.reading
     if turn.probes == 1:
         decisions.probed[n, t], decisions.backup[n, t] = channel, turn.backup
+        decisions.keep_share[n, t] = turn.share_left
     else:
         block.medium.further_probes[channel] += 1
         readings = readings if channel == decisions.probed[n, t] else block.further_reading
@@ -151,17 +154,15 @@ def _contend(medium: Medium, radio: Radio, shared: bool, channel: int, n: int) -
 def _collides(medium: Medium, decisions: Decisions, channel: int, n: int, t: int) -> bool:
     """Whether a send was lost to contention. It frees the channel for the next slot."""
     medium.senders[channel], medium.acting[0] = 0, n
-    decisions.collided[n, t] = collided = bool(medium.winner[channel] != n)
+    decisions.collided[n, t] = collided = bool(
+        channel != NO_CHANNEL and medium.winner[channel] != n
+    )
     return collided
 
 
 @step
-def _write_down(
-    decisions: Decisions, turn: Turn, throughput: float, cost: float, n: int, t: int
-) -> None:
+def _write_down(decisions: Decisions, turn: Turn, throughput: float, n: int, t: int) -> None:
     decisions.probes[n, t], decisions.used[n, t] = turn.probes, turn.used
-    decisions.throughput[n, t] = throughput
-    if turn.probes:
-        decisions.cost[n, t] = cost
-        if turn.used != decisions.probed[n, t]:
-            decisions.backup[n, t] = turn.used
+    decisions.throughput[n, t], decisions.paid[n, t] = throughput, turn.paid
+    if turn.probes and turn.used != decisions.probed[n, t] and turn.used != NO_CHANNEL:
+        decisions.backup[n, t] = turn.used

@@ -12,9 +12,8 @@ from channelsim.oracle.best import Oracle
 from channelsim.plugins.compiling import NarrowingError
 from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
+from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.rate_selection import new_rate_selector
-from channelsim.radio.rewards import common_price
-from channelsim.radio.turn import NO_CHANNEL
 from channelsim.sim import delays
 from channelsim.sim.accounts import Burst, count_decisions, count_regret, new_accounts
 from channelsim.sim.benchmark import Benchmark
@@ -36,6 +35,7 @@ class Slot(NamedTuple):
     rate: Any  # Of the channel used; 0 after a collision.
     reward: Any
     probes: Any
+    named_rate: Any
 
 
 class Transmitters:
@@ -51,30 +51,36 @@ class Transmitters:
         self.accounts, self.medium = new_accounts(scenario), new_medium(self.radio.channels)
         self.queues = new_queues(scenario.traffic, network.transmitters, scenario.run.slot_us)
         self.delay_histogram = delays.new_histogram(network.transmitters if scenario.traffic else 0)
+        self.warmup_sends = np.zeros(self.radio.channels, int)
         self.process_set_channel = self.process_set_cost = False
         self.listeners: list[Callable[[int, int], None]] = []
         """Each is given every burst, while the world still holds this run's decisions."""
 
         contended = network.transmitters > 1
         shared, queued = contended and network.contention == "share", scenario.traffic is not None
-        self._features = Features(contended, shared, queued, self.radio.measured)
+        retunes = bool(self.radio.switch_shares.any())
+        self._features = Features(contended, shared, queued, scenario.link.adaptation, retunes)
         self._selector = new_rate_selector(self.radio)
         self._line_up, self._titles = network.line_up(policy), network.titles(policy)
         compiled = all(policy.steps.compiled for policy, _ in self._line_up)
-        self._turns = new_turns(network.transmitters, compiled)
+        self.turns = new_turns(network.transmitters, compiled)
         self._learners = {
             members: self._group(policy, members, [policy.new_state(self.radio) for _ in members])
             for policy, members in self._line_up
             if isinstance(policy, UninformedPolicy)
         }
-        self._oracle: Oracle | None = None
+        self._priced = scenario
+        self._oracles: dict[float, Oracle] | None = None
         self._play_burst: Callable[..., None] | None = None
 
     def play(self, start: int, stop: int) -> None:
         """Play the block's slots from `start` up to `stop`, and add them to the accounts."""
         world, channels, benchmark = self.world, self.world.propagation, self.benchmark
-        if common_price(self.radio) != benchmark.price:  # A user's process has changed it.
-            self.radio = self.radio._replace(**benchmark.price._asdict())
+        if self._priced is not benchmark.priced:  # A user's process has changed the cost.
+            self._priced = benchmark.priced
+            self.radio = self.radio._replace(**self._priced.radio_prices())
+        if world.slots_played == self.scenario.run.warmup_slots > 0:
+            self._forget_warmup()
         if self._features.queued and start == 0:
             self.queues = with_arrivals(self.queues, world.arrivals)
         block = Block(
@@ -87,11 +93,11 @@ class Transmitters:
             self.queues,
             self._selector,
         )
-        oracle = benchmark.oracle if len(self._learners) < len(self._line_up) else None
+        oracles = benchmark.oracles if len(self._learners) < len(self._line_up) else None
         try:
-            if self._play_burst is None or oracle is not self._oracle:
-                self._oracle, self._play_burst = oracle, self._bind(oracle)
-            self._play_burst(self.radio, self._turns, block, start, stop)
+            if self._play_burst is None or oracles is not self._oracles:
+                self._oracles, self._play_burst = oracles, self._bind(oracles)
+            self._play_burst(self.radio, self.turns, block, start, stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
         self._count(start, stop)
@@ -104,6 +110,7 @@ class Transmitters:
         t = np.arange(start, stop)
         probes, used = decisions.probes[n, t], decisions.used[n, t]
         probed = np.where(probes > 0, decisions.probed[n, t], NO_CHANNEL)
+        sent = used != NO_CHANNEL
         rate = np.where(decisions.collided[n, t], 0.0, channels.rate[n, used, t])
         return Slot(
             slot=self.world.slots_before_block + t + 1,
@@ -111,21 +118,24 @@ class Transmitters:
             backup=np.where(probes > 0, decisions.backup[n, t], NO_CHANNEL),
             used=used,
             reading=np.where(probes > 0, channels.reading[n, probed, t], np.nan),
-            rate=np.where(used == NO_CHANNEL, np.nan, rate),
-            reward=decisions.throughput[n, t] - np.where(probes > 0, decisions.cost[n, t], 0.0),
+            rate=np.where(sent, rate, np.nan),
+            reward=decisions.throughput[n, t] - decisions.paid[n, t],
             probes=probes,
+            named_rate=np.where(sent & self.radio.measured, decisions.named_rate[n, t], np.nan),
         )
 
     def _group(self, policy: PolicyModel, members: range, states: list[Any]) -> Group:
         return Group(policy.steps, members, states, self._features.contended)
 
-    def _bind(self, oracle: Oracle | None) -> Callable[..., None]:
-        """Make the informed policies' states anew for this oracle; the others' carry on."""
-        groups = dict(self._learners)
+    def _bind(self, oracles: dict[float, Oracle] | None) -> Callable[..., None]:
+        """Make the informed policies' states anew for these oracles; the others' carry on."""
+        groups, names = dict(self._learners), self.scenario.channel_names
         for policy, members in self._line_up:
-            if oracle and isinstance(policy, InformedPolicy):
-                state = policy.informed_state(self.radio, oracle, self.scenario.channel_names)
-                groups[members] = self._group(policy, members, [state])
+            if oracles and isinstance(policy, InformedPolicy):
+                gains = [self.scenario.network.gains[n] for n in members]
+                gains = gains if len(set(gains)) > 1 else gains[:1]
+                states = [policy.informed_state(self.radio, oracles[gain], names) for gain in gains]
+                groups[members] = self._group(policy, members, states)
         return bind([groups[members] for _, members in self._line_up], self._features, self.radio)
 
     def _count(self, start: int, stop: int) -> None:
@@ -139,15 +149,25 @@ class Transmitters:
             delays.add_delays(histogram, self.queues.delays[n, : self.queues.finished[n]])
             self.queues.finished[n] = 0
 
+    def _forget_warmup(self) -> None:
+        """Count from 0 again. The packets that are queued stay."""
+        self.warmup_sends = self.accounts.channel_use["used"]
+        self.accounts, queues = new_accounts(self.scenario), self.queues
+        sums = queues.arrived, queues.dropped, queues.delay_total
+        for counts in *sums, self.delay_histogram, self.medium.further_probes:
+            counts[:] = 0
+        for turn in self.turns:
+            turn.switches = 0
+
     def _explain(self, error: Exception) -> str:
         if isinstance(error, NumbaError | NarrowingError):
             plugins = {policy.title for policy, _ in self._line_up if not policy.steps.built_in}
             return f"{', '.join(plugins)} does not compile: {error}"
-        turn = self._turns[self.medium.acting[0]]
+        turn = self.turns[self.medium.acting[0]]
         if isinstance(error, BadActionError):
             problem = str(error).format(turn=turn)
         elif isinstance(error, TypeError | ValueError) and not user_frame(error):
-            problem = f"returned something other than send(...) or probe(...) of a channel: {error}"
+            problem = f"returned something other than send(...), probe(...) or idle(): {error}"
         else:
             problem = f"raised {describe(error)}"
         return f"in slot {turn.slot}, {self._titles[turn.transmitter]} {problem}"

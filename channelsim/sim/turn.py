@@ -4,7 +4,7 @@ It knows nothing of time or of other transmitters. A medium plays a turn so:
 
     while probes_next(...):
         hear_reading(..., the reading)
-    throughput, cost = hear_outcome(..., the rate of turn.used)
+    throughput = hear_outcome(..., the rate of turn.used)
 """
 
 from collections.abc import Callable
@@ -12,9 +12,12 @@ from typing import Any, NamedTuple
 
 from channelsim.core.jit import step
 from channelsim.policies.base import Steps
-from channelsim.radio.base import Radio
-from channelsim.radio.rate_selection import RateSelector, note_feedback, note_reading, select_rate
-from channelsim.radio.turn import NO_CHANNEL, NO_RATE, Turn, end_turn
+from channelsim.radio import rate_selection
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.turn import IDLES, NO_RATE, Turn, end_send, share_on
+
+# For each kind of link adaptation: the module that names a rate where the policy names none.
+_RATE_CHOICE = {"ideal": rate_selection, "measured": rate_selection, "ack": rate_selection}
 
 
 class BadActionError(Exception):
@@ -22,22 +25,33 @@ class BadActionError(Exception):
 
 
 class TurnSteps(NamedTuple):
-    probes_next: Callable[[Any, Radio, RateSelector, Turn], bool]
-    hear_reading: Callable[[Radio, RateSelector, Turn, float], None]
-    hear_outcome: Callable[[Any, Radio, RateSelector, Turn, float], tuple[float, float]]
+    """The third argument of each is the state of the rate selector or the rate controller."""
+
+    probes_next: Callable[[Any, Radio, Any, Turn], bool]
+    hear_reading: Callable[[Radio, Any, Turn, float], None]
+    hear_outcome: Callable[[Any, Radio, Any, Turn, float], float]
 
 
-def build_turn(policy: Steps, measured: bool) -> TurnSteps:
-    """The steps of a turn for one policy. Under ideal adaptation they skip the rate selector."""
-    decide, observe = policy.decide, policy.observe
+def build_turn(policy: Steps, adaptation: str, retunes: bool) -> TurnSteps:
+    """The steps of a turn for one policy. Unless it `retunes`, changing channel takes no time."""
+    decide, observe, measured = policy.decide, policy.observe, adaptation != "ideal"
+    choice = _RATE_CHOICE[adaptation]
+    select_rate, note_reading = choice.select_rate, choice.note_reading
+    note_feedback = choice.note_feedback
 
     @step
-    def probes_next(state: Any, radio: Radio, selector: RateSelector, turn: Turn) -> bool:
-        """Write the policy's next action into the turn, and say whether it is a probe."""
+    def probes_next(state: Any, radio: Radio, selector: Any, turn: Turn) -> bool:
+        """Carry out the policy's next action on the turn, and say whether it is a probe."""
         is_probe, channel, backup, named_rate = decide(state, radio, turn)
         turn.used = channel
         if not 0 <= channel < radio.channels:
+            if not is_probe and channel == NO_CHANNEL and backup == IDLES:
+                return False
             raise BadActionError("chose channel {turn.used}, which does not exist")
+        if retunes:
+            turn.share_left = share_on(radio, turn, channel)
+        turn.switches += (turn.tuned != channel) & (turn.tuned != NO_CHANNEL)
+        turn.tuned = channel
         if is_probe:
             turn.probed, turn.backup = channel, backup
             if backup == channel or not NO_CHANNEL <= backup < radio.channels:
@@ -45,6 +59,8 @@ def build_turn(policy: Steps, measured: bool) -> TurnSteps:
             if turn.probes == radio.max_probes:
                 raise BadActionError("probed more often than probe.max_per_slot allows")
             turn.probes += 1
+            turn.share_left -= radio.airtime_shares[channel]
+            turn.paid += radio.costs[channel]
             return True
         if named_rate != NO_RATE and not named_rate >= 0:
             raise BadActionError("named a rate that is negative or not a number")
@@ -54,20 +70,20 @@ def build_turn(policy: Steps, measured: bool) -> TurnSteps:
         return False
 
     @step
-    def hear_reading(radio: Radio, selector: RateSelector, turn: Turn, reading: float) -> None:
+    def hear_reading(radio: Radio, selector: Any, turn: Turn, reading: float) -> None:
         turn.reading = reading
         if measured:
             note_reading(selector, radio, turn)
 
     @step
-    def hear_outcome(
-        state: Any, radio: Radio, selector: RateSelector, turn: Turn, rate: float
-    ) -> tuple[float, float]:
-        """End the turn on a channel of this `rate`, and return its throughput and its cost."""
-        outcome = end_turn(radio, turn, rate)
-        if measured:
-            note_feedback(selector, radio, turn)
+    def hear_outcome(state: Any, radio: Radio, selector: Any, turn: Turn, rate: float) -> float:
+        """End the turn, whose send, if any, found this `rate`. Return its throughput."""
+        throughput = 0.0
+        if turn.used != NO_CHANNEL:
+            throughput = end_send(radio, turn, rate)
+            if measured:
+                note_feedback(selector, radio, turn)
         observe(state, radio, turn)
-        return outcome
+        return throughput
 
     return TurnSteps(probes_next, hear_reading, hear_outcome)

@@ -39,7 +39,7 @@ class World:
 
     def __init__(self, scenario: Scenario, replication: int, block_slots: int = 0) -> None:
         self.scenario, self.replication = scenario, replication
-        self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.slots)
+        self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.played_slots)
         self.propagation = Propagation(scenario, replication)
         self.decisions = new_decisions(scenario.network.transmitters, self.block_slots)
         """The decisions of the run that played last."""
@@ -52,7 +52,13 @@ class World:
         self.env.process(self._events())
         if scenario.traffic:
             self.env.process(self._packets())
+        self.env.timeout(scenario.run.warmup_slots)  # No burst spans the end of the warm-up.
         self._finished = self.env.process(self._medium())
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether the burst that is being played counts."""
+        return self.slots_played >= self.scenario.run.warmup_slots
 
     def run(self) -> None:
         """Play all the slots that are left."""
@@ -63,15 +69,15 @@ class World:
         channels, channel = self.propagation, self.scenario.channel_names.index(event.channel)
         gain = event.gain(channels.first_mean_snr[channel])
         channels.set_gain(channels.now, channel, gain)
-        seen_after = self.slots_played + math.ceil(self.scenario.timing.age_slots)
+        seen_after = self.slots_played + self.scenario.reading_lag_slots(channel)
         if seen_after == self.slots_played:
             channels.set_gain(channels.at_reading, channel, gain)
-        elif seen_after < self.scenario.run.slots:
+        elif seen_after < self.scenario.run.played_slots:
             seen = self.env.timeout(seen_after - self.env.now)
             seen.callbacks.append(lambda _: channels.set_gain(channels.at_reading, channel, gain))
 
     def _blocks(self) -> Generator[tuple[int, int], None, None]:
-        slots = self.scenario.run.slots
+        slots = self.scenario.run.played_slots
         for first in range(0, slots, self.block_slots):
             yield first, min(self.block_slots, slots - first)
 
@@ -97,7 +103,7 @@ class World:
             self.change(event)
 
     def _medium(self) -> Process:
-        slots = self.scenario.run.slots
+        slots = self.scenario.run.played_slots
         yield self.env.timeout(0.5)
         while self.slots_played < slots:
             burst = math.ceil(min(self.env.peek(), slots) - 0.5) - self.slots_played

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from channelsim.core import limits
 from channelsim.results.metrics import ROUNDING
 from channelsim.results.pooled import PooledRuns, backlog_mbps, paired_gains
 from channelsim.results.tables import Pair, gain_columns
+from channelsim.scenario.prices import COST
 from channelsim.study.plan import Job, Study
-from channelsim.study.search import Search, oracle_break_even
+from channelsim.study.search import Search, oracle_break_even, price_range
 
 RunJobs = Callable[[list[Job]], list[PooledRuns]]
 _ESTIMATE = ["status", "break_even", "break_even_low", "break_even_high"]
@@ -28,13 +28,9 @@ class _GainCurve:
     def __init__(self, study: Study, key: str, cases: list[int]) -> None:
         self._study, self.key, self.cases = study, key, cases
         self.case = study.cases[cases[0]]
-        scenario, leaf = self.case.scenario, key.lower().removeprefix("probe.")
-        self._swept = {getattr(study.cases[case].scenario.probe, leaf): case for case in cases}
-        if leaf == "cost":  # At the limit, one probe costs all that a run could earn.
-            scale = float(np.abs(scenario.possible_rates).max()) or 1.0
-            limit = min(scale * scenario.run.slots, limits.PROBE_COST)
-        else:
-            scale, limit = scenario.run.slot_us, scenario.run.slot_us - scenario.probe.switch_us
+        self._swept = {study.cases[case].scenario.price(key): case for case in cases}
+        scenario = self.case.scenario
+        scale, limit = price_range(scenario, key)
         # Each kind of gain has its own search, so that neither's result depends on the other.
         kinds = list(_METRICS) if scenario.traffic else ["gain"]
         self._searches = {kind: Search(scale, limit) for kind in kinds}
@@ -79,7 +75,7 @@ class _GainCurve:
         row["oracle_break_even"] = of_oracle(self.case.point, self.key) if has_oracle else np.nan
         for kind, search in self._searches.items():
             found = search.found()
-            if sets_cost and self.key.lower() == "probe.cost" and found["status"] == "never ends":
+            if sets_cost and self.key.lower() == COST and found["status"] == "never ends":
                 found = {"status": "overridden"}
             row |= {_PREFIXES[kind] + name: value for name, value in found.items()}
         return row

@@ -9,6 +9,11 @@ from channelsim.results.pooled import PooledRuns
 from channelsim.study.plan import Study
 
 _MOST_CHANNEL_NOTES = 6
+_ADAPTATIONS = {
+    "ideal": "every send gets the channel's rate",
+    "measured": "a send names its rate, and gets that or nothing",
+    "ack": "a send names its rate, and learns only whether it got through",
+}
 
 
 def _distinct(sentences: Iterable[str]) -> list[str]:
@@ -18,13 +23,19 @@ def _distinct(sentences: Iterable[str]) -> list[str]:
 def assumptions(study: Study) -> Iterator[str]:
     """The modelling assumptions that the results rest on, for the manifest."""
     scenarios = [point.scenario for point in study.points]
-    if all(s.link.measured for s in scenarios):
-        yield "Link adaptation is measured: a send names its rate, and gets that or nothing."
-    elif any(s.link.measured for s in scenarios):
-        yield "Link adaptation is ideal at some points and measured at others."
+    adaptations = _distinct(s.link.adaptation for s in scenarios)
+    if len(adaptations) == 1:
+        yield f"Link adaptation is {adaptations[0]}: {_ADAPTATIONS[adaptations[0]]}."
     else:
-        yield "Link adaptation is ideal: every send gets the channel's rate."
-    if any(s.probe.noise_db or s.probe.age_us for s in scenarios):
+        first, *others = sorted(adaptations, key=list(_ADAPTATIONS).index)
+        yield f"Link adaptation is {first} at some points and {' or '.join(others)} at others."
+    if any(link.waterfall for s in scenarios for link in s.links):
+        yield "Frames are lost at random near their rate's threshold."
+    if any(s.prices.hop_shares.any() for s in scenarios):
+        yield "Every retuning is paid, between slots as within one."
+    if any(s.energy and s.energy.bits_per_uj for s in scenarios):
+        yield "Energy has a price, which the reward pays."
+    if any(probe.noise_db or probe.age_us for s in scenarios for probe in s.probes):
         yield "A probe's reading can be noisy or stale."
     else:
         yield "A probe's reading is exact."
@@ -70,8 +81,8 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
     channel_notes = _distinct(
         note
         for scenario in {s.world_key: s for s in scenarios}.values()
-        for entry in scenario.channels
-        for note in entry.notes(scenario.timing, study.replications)
+        for placed in scenario.placed
+        for note in placed.entry.notes(placed.timing, study.replications)
     )
     yield from channel_notes[:_MOST_CHANNEL_NOTES]
     if (more := len(channel_notes) - _MOST_CHANNEL_NOTES) > 0:

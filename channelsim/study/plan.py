@@ -11,10 +11,9 @@ from channelsim.core import limits
 from channelsim.core.digest import results_digest
 from channelsim.core.errors import InputError
 from channelsim.plugins.plugin import Plugin
-from channelsim.policies.base import PolicyModel
-from channelsim.results.metrics import PRICE_KEYS
 from channelsim.results.pooled import Case
 from channelsim.scenario.loading import load_points
+from channelsim.scenario.prices import ENERGY, price_kind
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import featured_point
 
@@ -41,7 +40,7 @@ class Study:
         self.replications = scenario.run.replications
         self.points = load_points(scenario)
         self.featured_point = featured_point(scenario)
-        self.price_keys = [key for key in scenario.sweep if key.lower() in PRICE_KEYS]
+        self.price_keys = [key for key in scenario.sweep if self._is_price(key)]
         self.source_digest = results_digest()
         # Each point's value of each swept key, in the one type that the key's column has.
         types = {key: _common_type([p.values[key] for p in self.points]) for key in scenario.sweep}
@@ -53,6 +52,16 @@ class Study:
             self._add_cases(point)
         self.refuse_over(len(self.cases) * self.replications, limits.RUNS, "runs")
 
+    def _is_price(self, key: str) -> bool:
+        """Whether a swept key has a break-even. A probe's energy has one if energy has a price."""
+        scenarios = [point.scenario for point in self.points]
+        if price_kind(key) == ENERGY:
+            return any(s.energy and s.energy.bits_per_uj for s in scenarios)
+        if price_kind(key) and not all(s.entries_priced_by(key) for s in scenarios):
+            problem = f"every entry has its own; sweep channels.{key}, or channels.NAME.{key}"
+            raise InputError(f"{self._origin}: sweep.{key}: {problem}")
+        return price_kind(key) is not None
+
     def _add_cases(self, point: int) -> None:
         """Add a case for each policy and, in a price sweep, for each twin that is not listed."""
         scenario, first = self.points[point].scenario, len(self.cases)
@@ -60,7 +69,10 @@ class Study:
         rivals: dict[int, tuple[int, bool]] = {}
         for index, policy in enumerate(scenario.policies):
             titles, twin = [other.title for other in policies], policy.twin()
-            listed_twins = _alike(twin, policies) if twin else []
+            wanted = twin and twin.behaviour()
+            listed_twins = [
+                i for i, one in enumerate(policies) if twin and one.behaviour() == wanted
+            ]
             if policy.versus is not None:
                 rival = titles.index(policy.versus)
                 rivals[index] = first + rival, rival in listed_twins
@@ -88,7 +100,8 @@ class Study:
     def transmitter_slots(self) -> int:
         """The number of slots that the sweep plays, summed over runs and transmitters."""
         scenarios = (case.scenario for case in self.cases)
-        return self.replications * sum(s.run.slots * s.network.transmitters for s in scenarios)
+        slots = sum(s.run.played_slots * s.network.transmitters for s in scenarios)
+        return self.replications * slots
 
     @cached_property
     def digest(self) -> str:
@@ -111,12 +124,3 @@ def models(scenario: Scenario) -> list[Any]:
 def _common_type(values: list[Any]) -> type:
     kinds = set(map(type, values))
     return kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
-
-
-def _alike(policy: PolicyModel, others: list[PolicyModel]) -> list[int]:
-    """The indices of those with the same code and keys as `policy`, label and rival aside."""
-    wanted, *behaviours = (
-        model.resolved() | {"label": None, "versus": None, "code": model.content_digest()}
-        for model in (policy, *others)
-    )
-    return [index for index, behaviour in enumerate(behaviours) if behaviour == wanted]

@@ -4,15 +4,19 @@ A policy's is searched for among simulated gains, and the oracle's is computed.
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from channelsim.core import limits
 from channelsim.core.arrays import Floats
 from channelsim.oracle import theory
 from channelsim.oracle.best import Oracle
 from channelsim.results.statistics import Moments
+from channelsim.scenario.prices import AIRTIME, ENERGY, price_kind
 from channelsim.scenario.schema import Scenario
 
 _END_SHARE = 0.01
@@ -21,8 +25,7 @@ _PRECISION = np.array([0.02, 0.25])
 # A gain that is gone at any price above 0 has no relative precision to reach.
 _FINEST_STEP = 2.0**-14
 _LOWER, _MEAN, _UPPER = range(3)
-# The oracle's gain falls in a straight line with the cost, and nearly so with the airtime.
-_AIRTIME_SAMPLES = 9
+_PRICE_SAMPLES = 9  # Between so many prices the oracle's gain is as good as straight.
 
 
 class Search:
@@ -105,21 +108,41 @@ class Search:
         }
 
 
+def price_range(scenario: Scenario, key: str) -> tuple[float, float]:
+    """A price at which one probe takes a whole slot, or all that it can earn; and the highest."""
+    run, energy = scenario.run, scenario.energy
+    if price_kind(key) == AIRTIME:
+        retuning_us = max(scenario.probes[i].switch_us for i in scenario.entries_priced_by(key))
+        return run.slot_us, run.slot_us - retuning_us
+    scale = float(scenario.possible_rates[-1]) or 1.0
+    if price_kind(key) == ENERGY and energy and energy.bits_per_uj:
+        scale *= run.slot_us / energy.bits_per_uj
+    # At the limit, one probe costs all that a run could earn.
+    return scale, min(scale * run.slots, limits.PROBE_COST)
+
+
+def _gain_along(oracle: Oracle, scenario: Scenario, key: str) -> Callable[[float], float]:
+    return cache(lambda price: theory.gain_at(oracle, scenario.at_price(key, price).prices))
+
+
+def last_paying_price(oracle: Oracle, scenario: Scenario, key: str) -> float:
+    """The value of a price key above which no probe that it reaches pays the oracle."""
+    return theory.break_even(_gain_along(oracle, scenario, key), price_range(scenario, key)[0])
+
+
 def _oracle_gains(oracle: Oracle, scenario: Scenario, key: str) -> tuple[Floats, Floats]:
-    """Prices from 0 to where probing stops paying, and the oracle's gain at each."""
-    if key.lower() == "probe.cost":
-        cost = theory.break_even_cost(oracle)
-        return np.array([0, cost]), np.array([cost, 0])
-    shares = np.linspace(0, theory.break_even_airtime(oracle), _AIRTIME_SAMPLES)
-    oracles = (theory.at_airtime(oracle, share) for share in shares[:-1])
-    gains = [priced.reward - priced.no_probe_reward for priced in oracles]
-    return shares * scenario.run.slot_us, np.r_[gains, 0]
+    """Prices from 0 to where the oracle's gain stops falling, and the gain at each."""
+    gain = _gain_along(oracle, scenario, key)
+    last = theory.break_even(gain, price_range(scenario, key)[0])
+    prices = np.linspace(0, last, _PRICE_SAMPLES)
+    return prices, np.maximum(list(map(gain, prices)), 0)
 
 
 def oracle_break_even(scenario: Scenario, key: str, replications: int) -> float:
     """The break-even of the oracle's mean gain over the no-probe benchmark in a whole study.
 
-    Each segment between events counts by its length, and all replications count alike.
+    Each segment between events counts by its length, and all replications count alike. It is
+    infinite if probes that the key does not reach keep over 1% of the gain.
     """
     from scipy.optimize import brentq
 
@@ -128,8 +151,10 @@ def oracle_break_even(scenario: Scenario, key: str, replications: int) -> float:
     for replication in range(replications if replications_differ else 1):
         setting = scenario.setting(replication)
         for slots, snr_gains in scenario.segments(setting):
-            prices, gains = _oracle_gains(setting.oracle(scenario.price, *snr_gains), scenario, key)
-            curves += [(prices, slots * gains)] if prices[-1] else []
+            prices, gains = _oracle_gains(
+                setting.oracle(scenario.prices, *snr_gains), scenario, key
+            )
+            curves += [(prices, slots * gains)] if gains[0] else []
     if not curves:
         return 0.0
 
@@ -137,4 +162,6 @@ def oracle_break_even(scenario: Scenario, key: str, replications: int) -> float:
         return float(sum(np.interp(price, *curve) for curve in curves))
 
     threshold, highest = _END_SHARE * gain(0), max(prices[-1] for prices, _ in curves)
+    if gain(highest) >= threshold:
+        return math.inf
     return brentq(lambda price: gain(price) - threshold, 0, highest, xtol=1e-9 * highest)

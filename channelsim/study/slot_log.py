@@ -33,12 +33,12 @@ class SlotLog:
         self._waiting_rows = 0
 
     def listener(self, keys: dict[str, Any], run: Transmitters) -> Callable[[int, int], None]:
-        """A callback that logs each burst of a run, in rows that begin with `keys`."""
+        """A callback that logs each counted burst of a run, in rows that begin with `keys`."""
         channels = pa.array(run.scenario.channel_names)
         constants = keys | {"replication": run.world.replication}
 
         def listen(start: int, stop: int) -> None:
-            for n in range(run.scenario.network.transmitters):
+            for n in range(run.scenario.network.transmitters if run.world.is_warm else 0):
                 leading = constants | ({"transmitter": n} if self._is_network else {})
                 self._add(leading, run.slots(n, start, stop), channels)
 

@@ -21,9 +21,8 @@ Missing = dict[Job, NDArray[np.bool_]]  # For each job, which of its replication
 def _state_cells(scenario: Scenario) -> int:
     """About the most numbers that a run keeps: rates for each pair, a fine histogram, queues."""
     channels = len(scenario.channel_names)
-    rates, histogram = (
-        (16, 20_000) if scenario.link.continuous else (len(scenario.possible_rates), 0)
-    )
+    continuous = any(link.continuous for link in scenario.links)
+    rates, histogram = (16, 20_000) if continuous else (len(scenario.possible_rates), 0)
     buffer = scenario.traffic.buffer_packets if scenario.traffic else 0
     return scenario.network.transmitters * (channels * (channels * rates + histogram) + buffer)
 
@@ -67,7 +66,7 @@ class TaskQueue:
     def _work_per_run(self, batch: Batch) -> float:
         """A number roughly in proportion to the time that one run of a batch takes."""
         scenario = self._study.cases[batch.jobs[0].case].scenario
-        slots = scenario.network.transmitters * (scenario.run.slots + 5000)
+        slots = scenario.network.transmitters * (scenario.run.played_slots + 5000)
         return slots * (len(scenario.channel_names) + 16.0)
 
     def take(self) -> list[Batch]:

@@ -92,7 +92,7 @@ def _run_batch(
     study: Study, batch: Batch, log: "SlotLog | None", on_progress: OnProgress | None
 ) -> Iterator[tuple[Job, StackedRuns]]:
     scenario, outcomes, excerpts = study.cases[batch.jobs[0].case].scenario, defaultdict(list), {}
-    runs_per_slot = len(batch.jobs) / scenario.run.slots
+    runs_per_slot = len(batch.jobs) / scenario.run.played_slots
     for replication in batch.replications:
         world = World(scenario, replication)
         runs = add_runs(study, batch.jobs, world)
@@ -137,7 +137,7 @@ def _record_excerpt(run: Transmitters) -> Floats:
     A row holds the slot's number, the channels probed and used, and then every channel's rate.
     """
     world, slots = run.world, min(_EXCERPT_SLOTS, run.scenario.run.slots)
-    slots_before = run.scenario.run.slots - slots
+    slots_before = run.scenario.run.played_slots - slots
     excerpt = np.empty((slots, 3 + len(run.scenario.channel_names)))
 
     def listen(start: int, stop: int) -> None:

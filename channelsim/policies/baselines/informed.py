@@ -1,45 +1,86 @@
 """The oracle as a policy, and one fixed action played as the oracle would play it."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
+from channelsim.core.arrays import Floats, Record
 from channelsim.core.errors import BadKeyError, require_channel
 from channelsim.core.jit import step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
 from channelsim.policies.base import InformedPolicy, Steps
-from channelsim.radio.base import Radio
-from channelsim.radio.turn import NO_CHANNEL, Action, Turn, probe, send
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.rewards import price_leaving
+from channelsim.radio.turn import NO_RATE, Action, Turn, probe, send_or_idle
+
+_TYPED_RATE_ERROR = 2e-3  # A rate that is typed so little above one of the link's means that one.
+
+
+class _Start(Record):
+    tuned: int = NO_CHANNEL
+
+
+class _State(NamedTuple):
+    rule: Rule
+    named_rate: float  # `NO_RATE` to name the oracle's.
+    start: _Start  # Of the slot.
 
 
 @step
-def _decide(rule: Rule, radio: Radio, turn: Turn) -> Action:
-    if not rule.probes:
-        return send(rule.channel, rule.blind_rate[rule.channel])
-    if not turn.probes:
-        return probe(rule.channel, rule.backup)
-    channel, rate = respond(rule, rule.channel, best_backup(rule, turn.reading), turn.reading)
-    return send(channel, rate)
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+    rule, named_rate, start = state
+    if turn.probes:
+        backup = best_backup(rule, start.tuned, turn.reading)
+        price = price_leaving(radio, turn.share_left, turn.probed, backup)
+        channel, rate = respond(rule, price, turn.probed, backup, turn.reading)
+    else:
+        start.tuned = tuned = turn.tuned
+        channel = rule.channel[tuned]
+        if rule.probes[tuned]:
+            return probe(channel, rule.backup[tuned])
+        rate = rule.blind_rate[channel]
+    return send_or_idle(channel, rate if named_rate == NO_RATE else named_rate)
 
 
 class OraclePolicy(InformedPolicy):
-    """The best rule with no memory and at most one probe."""
+    """The best rule that remembers only where it is tuned, and probes at most once."""
 
     steps: ClassVar = Steps(_decide)
     name: Literal["oracle"] = "oracle"
 
-    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Rule:
-        return oracle.rule
+    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
+        return _State(oracle.rule, NO_RATE, _Start())
 
 
 class Fixed(OraclePolicy):
-    """Always sends on `channel` or, given a `backup`, probes it and chooses as the oracle would."""
+    """Always sends on `channel`, or always probes it and then chooses as the oracle would."""
 
     name: Literal["fixed"] = "fixed"  # type: ignore[assignment]
     channel: str = Field(description="The name of the channel to send on or probe.")
-    backup: str | None = Field(None, description="The backup's name. Unset, it does not probe.")
+    backup: str | None = Field(None, description="The backup's name.")
+    probing: bool | None = Field(
+        None, description="Whether it probes; `true` gives it a twin. Unset, if it has a backup."
+    )
+    rate_mbps: float | None = Field(
+        None, gt=0, description="The rate that every send names, in Mbit/s. Unset, the oracle's."
+    )
+
+    @property
+    def _probes(self) -> bool:
+        return self.backup is not None if self.probing is None else self.probing
+
+    def twin(self) -> Self | None:
+        return self.model_copy(update={"probing": False}) if self.probing else None
+
+    @property
+    def ignores_prices(self) -> bool:
+        return not self._probes
+
+    def behaviour(self) -> dict[str, Any]:
+        backup = self.backup if self._probes else None
+        return super().behaviour() | {"probing": self._probes, "backup": backup}
 
     def check(self, radio: Radio, channel_names: list[str]) -> None:
         require_channel("channel", self.channel, channel_names)
@@ -47,12 +88,30 @@ class Fixed(OraclePolicy):
             require_channel("backup", self.backup, channel_names)
         if self.backup == self.channel:
             raise BadKeyError("backup", "must differ from channel")
+        if self.rate_mbps is not None and not radio.measured:
+            remedy = 'set link.adaptation to "measured" or "ack"'
+            raise BadKeyError("rate_mbps", f"under ideal adaptation a send names no rate; {remedy}")
+        top = self._levels(radio, channel_names)[-1]
+        if self._named_rate(radio, channel_names) > top:
+            raise BadKeyError("rate_mbps", f"is above the top rate of {self.channel!r}, {top:g}")
 
-    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Rule:
+    def _levels(self, radio: Radio, channel_names: list[str]) -> Floats:
+        return np.asarray(radio.levels[radio.has_level[channel_names.index(self.channel)]])
+
+    def _named_rate(self, radio: Radio, channel_names: list[str]) -> float:
+        if self.rate_mbps is None:
+            return NO_RATE
+        levels = self._levels(radio, channel_names)
+        below = levels[levels <= self.rate_mbps].max(initial=0)
+        is_meant = not radio.continuous and self.rate_mbps < below * (1 + _TYPED_RATE_ERROR)
+        return float(below) if is_meant else self.rate_mbps
+
+    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
         backup = NO_CHANNEL if self.backup is None else channel_names.index(self.backup)
-        return oracle.rule._replace(
-            channel=channel_names.index(self.channel),
-            probes=self.backup is not None,
-            backup=backup,
+        rule = oracle.rule._replace(
+            channel=np.full_like(oracle.rule.channel, channel_names.index(self.channel)),
+            probes=np.full_like(oracle.rule.probes, self._probes),
+            backup=np.full_like(oracle.rule.backup, backup),
             backup_by_cell=np.full_like(oracle.rule.backup_by_cell, backup),
         )
+        return _State(rule, self._named_rate(radio, channel_names), _Start())

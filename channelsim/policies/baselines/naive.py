@@ -16,8 +16,7 @@ from channelsim.core.jit import step
 from channelsim.policies import ucb
 from channelsim.policies.base import Learner, Steps
 from channelsim.radio.base import Radio
-from channelsim.radio.rewards import probe_price, probe_reward
-from channelsim.radio.turn import Action, Turn, kept, probe, send
+from channelsim.radio.turn import Action, Turn, probe, send
 
 _DEFAULT_THRESHOLDS = 16
 
@@ -60,9 +59,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 
 @step
 def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    reward = turn.feedback
-    if turn.probes:
-        reward = probe_reward(probe_price(radio, turn.probed, turn.backup), kept(turn), reward)
+    reward = max(turn.share_left, 0.0) * turn.feedback - turn.paid
     ucb.add_observation(state.arms, radio, state.played.arm, reward)
     node = (len(state.arms.counts) + state.played.arm) >> 1
     while node:  # The matches on the arm's path to the root must be played again.

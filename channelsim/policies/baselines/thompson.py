@@ -2,7 +2,7 @@
 
 The posterior is a Dirichlet distribution over the rates seen so far, with a prior of one count on
 the top rate. In each slot the policy draws a distribution for every channel, and plays the action
-that would be best if those were true.
+that would earn most in this slot if those were true.
 """
 
 from typing import ClassVar, Literal, NamedTuple
@@ -12,9 +12,9 @@ import numpy as np
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
 from channelsim.policies.base import Learner, Steps, observe_with
-from channelsim.radio.base import Radio, level_of
-from channelsim.radio.rewards import after_probe, if_backup, probe_price, to_beat
-from channelsim.radio.turn import NO_CHANNEL, Action, Turn, keep_or_fall_back, probe, send
+from channelsim.radio import rewards
+from channelsim.radio.base import NO_CHANNEL, Radio, level_of
+from channelsim.radio.turn import Action, Turn, choose_after_probe, probe, send_or_idle
 
 
 class _State(NamedTuple):
@@ -34,22 +34,24 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     means = state.drawn_mean
     if turn.probes:
         _learn(state, radio, turn.probed, turn.reading)
-        return send(keep_or_fall_back(radio, turn, turn.reading, means[turn.backup]))
-    first = second = NO_CHANNEL
+        return send_or_idle(choose_after_probe(radio, turn, turn.reading, means[turn.backup]))
+    best, highest, backups = NO_CHANNEL, -1.0, rewards.NO_BACKUPS
     for channel in range(radio.channels):
-        means[channel] = _draw_distribution(state, radio, channel)
-        if first == NO_CHANNEL or means[channel] > means[first]:
-            first, second = channel, first
-        elif second == NO_CHANNEL or means[channel] > means[second]:
-            second = channel
-    action, highest = send(first), to_beat(means[first])
-    if state.probing and second != NO_CHANNEL:
+        means[channel] = mean = _draw_distribution(state, radio, channel)
+        backups = rewards.with_backup(backups, channel, rewards.backup_merit(radio, channel, mean))
+        throughput = rewards.send_share(radio, turn.tuned, channel) * mean
+        if throughput > highest:
+            best, highest = channel, throughput
+    action = send_or_idle(best if highest >= radio.send_cost else NO_CHANNEL)
+    highest = rewards.to_beat(max(highest, radio.send_cost))
+    if state.probing and (radio.channels > 1 or radio.send_cost > 0):
         for channel in range(radio.channels):
-            backup = second if channel == first else first
-            price = probe_price(radio, channel, backup)
-            reward, fallback = -price.cost, if_backup(price, means[backup])
+            backup = rewards.backup_for(backups, channel)
+            price = rewards.probe_price(radio, turn.tuned, channel, backup)
+            fallback = rewards.if_backup(price, means[backup]) * (backup != NO_CHANNEL)
+            reward, fallback = -price.cost, rewards.or_idle(price, fallback)
             for atom in range(state.atoms[channel]):
-                throughput = after_probe(price, state.rates[channel, atom], fallback)
+                throughput = rewards.after_probe(price, state.rates[channel, atom], fallback)
                 reward += state.drawn[channel, atom] * throughput
             if reward > highest:
                 action, highest = probe(channel, backup), reward

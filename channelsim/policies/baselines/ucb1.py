@@ -1,6 +1,6 @@
 """UCB1 (Auer, Cesa-Bianchi and Fischer), which never probes."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -9,24 +9,33 @@ from channelsim.core.jit import step
 from channelsim.policies import ucb
 from channelsim.policies.base import Steps, UninformedPolicy
 from channelsim.radio.base import Radio
+from channelsim.radio.rewards import send_share
 from channelsim.radio.turn import Action, Turn, send
 
 
+class State(NamedTuple):
+    arms: ucb.Arms
+    counts_hops: bool  # Whether a bound is times 1 - h, as it is for UCBP without probes.
+
+
 @step
-def _decide(arms: ucb.Arms, radio: Radio, turn: Turn) -> Action:
+def _decide(state: State, radio: Radio, turn: Turn) -> Action:
+    arms, counts_hops = state
     best = ucb.untried_arm(arms)
     if best == ucb.NO_ARM:
         scale, highest = ucb.bonus_scale(arms, radio, turn.slot), -np.inf
         for channel in range(radio.channels):
             bound = ucb.upper_bound(arms, scale, channel)
+            if counts_hops:
+                bound *= send_share(radio, turn.tuned, channel)
             if bound > highest:
                 best, highest = channel, bound
     return send(best)
 
 
 @step
-def _observe(arms: ucb.Arms, radio: Radio, turn: Turn) -> None:
-    ucb.add_observation(arms, radio, turn.used, turn.feedback)
+def _observe(state: State, radio: Radio, turn: Turn) -> None:
+    ucb.add_observation(state.arms, radio, turn.used, turn.feedback)
 
 
 class Ucb1(UninformedPolicy):
@@ -37,5 +46,5 @@ class Ucb1(UninformedPolicy):
     exploration: float = Field(2, ge=0, le=1e6, description="α.")
     probing: Literal[False] = Field(False, description="It never probes.")
 
-    def new_state(self, radio: Radio) -> ucb.Arms:
-        return ucb.new_arms(radio, radio.channels, self.exploration)
+    def new_state(self, radio: Radio) -> State:
+        return State(ucb.new_arms(radio, radio.channels, self.exploration), counts_hops=False)

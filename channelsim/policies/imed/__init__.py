@@ -19,8 +19,8 @@ from channelsim.policies.imed.leader import Leader, best_probe, elect
 from channelsim.policies.imed.rivals import BACKUP, PROBED, Rival, assess, still_stands
 from channelsim.policies.ucb import opening_order
 from channelsim.radio import rewards
-from channelsim.radio.base import Radio
-from channelsim.radio.turn import NO_CHANNEL, NO_RATE, Action, Turn, kept, probe, send
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.turn import NO_RATE, Action, Turn, kept, price_at_hand, probe, send
 
 _GROWTH_BITS = 4  # A row is summarised again when it has grown by one part in 2 to this power.
 _BINS, _BINS_AMONG_OTHERS = 128, 16
@@ -58,7 +58,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     if turn.probes:
         _count(state, radio, turn.probed, state.seen.probe_row, turn.reading)
         return _send_after_reading(state, radio, turn)
-    cost = rewards.common_price(radio).cost
+    cost = radio.cost
     if plan.cost != cost:
         plan.cost, plan.outgrown, plan.slots_left = cost, _EVERY_CHANNEL, 0
     if plan.slots_left == 0:
@@ -103,7 +103,7 @@ def _send_after_reading(state: _State, radio: Radio, turn: Turn) -> Action:
         given = seen.rows[turn.probed, plan.reading_row]
         throughput = given.throughput
         named_rate = turn.reading if radio.exact_readings else given.named_rate
-    price = rewards.probe_price(radio, turn.probed, turn.backup)
+    price = price_at_hand(radio, turn)
     stays = rewards.keeps(price, throughput, plan.fallback) | (turn.backup == NO_CHANNEL)
     if seen.probe_row != BLIND and not stays:
         readings = seen.counts[turn.probed, READINGS, plan.reading_row - FIRST_BIN]
@@ -160,7 +160,7 @@ def _make_plan(state: _State, radio: Radio) -> None:
         plan.slots_left = int(min(wait + 1, _UNTIL_OUTGROWN))
     elif state.rivals[first].role == BACKUP:
         plan.probes, plan.channel, plan.backup = True, leader.prober, first
-        price = rewards.probe_price(radio, leader.prober, first)
+        price = rewards.probe_price(radio, NO_CHANNEL, leader.prober, first)
         plan.fallback = (
             rewards.if_backup(price, leader.backup_target) + rewards.TIE * radio.max_rate
         )

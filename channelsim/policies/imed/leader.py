@@ -6,9 +6,8 @@ from channelsim.core.arrays import Ints, Record
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.imed import histograms
 from channelsim.policies.imed.histograms import BLIND, Histograms
-from channelsim.radio.base import Radio
-from channelsim.radio.rewards import TIE, Price, common_price, if_backup, probe_price
-from channelsim.radio.turn import NO_CHANNEL
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.rewards import TIE, Price, if_backup, probe_price
 
 
 class Leader(Record):
@@ -33,7 +32,7 @@ def best_probe(
 ) -> tuple[int, Price, float]:
     """For a probe of `channel`: the best backup j, the price, and the fallback g m_j."""
     backup = leader.second if channel == leader.best else leader.best
-    price = probe_price(radio, channel, backup)
+    price = probe_price(radio, NO_CHANNEL, channel, backup)
     if backup == NO_CHANNEL:
         return backup, price, 0.0
     return backup, price, if_backup(price, seen.rows[backup, BLIND].throughput)
@@ -72,7 +71,7 @@ def _lower_backup_target(leader: Leader, seen: Histograms, radio: Radio) -> None
 
     That probe's reward is convex in the fallback, so Newton's method comes down to it from above.
     """
-    price = common_price(radio)
+    price = probe_price(radio, NO_CHANNEL, leader.best, leader.second)
     fallback = if_backup(price, seen.rows[leader.best, BLIND].throughput)
     while True:
         reward, use = histograms.probe_reward(seen, price, leader.best, fallback)

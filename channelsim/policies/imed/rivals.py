@@ -8,8 +8,8 @@ from channelsim.policies.imed import histograms
 from channelsim.policies.imed.histograms import BLIND, Histograms
 from channelsim.policies.imed.index import due_time
 from channelsim.policies.imed.leader import Leader, best_probe
-from channelsim.radio.base import Radio
-from channelsim.radio.rewards import TIE, common_price, if_backup, if_kept
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.rewards import TIE, if_backup, if_kept, probe_price
 
 SENT_ON, BACKUP, PROBED = range(3)
 """A channel's roles in an action: the ways in which it can win, and be observed."""
@@ -77,7 +77,9 @@ def assess(
     send_gap, backup_gap, probe_gap = leader.reward - blind.throughput, np.inf, np.inf
     to_backup_target = leader.backup_target - blind.throughput
     if (leader.backup_use > 0) & (channel != leader.prober) & (channel != leader.best):
-        backup_gap = max(if_backup(common_price(radio), to_backup_target), 0.0)
+        backup_gap = max(
+            if_backup(probe_price(radio, NO_CHANNEL, leader.prober, channel), to_backup_target), 0.0
+        )
     if leader.may_probe:
         probe_gap = leader.reward - histograms.probe_reward(seen, price, channel, fallback)[0]
     loss, cheapest = send_gap, SENT_ON

@@ -27,7 +27,7 @@ from channelsim.policies.tracker.sharing import (
     note_contended_send,
 )
 from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn, keep_or_fall_back, kept, probe, send
+from channelsim.radio.turn import Action, Turn, choose_after_probe, kept, probe, send
 
 
 class _Appraisal(Record):
@@ -55,7 +55,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         if not radio.exact_readings:
             mean, named, throughput = appraise(readings, forecasts, radio, channel, named)
         appraisal.mean_rate, appraisal.named = mean, named
-        channel = keep_or_fall_back(radio, turn, throughput, choice.send_index[turn.backup])
+        channel = choose_after_probe(radio, turn, throughput, choice.send_index[turn.backup])
         if channel == turn.probed:
             return send(channel, named)
     else:

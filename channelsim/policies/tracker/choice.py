@@ -15,9 +15,8 @@ from channelsim.policies.tracker.forecast import Forecasts, refresh
 from channelsim.policies.tracker.laws import Place, excess, locate
 from channelsim.policies.tracker.readings import Readings, clarity, noisy_excess
 from channelsim.policies.ucb import opening_order
-from channelsim.radio.base import Radio
-from channelsim.radio.rewards import common_price, if_backup, keep_threshold, probe_reward, to_beat
-from channelsim.radio.turn import NO_CHANNEL
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.rewards import if_backup, if_kept, keep_threshold, probe_price, to_beat
 
 _LATER_OF_SEND = 0.7
 _LATER_OF_PROBE = 1.4
@@ -50,7 +49,7 @@ class Choice(NamedTuple):
 def new_choice(radio: Radio, probing: bool) -> Choice:
     value, send_index = np.zeros((2, radio.channels))
     order = opening_order(radio, radio.channels)
-    probing = probing and common_price(radio).keep_share > 0
+    probing = probing and probe_price(radio, NO_CHANNEL, 0, 0).keep_share > 0
     return Choice(probing, value, send_index, order, _Progress())
 
 
@@ -72,7 +71,7 @@ def _rank(value: Floats, forecasts: Forecasts, barred_until: Ints, slot: int) ->
 @step
 def _threshold(forecasts: Forecasts, radio: Radio, backup_value: float) -> Place:
     """The rate above which a probed channel is kept."""
-    price = common_price(radio)
+    price = probe_price(radio, NO_CHANNEL, 0, 0)
     return locate(forecasts.knots, radio, keep_threshold(price, if_backup(price, backup_value)))
 
 
@@ -86,7 +85,8 @@ def _probe_worth(
     if not radio.exact_readings:
         gain = noisy_excess(readings, forecasts, channel, threshold, gain)
     gain += own.hope * (max(forecasts.long_run.seen.ceiling - threshold.rate, 0.0) - gain)
-    return probe_reward(common_price(radio), True, threshold.rate + gain)
+    price = probe_price(radio, NO_CHANNEL, channel, 0)
+    return if_kept(price, threshold.rate + gain) - price.cost
 
 
 @step

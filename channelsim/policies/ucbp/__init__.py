@@ -12,7 +12,7 @@ from pydantic import Field
 from channelsim.core.jit import step
 from channelsim.policies import ucb
 from channelsim.policies.base import Learner, Steps, observe_with
-from channelsim.policies.baselines.ucb1 import Ucb1
+from channelsim.policies.baselines import ucb1
 from channelsim.policies.ucbp.index import TIE_BREAK, Estimates
 from channelsim.policies.ucbp.pair_sums import add_rate, new_pair_sums
 from channelsim.policies.ucbp.search import Search, best_pair, new_search, note_change
@@ -35,7 +35,8 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     untried = ucb.untried_arm(estimates.arms)
     if untried != ucb.NO_ARM:
         return send(untried)
-    i, j = best_pair(search, estimates, radio, ucb.bonus_scale(estimates.arms, radio, turn.slot))
+    scale = ucb.bonus_scale(estimates.arms, radio, turn.slot)
+    i, j = best_pair(search, estimates, radio, scale, turn.tuned)
     return send(i) if i == j else probe(i, j)
 
 
@@ -64,11 +65,11 @@ class Ucbp(Learner):
 
     @property
     def steps(self) -> Steps:  # type: ignore[override]
-        return _STEPS if self.probing else Ucb1.steps
+        return _STEPS if self.probing else ucb1.Ucb1.steps
 
-    def new_state(self, radio: Radio) -> _State | ucb.Arms:
+    def new_state(self, radio: Radio) -> _State | ucb1.State:
         arms = ucb.new_arms(radio, radio.channels, self.exploration)
         if not self.probing:
-            return arms
+            return ucb1.State(arms, counts_hops=radio.pays_hops)
         backup_bias = TIE_BREAK if self.ties == "weaker" else -TIE_BREAK
         return _State(Estimates(arms, new_pair_sums(radio), backup_bias), new_search(radio))

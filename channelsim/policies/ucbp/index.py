@@ -1,9 +1,9 @@
 """UCBP's indices, as in the paper. With the bonus b_i = R sqrt(α ln t / N_i):
 
-    U_i  = m_i + b_i                                                  to send on i
-    P_ij = mean over i's rates x of max(f x, g m_j) + f b_i + g b_j - c    to probe i, backup j
+    U_i  = (1 - h) (m_i + b_i)                                                 to send on i
+    P_ij = mean over i's rates x of max(f x, g m_j) + f b_i + g b_j - c_i      to probe i, backup j
 
-The paper has f = g = R = 1.
+h, f and g are those of a radio that is `tuned` so. The paper has h = 0 and f = g = R = 1.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from channelsim.core.jit import step
 from channelsim.policies.ucb import Arms, upper_bound
 from channelsim.policies.ucbp.pair_sums import PairSums, mean_after_probe
 from channelsim.radio.base import Radio
-from channelsim.radio.rewards import if_backup, if_kept, probe_price
+from channelsim.radio.rewards import if_backup, if_kept, probe_price, send_share
 
 TIE_BREAK = 1e-11
 """Well above the rounding of an index, as a share of the rates, and far below any real gap."""
@@ -28,16 +28,20 @@ class Estimates(NamedTuple):
 
 
 @step
-def send_index(estimates: Estimates, radio: Radio, scale: float, i: int) -> float:
+def send_index(estimates: Estimates, radio: Radio, scale: float, tuned: int, i: int) -> float:
     """U_i, raised so that a send wins a tie. `scale` is R sqrt(α ln t)."""
-    return upper_bound(estimates.arms, scale, i) + 2 * TIE_BREAK * radio.max_rate
+    bound = upper_bound(estimates.arms, scale, i)
+    return send_share(radio, tuned, i) * bound + 2 * TIE_BREAK * radio.max_rate
 
 
 @step
-def probe_index(estimates: Estimates, radio: Radio, scale: float, i: int, j: int) -> float:
+def probe_index(
+    estimates: Estimates, radio: Radio, scale: float, tuned: int, i: int, j: int
+) -> float:
     """P_ij."""
     arms, pairs, backup_bias = estimates
-    price = probe_price(radio, i, j)
+    price = probe_price(radio, tuned, i, j)
+    fallback = if_backup(price, arms.mean[j])
     bonus = scale * (if_kept(price, arms.uncertainty[i]) + if_backup(price, arms.uncertainty[j]))
-    tie_break = backup_bias * pairs.fallback[j]
-    return float(mean_after_probe(pairs, i, j) + (bonus - price.cost + tie_break))
+    mean = mean_after_probe(pairs, tuned, i, j, fallback)
+    return float(mean + (bonus - price.cost + backup_bias * fallback))

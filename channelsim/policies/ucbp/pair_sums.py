@@ -2,16 +2,19 @@
 
 The sum is `below[i, j] x g m_j + above[i, j]`: how many of the rates would have fallen back, and
 the sum of f x over the others. When m_j moves past a level, that level's rates change sides.
+
+Where hops are paid each channel has two rows: one for a probe after a hop, and K further on one for
+a probe where the radio is tuned. Rows with the same f form a *class*, and change sides together.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats
+from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
 from channelsim.radio.base import Radio, level_of
-from channelsim.radio.rewards import common_price, if_backup, if_kept, keeps
+from channelsim.radio.rewards import ELSEWHERE, if_backup, keeps, price_leaving, probe_price
 
 # Continuous rates take sides by the nearest of so many steps: wrongly by at most 0.5e-4 x R.
 _CONTINUOUS_STEPS = 10_000
@@ -19,33 +22,48 @@ _COUNT, _SUM = range(2)
 
 
 class PairSums(NamedTuple):
-    """`fallback`, `cut` and `inverse_count` have the shape (K,), and `below` and `above` (K, K)."""
-
     rounding: float  # The step between levels; 0 on discrete rates.
     levels: Floats
-    histogram: Floats  # (level, channel, 2): how many rates were seen, and the sum of f times them.
-    fallback: Floats  # g m_j.
-    cut: Floats  # At how many of the levels a probe falls back to j.
-    inverse_count: Floats
-    below: Floats
+    histogram: Floats  # (level, channel, 2): how many rates were seen, and their sum.
+    inverse_count: Floats  # (channel,).
+    below: Floats  # (row, backup), like `above`.
     above: Floats
+    class_of: Ints  # (row,).
+    keep_shares: Floats  # (class,): f.
+    cut: Floats  # (class, backup): at how many of the levels a probe falls back.
+    members: Ints  # (place, 2): each row and its channel, by class.
+    first_member: Ints  # (class + 1,).
 
 
 def new_pair_sums(radio: Radio) -> PairSums:
     rounding = radio.max_rate / _CONTINUOUS_STEPS if radio.continuous else 0.0
-    levels = radio.levels
+    levels, channels = radio.levels, range(radio.channels)
     if radio.continuous:
         levels = np.arange(_CONTINUOUS_STEPS + 1, dtype=float) * rounding
-    histogram = np.zeros((len(levels), radio.channels, 2))
-    fallback, cut, inverse_count = np.zeros((3, radio.channels))
-    below, above = np.zeros((2, radio.channels, radio.channels))
-    return PairSums(rounding, levels, histogram, fallback, cut, inverse_count, below, above)
+    probes = [(ELSEWHERE, i) for i in channels] + [(i, i) for i in channels if radio.pays_hops]
+    shares = [probe_price(radio, tuned, i, i).keep_share for tuned, i in probes]
+    keep_shares, class_of, sizes = np.unique(shares, return_inverse=True, return_counts=True)
+    rows = np.argsort(class_of, kind="stable").astype(np.uint64)
+    below, above = np.zeros((2, len(rows), radio.channels))
+    return PairSums(
+        rounding,
+        levels,
+        np.zeros((len(levels), radio.channels, 2)),
+        np.zeros(radio.channels),
+        below,
+        above,
+        class_of.astype(np.uint64),
+        keep_shares,
+        np.zeros((len(keep_shares), radio.channels)),
+        np.c_[rows, rows % np.uint64(radio.channels)],
+        np.r_[0, np.cumsum(sizes)].astype(np.uint64),
+    )
 
 
 @step
-def mean_after_probe(pairs: PairSums, i: int, j: int) -> float:
-    total = pairs.below[i, j] * pairs.fallback[j] + pairs.above[i, j]
-    return float(total * pairs.inverse_count[i])
+def mean_after_probe(pairs: PairSums, tuned: int, i: int, j: int, fallback: float) -> float:
+    row = np.uint64(i + len(pairs.inverse_count) * (tuned == i))
+    return float((pairs.below[row, j] * fallback + pairs.above[row, j]) * pairs.inverse_count[i])
 
 
 @step
@@ -53,32 +71,41 @@ def add_rate(
     pairs: PairSums, radio: Radio, channel: int, rate: float, mean: float, count: float
 ) -> None:
     """Add a rate of `channel`, which now has `count` observations of that `mean`."""
-    price = common_price(radio)
     level = int(rate / pairs.rounding + 0.5) if radio.continuous else level_of(radio, rate)
-    throughput, height = if_kept(price, rate), float(level)
     pairs.inverse_count[channel] = 1 / count
     pairs.histogram[level, channel, _COUNT] += 1
-    pairs.histogram[level, channel, _SUM] += throughput
-    below, above, cuts = pairs.below[channel], pairs.above[channel], pairs.cut
-    for backup in range(len(cuts)):
-        falls_back = 1.0 if height < cuts[backup] else 0.0
-        below[backup] += falls_back
-        above[backup] += throughput - falls_back * throughput
+    pairs.histogram[level, channel, _SUM] += rate
+    _add_to_row(pairs, channel, float(level), rate)
+    if radio.pays_hops:
+        _add_to_row(pairs, channel + radio.channels, float(level), rate)
 
-    pairs.fallback[channel] = fallback = if_backup(price, mean)
-    cut = int(cuts[channel])
-    while cut < len(pairs.levels) and not keeps(price, pairs.levels[cut], fallback):
-        _change_sides(pairs, cut, channel, 1.0)
-        cuts[channel] = cut = cut + 1
-    while cut > 0 and keeps(price, pairs.levels[cut - 1], fallback):
-        cuts[channel] = cut = cut - 1
-        _change_sides(pairs, cut, channel, -1.0)
+    for kind in range(len(pairs.keep_shares)):
+        price = price_leaving(radio, pairs.keep_shares[kind], channel, channel)
+        fallback, cut = if_backup(price, mean), int(pairs.cut[kind, channel])
+        while cut < len(pairs.levels) and not keeps(price, pairs.levels[cut], fallback):
+            _change_sides(pairs, kind, cut, channel, 1.0)
+            pairs.cut[kind, channel] = cut = cut + 1
+        while cut > 0 and keeps(price, pairs.levels[cut - 1], fallback):
+            pairs.cut[kind, channel] = cut = cut - 1
+            _change_sides(pairs, kind, cut, channel, -1.0)
 
 
 @step
-def _change_sides(pairs: PairSums, level: int, backup: int, direction: float) -> None:
-    for probed in range(len(pairs.cut)):
-        count = pairs.histogram[level, probed, _COUNT]
-        if count:
-            pairs.below[probed, backup] += direction * count
-            pairs.above[probed, backup] -= direction * pairs.histogram[level, probed, _SUM]
+def _add_to_row(pairs: PairSums, row: int, level: float, rate: float) -> None:
+    kind = pairs.class_of[row]
+    below, above, cuts = pairs.below[row], pairs.above[row], pairs.cut[kind]
+    throughput = pairs.keep_shares[kind] * rate
+    for backup in range(len(cuts)):
+        falls_back = 1.0 if level < cuts[backup] else 0.0
+        below[backup] += falls_back
+        above[backup] += throughput - falls_back * throughput
+
+
+@step
+def _change_sides(pairs: PairSums, kind: int, level: int, backup: int, direction: float) -> None:
+    histogram, weight = pairs.histogram[level], direction * pairs.keep_shares[kind]
+    for place in range(pairs.first_member[kind], pairs.first_member[kind + 1]):
+        row, probed = pairs.members[place, 0], pairs.members[place, 1]
+        if histogram[probed, _COUNT]:
+            pairs.below[row, backup] += direction * histogram[probed, _COUNT]
+            pairs.above[row, backup] -= weight * histogram[probed, _SUM]

@@ -8,9 +8,12 @@ channel and as the backup. Every action off the list has
 
 When a headroom runs out, that channel's actions are checked again. When the list's best falls
 below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i.
+
+All that is of the indices after a hop. Where hops are paid, the actions on the channel that the
+radio is tuned to have higher ones, and those K are computed in every slot.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +21,7 @@ from channelsim.core.arrays import Bools, Floats, Ints, Record
 from channelsim.core.jit import step
 from channelsim.policies.ucbp.index import Estimates, probe_index, send_index
 from channelsim.radio.base import Radio
-from channelsim.radio.rewards import common_price, if_backup
+from channelsim.radio.rewards import ELSEWHERE
 
 _PROBED, _BACKUP = range(2)
 _DEPTH = 6  # How many margins below the best index the ceiling lies.
@@ -36,6 +39,7 @@ class _Status(Record):
     """The scale when the list was built; the next two are of that time too."""
     listed_cost: float = 0.0
     top_uncertainty: float = 0.0
+    least_share: float = 0.0  # No bonus is weighed by less.
 
 
 class Search(NamedTuple):
@@ -48,9 +52,10 @@ class Search(NamedTuple):
 
 
 def new_search(radio: Radio) -> Search:
-    channels = radio.channels
+    channels, most_taken = radio.channels, (radio.hop_shares + radio.airtime_shares).max()
+    least_share = max(0.0, 1 - most_taken - radio.switch_shares.max())
     return Search(
-        _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000),
+        _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000, least_share=least_share),
         np.zeros((channels**2, 2), np.uint16),  # Unsigned indices need no test for a wraparound.
         np.zeros((channels, channels), bool),
         np.full((2, channels), np.inf),
@@ -59,7 +64,9 @@ def new_search(radio: Radio) -> Search:
 
 
 @step
-def best_pair(search: Search, estimates: Estimates, radio: Radio, scale: float) -> tuple[int, int]:
+def best_pair(
+    search: Search, estimates: Estimates, radio: Radio, scale: float, tuned: int
+) -> tuple[int, int]:
     """The pair with the highest index. `scale` never falls from call to call."""
     status = search.status
     status.scale = scale
@@ -69,11 +76,18 @@ def best_pair(search: Search, estimates: Estimates, radio: Radio, scale: float) 
     if (
         highest < status.ceiling + growth
         or status.scanned > status.budget
-        or status.listed_cost != common_price(radio).cost
+        or status.listed_cost != radio.cost
     ):
         _rebuild(search, estimates, radio, highest)
         best, highest = _scan(search, estimates, radio)
-    return np.intp(search.shortlist[best, 0]), np.intp(search.shortlist[best, 1])  # type: ignore[return-value]
+    pair: Any = np.intp(search.shortlist[best, 0]), np.intp(search.shortlist[best, 1])
+    i, j = pair
+    if radio.pays_hops:
+        indices = _row(search, estimates, radio, tuned, tuned)
+        for backup in range(len(indices)):
+            if indices[backup] > highest:
+                i, j, highest = tuned, backup, indices[backup]
+    return i, j
 
 
 @step
@@ -83,7 +97,7 @@ def note_change(
     """Take from a channel's headroom the most that its latest observation has added to an index."""
     (arms, pairs, _), (old_mean, old_uncertainty) = estimates, before
     rise = max(0.0, arms.mean[channel] - old_mean + pairs.rounding * pairs.inverse_count[channel])
-    least_scale = if_backup(common_price(radio), search.status.listed_scale)
+    least_scale = search.status.least_share * search.status.listed_scale
     rise -= least_scale * (old_uncertainty - arms.uncertainty[channel])
     _use_headroom(search, estimates, radio, _PROBED, channel, rise)
     _use_headroom(search, estimates, radio, _BACKUP, channel, rise)
@@ -92,8 +106,18 @@ def note_change(
 @step
 def _index(estimates: Estimates, radio: Radio, scale: float, i: int, j: int) -> float:
     if i == j:
-        return send_index(estimates, radio, scale, i)
-    return probe_index(estimates, radio, scale, i, j)
+        return send_index(estimates, radio, scale, ELSEWHERE, i)
+    return probe_index(estimates, radio, scale, ELSEWHERE, i, j)
+
+
+@step
+def _row(search: Search, estimates: Estimates, radio: Radio, tuned: int, i: int) -> Floats:
+    """The indices of all actions on i, in a loop that runs on vector instructions."""
+    indices, scale = search.scratch, search.status.scale
+    for j in range(len(indices)):
+        indices[j] = probe_index(estimates, radio, scale, tuned, i, j)
+    indices[i] = send_index(estimates, radio, scale, tuned, i)
+    return indices
 
 
 @step
@@ -118,21 +142,20 @@ def _scan(search: Search, estimates: Estimates, radio: Radio) -> tuple[int, floa
 @step
 def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float) -> None:
     """List the actions near `highest`, with a margin at which scans cost as much as rebuilds."""
-    status, shortlist, listed, headroom, indices = search
+    status, shortlist, listed, headroom, _ = search
     status.margin *= 0.8 if status.scanned > status.budget / 4 else 1.25
     status.margin = min(max(status.margin, 1e-12 * radio.max_rate), radio.max_rate)
     status.ceiling = highest - _DEPTH * status.margin
-    status.listed_scale, status.listed_cost = status.scale, common_price(radio).cost
+    status.listed_scale, status.listed_cost = status.scale, radio.cost
     for place in range(status.length):
         listed[shortlist[place, 0], shortlist[place, 1]] = False
     status.length, status.scanned, status.top_uncertainty = 0, 0, 0.0
-    scale, threshold, channels = status.scale, status.ceiling - 2 * status.margin, radio.channels
+    threshold, channels = status.ceiling - 2 * status.margin, radio.channels
     for i in range(channels):
         headroom[_PROBED, i] = headroom[_BACKUP, i] = status.margin
         status.top_uncertainty = max(status.top_uncertainty, estimates.arms.uncertainty[i])
-        found = 0
+        indices, found = _row(search, estimates, radio, ELSEWHERE, i), 0
         for j in range(channels):  # Free of branches, so that it runs on vector instructions.
-            indices[j] = _index(estimates, radio, scale, i, j)
             found += indices[j] >= threshold
         for j in range(channels if found else 0):
             if indices[j] >= threshold:

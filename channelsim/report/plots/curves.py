@@ -94,8 +94,13 @@ def delay_distribution(context: Context) -> PaperFigure | None:
 def change(context: Context) -> PaperFigure | None:
     """Plot the throughput over the run, and on a logarithmic axis after the first event."""
     rows = context.at_point(context.results.curves)
-    slots, slot_s = rows["slot"].max(), rows["time_s"].max() / rows["slot"].max()
-    changes = np.unique(np.ceil(np.round(np.array(_event_times_s(context)) / slot_s, 6)))
+    if (slots := rows["slot"].max()) == 1:
+        return None
+    slot_s = np.ptp(rows["time_s"]) / (slots - 1)
+    start_s = rows["time_s"].min() - slot_s  # The end of the warm-up.
+    changes = np.unique(
+        np.ceil(np.round((np.array(_event_times_s(context)) - start_s) / slot_s, 6))
+    )
     changes = changes[(changes > 0) & (changes < slots)]
     if not len(changes):
         return None
@@ -110,11 +115,11 @@ def change(context: Context) -> PaperFigure | None:
     canvas = Canvas(context, columns=2, sharey=True)
     whole, after = canvas.panels
     run, recovery = _segments(rows, run_edges), _segments(rows, after_edges)
-    run["x"], recovery["x"] = run["middle"] * slot_s, recovery["middle"] - first + 0.5
+    run["x"], recovery["x"] = start_s + run["middle"] * slot_s, recovery["middle"] - first + 0.5
     axes.policy_lines(canvas, whole, run, "x", "mean")
     axes.policy_lines(canvas, after, recovery, "x", "mean")
     for at in changes:
-        whole.axvline(at * slot_s, label="Change", **DASHED_GUIDE)
+        whole.axvline(start_s + at * slot_s, label="Change", **DASHED_GUIDE)
     canvas.add_to_legend("Change", DASHED_GUIDE)
     whole.set(xlabel="Time (s)", ylabel=context.title("throughput"))
     after.set_xlabel(f"Slots since the {'first change' if len(changes) > 1 else 'change'}")

@@ -8,7 +8,7 @@ from channelsim.report.context import Context, has_values, is_numeric, is_shared
 from channelsim.report.plots import axes
 from channelsim.report.plots.canvas import SUMMED_CAPTION, Canvas
 from channelsim.report.plots.style import BENCHMARKS, DASHED_GUIDE, GUIDE, PaperFigure, Style
-from channelsim.results.metrics import METRICS, PRICE_KEYS
+from channelsim.results.metrics import METRICS
 from channelsim.results.wording import named_rival
 
 _BREAK_EVEN: Style = {"marker": "v", "linestyle": "none", "markersize": 5}
@@ -166,7 +166,7 @@ def _plot_gain(context: Context, column: str, end: str, caption: str) -> PaperFi
 
 def final_regret(context: Context) -> PaperFigure | None:
     """Plot the final regret along a sweep, but not along a price, where it mirrors the reward."""
-    if context.sweep.axis is None or context.sweep.axis.lower() in PRICE_KEYS:
+    if context.sweep.axis in (None, context.sweep.price):
         return None
     return _plot(context, ["regret"], "Regret at the end of the run.")
 
