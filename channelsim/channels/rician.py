@@ -1,12 +1,14 @@
 """Rician fading, which is scattered paths and a line of sight, and Rayleigh's, which has none."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
+from channelsim.channels.fading.correlation import Matrix, check_matrix, cholesky_factor, correlate
 from channelsim.channels.fading.flat import FlatFading, GammaCdf
 from channelsim.channels.fading.gaussian import Singles
 from channelsim.core.arrays import Floats, from_db
@@ -20,21 +22,50 @@ class Scattering(FlatFading):
 
     h is complex Gaussian of mean power 1. With a `correlation` ρ, channel i has
     h = sqrt(1 - ρ) h_i + sqrt(ρ) h_0, where the path h_0 is shared by the entry's channels.
+    With a matrix C, h = L w for independent paths w and L Lᵀ = C, so that E[h_i h_j*] = C_ij.
     """
 
-    correlation: float | None = Field(
-        None, ge=0, le=1, description="Correlation of any two channels' scattered complex gains"
+    correlation: Annotated[float, Field(ge=0, le=1)] | Matrix | None = Field(
+        None,
+        description="Correlation of the channels' scattered complex gains: a number from 0 to 1 "
+        "for any two, or a matrix with a row for each channel",
     )
+
+    @field_validator("correlation", mode="wrap")
+    @classmethod
+    def _refuse_other_forms(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(
+                "must be a number from 0 to 1, or a matrix such as [[1, -0.5], [-0.5, 1]]"
+            ) from None
 
     @model_validator(mode="after")
     def _check_correlation(self) -> Self:
+        if isinstance(self.correlation, tuple):
+            if self.count is None and not isinstance(self.mean_snr_db, list):
+                raise BadKeyError(
+                    "correlation",
+                    "is a matrix, but nothing says how many channels there are; "
+                    "set count, or give mean_snr_db as a list",
+                )
+            check_matrix(self.correlation, self.size)
+            if self.is_joint:
+                cholesky_factor(self.correlation)
         if self.correlation is not None and self.size == 1:
             raise BadKeyError("correlation", "needs several channels; set count, or remove it")
         return self
 
     @property
     def is_joint(self) -> bool:
+        if isinstance(self.correlation, tuple):
+            return any(len(row) - row.count(0) > 1 for row in self.correlation)
         return bool(self.correlation)
+
+    @property
+    def _has_shared_path(self) -> bool:
+        return isinstance(self.correlation, float) and self.is_joint
 
     @property
     def _k_factor(self) -> float:
@@ -45,7 +76,9 @@ class Scattering(FlatFading):
         return RicianCdf(self._k_factor) if self._k_factor else GammaCdf(1.0)
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
-        if self.correlation:
+        if isinstance(self.correlation, tuple):
+            parts = correlate(self.correlation, parts) if self.is_joint else parts
+        elif self.correlation:
             mixed = math.sqrt(1 - self.correlation) * parts[:-1]
             mixed += math.sqrt(self.correlation) * parts[-1]
             parts = mixed

@@ -20,6 +20,7 @@ MOVING = [
     Rician(mean_snr_db=0, k_factor_db=5, speed_kmh=30, carrier_ghz=5, **SHADOWING),
     Nakagami(mean_snr_db=0, count=2, m=1.3, doppler_hz=100),
     Tdl(profile="D", doppler_hz=50, **LINK),
+    Rayleigh(mean_snr_db=[0, 5], doppler_hz=90, correlation=[[1, -0.7], [-0.7, 1]], **SHADOWING),
 ]
 ENTRIES = [
     *MOVING,

@@ -32,8 +32,9 @@ def test_uncompiled_kernels_give_the_same_samples():
         Markov(snr_db=[0, 20], transitions=[[0.9, 0.1], [0.3, 0.7]]),
         Discrete(values=[1, 2, 7], weights=[1, 5, 2]),
         read("time_ms,channel,snr\n" + in_turn, **LONG),
+        Rayleigh(mean_snr_db=3, count=5, correlation=1.2 * np.eye(5) - 0.2),
     ]
-    ages_slots = [1.4, 1.4, 0, 0, 0, 1.4]
+    ages_slots = [1.4, 1.4, 0, 0, 0, 1.4, 0]
     cases = [(e, [SLOTS], age * SLOT_S) for e, age in zip(entries, ages_slots, strict=True)]
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     output = subprocess.check_output(

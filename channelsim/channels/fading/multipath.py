@@ -165,9 +165,13 @@ class Multipath(ChannelGroup):
             yield SampledDistribution(gains[0] * means, gains[1] * means if timing.age_s else None)
 
     @property
+    def _has_shared_path(self) -> bool:
+        return False
+
+    @property
     def _path_shape(self) -> tuple[int, int]:
         """How many streams of paths there are, and how many paths each has."""
-        return self.size + self.is_joint, 1
+        return self.size + self._has_shared_path, 1
 
     @abstractmethod
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
@@ -178,8 +182,8 @@ class Multipath(ChannelGroup):
         """
 
     def _path_streams(self, realisation: Realisation) -> Streams:
-        """A stream for each channel and, if they depend on each other, one that they share."""
-        shared = [realisation.stream(Purpose.SHARED_FADING)] if self.is_joint else []
+        """A stream for each channel and, if they share a path, one for that."""
+        shared = [realisation.stream(Purpose.SHARED_FADING)] if self._has_shared_path else []
         return realisation.streams(Purpose.FADING, self.size) + shared
 
     @property
