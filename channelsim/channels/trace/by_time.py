@@ -75,7 +75,8 @@ class ByTime(Replay):
     def _at(self, positions: Ints, weights: Floats | None = None) -> Outcomes:
         stale_positions = (positions - self.age % self.period) % self.period
         stale_rows = self._row_at(stale_positions) if self.age else None
-        return Outcomes(self._row_at(positions), self.recording.timeline, stale_rows, weights)
+        clock = self.recording.timeline, positions.tobytes()  # The positions depend on the age.
+        return Outcomes(self._row_at(positions), clock, stale_rows, weights)
 
     def _row_at(self, positions: Ints) -> Ints:
         return np.searchsorted(self.ticks, positions, side="right") - 1
