@@ -53,7 +53,7 @@ def sample_size(channels: int) -> int:
     return max(2**16, min(2**20, 2**23 // channels))
 
 
-def spread_slots(slots: int, samples: int = PLAYED_SAMPLES) -> Ints:
-    """Slots of a run, from 0, at an irrational stride: any few in a row cover the run evenly."""
+def spread_slots(first: int, stop: int, samples: int = PLAYED_SAMPLES) -> Ints:
+    """Slots from `first` up to `stop`, at an irrational stride: any few in a row spread evenly."""
     shares: Floats = np.arange(samples) * (np.sqrt(3) % 1) % 1
-    return (shares * slots).astype(np.int64)
+    return first + (shares * (stop - first)).astype(np.int64)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,30 +14,41 @@ from channelsim.channels.distributions import (
     SEGMENTS,
     Distribution,
     SampledDistribution,
+    sample_size,
     spread_slots,
 )
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, Ints, from_db
-from channelsim.core.errors import RunError
+from channelsim.core.errors import BadKeyError, RunError
 from channelsim.core.section import Decibels
 from channelsim.core.streams import Purpose
+from channelsim.core.wording import counted
 from channelsim.plugins.plugin import PluginField, PluginSection, describe
 
 # The plug-in always gets chunks of this length, so its draws cannot depend on the block's.
 _CHUNK_SLOTS = 4096
+_TRIAL_SLOT_S = 1e-3  # An entry must know its size before it is told the run's slot length.
 # The fit plays whole runs, since a model may drift, and many, for what it draws once and keeps.
 _FEWEST_RUNS, _MOST_RUNS = 8, 256
 _FIT_SLOTS = 2**25
-_FIT_SAMPLES = 2**20
 # A correlation below this changes a probe's gain by under 0.5%.
 _INDEPENDENT_BELOW = 0.005
 
 
 class PluginChannel(ChannelModel, PluginSection):
-    """Channels of a user's class with `__init__(self, rng, **keys)` and `snr_db(self, times_s)`."""
+    """Channels of a user's class with `__init__(self, rng, **keys)` and `snr_db(self, times_s)`.
+
+    If `snr_db` returns the shape (times,), each channel is an independent instance. If it returns
+    (times, n), one instance makes all n channels, which may depend on each other.
+    """
 
     model: PluginField  # type: ignore[assignment]
-    count: int = Field(1, ge=1, le=limits.CHANNELS, description="How many such channels.")
+    count: int | None = Field(
+        None,
+        ge=1,
+        le=limits.CHANNELS,
+        description="How many channels (default: 1, or as many as the class returns columns).",
+    )
     offset_db: Decibels = Field(0, description="Added to the SNR, in dB.")
 
     @model_validator(mode="after")
@@ -45,35 +56,71 @@ class PluginChannel(ChannelModel, PluginSection):
         if not hasattr(self.model.load(), "snr_db"):
             raise ValueError(f"{self.model.name} needs a method snr_db(self, times_s)")
         self.check_keys()
+        if self._columns:
+            returns = f"{self.model.name} returns {counted(self._columns, 'column')}"
+            if self._columns > limits.JOINT_CHANNELS:
+                raise BadKeyError("model", f"{returns}, over the limit of {limits.JOINT_CHANNELS}")
+            if self.count not in (None, self._columns):
+                raise BadKeyError("count", f"is {self.count}, but {returns}; remove it")
         return self
 
     def __hash__(self) -> int:
         return hash((self.model.digest, str(self.resolved())))
 
+    @cached_property
+    def _trial_shape(self) -> tuple[int, ...]:
+        """The shape that a spare instance returns for one chunk, or () if it fails."""
+        try:
+            instance = self.new_instance(Realisation(seed=0).stream(Purpose.ORACLE_FIT))
+            return tuple(np.shape(instance.snr_db(np.arange(_CHUNK_SLOTS) * _TRIAL_SLOT_S)))
+        except Exception:  # It may need the run's own slot length, which `check` gives it.
+            return ()
+
+    @property
+    def _columns(self) -> int:
+        """How many columns the class returns; 0 for one value an instant."""
+        shape = self._trial_shape
+        return shape[1] if shape[:-1] == (_CHUNK_SLOTS,) else 0
+
+    @property
+    def _instances(self) -> int:
+        return 1 if self._columns else self.size
+
     @property
     def size(self) -> int:
-        return self.count
+        return self._columns or self.count or 1
+
+    @property
+    def is_joint(self) -> bool:
+        return self._columns > 1
 
     @property
     def has_memory(self) -> bool:
         return bool(getattr(self.model.load(), "has_memory", True))
 
+    def check(self, timing: Timing) -> None:
+        super().check(timing)
+        if not self._columns and self._trial_shape != (_CHUNK_SLOTS,):
+            # Report the class's fault now, before a wrong size causes a misleading one.
+            self.open(timing, Realisation(seed=0)).fill(np.empty((self.size, 1)), None)
+
     def mean_snr(self, timing: Timing) -> Floats:
-        """The mean linear SNR over the first chunk of slots, however long the run is."""
-        first_chunk = _marginal_sample(self, replace(timing, slots=_CHUNK_SLOTS))
-        return np.full(self.size, first_chunk.mean())
+        """Each channel's mean linear SNR over the first chunk of slots, whatever the run counts."""
+        first_chunk = _instance_sample(self, Timing(timing.slot_s, slots=_CHUNK_SLOTS))
+        return np.tile([column.mean() for column in first_chunk], self._instances)
 
     def follows_clock(self, timing: Timing) -> bool:
-        return _correlation_of_runs(self, timing) > _INDEPENDENT_BELOW
+        return _drifts(self, timing)
 
     def open(self, timing: Timing, realisation: Realisation) -> ChunkedSource:
-        instances = list(map(self.new_instance, realisation.streams(Purpose.FADING, self.size)))
+        streams = realisation.streams(Purpose.FADING, self._instances)
+        instances = list(map(self.new_instance, streams))
         return ChunkedSource(_chunks(self, timing, instances), np.ones(self.size))
 
     def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
         if self.follows_clock(timing):
             return iter([_joint_sample(self, timing, realisation)])
-        return iter([_distribution(_marginal_sample(self, timing)[None])] * self.size)
+        return iter([_distribution(_instance_sample(self, timing))] * self._instances)
 
 
 def _runs(slots: int, channels: int) -> int:
@@ -90,18 +137,24 @@ def _distribution(sample: Floats) -> SampledDistribution:
 
 
 @lru_cache(maxsize=8)
-def _marginal_sample(entry: PluginChannel, timing: Timing) -> Floats:
-    """One channel's SNR, of shape (runs, slots), in the same slots of each run."""
-    runs = _runs(timing.slots, 1)
-    kept = _FIT_SAMPLES // runs
-    slots = np.arange(timing.slots) if timing.slots <= kept else spread_slots(timing.slots, kept)
-    return np.asarray(_sample(entry, timing, Realisation(seed=0), 1, np.tile(slots, (runs, 1)))[0])
+def _instance_sample(entry: PluginChannel, timing: Timing) -> Floats:
+    """One instance's SNRs, of shape (columns, runs, slots), in the same counted slots of all."""
+    columns = entry._columns or 1
+    runs, first, stop = _runs(timing.slots, columns), timing.warmup_slots, timing.slots
+    kept = sample_size(columns) // runs
+    slots = np.arange(first, stop) if stop - first <= kept else spread_slots(first, stop, kept)
+    return _sample(entry, timing, Realisation(seed=0), 1, np.tile(slots, (runs, 1)))
 
 
 @lru_cache(maxsize=64)
-def _correlation_of_runs(entry: PluginChannel, timing: Timing) -> float:
-    """The correlation between independent instances, which is above 0 if the model drifts."""
-    level = np.log1p(_marginal_sample(entry, timing))
+def _drifts(entry: PluginChannel, timing: Timing) -> bool:
+    """Whether the distribution of any column changes in the course of the counted slots."""
+    return max(map(_correlation_of_runs, _instance_sample(entry, timing))) > _INDEPENDENT_BELOW
+
+
+def _correlation_of_runs(snr: Floats) -> float:
+    """The correlation between independent runs, of shape (runs, slots): above 0 if they drift."""
+    level = np.log1p(snr)
     level -= level.mean(axis=1, keepdims=True)
     if (variance := level.var()) < 1e-18:
         return 0.0
@@ -111,20 +164,21 @@ def _correlation_of_runs(entry: PluginChannel, timing: Timing) -> float:
 @lru_cache(maxsize=8)
 def _joint_sample(entry: PluginChannel, timing: Timing, realisation: Realisation) -> Distribution:
     """The joint distribution at `spread_slots`, aligned with all else that follows the clock."""
-    slots = spread_slots(timing.slots).reshape(_runs(timing.slots, entry.size), -1)
-    sample = _sample(entry, timing, realisation, entry.size, slots)
+    slots = spread_slots(timing.warmup_slots, timing.slots)
+    by_run = slots.reshape(_runs(timing.slots, entry.size), -1)
+    sample = _sample(entry, timing, realisation, entry._instances, by_run)
     return replace(_distribution(sample), clock="as played")
 
 
 def _sample(
-    entry: PluginChannel, timing: Timing, realisation: Realisation, channels: int, slots: Ints
+    entry: PluginChannel, timing: Timing, realisation: Realisation, instances: int, slots: Ints
 ) -> Floats:
-    """The SNR in each run's `slots`, of shape (channels, runs, slots)."""
+    """The SNRs of so many `instances` in each run's `slots`, of shape (channels, runs, slots)."""
     rng = realisation.stream(Purpose.ORACLE_FIT)
-    sample = np.empty((channels, *slots.shape))
+    sample = np.empty((entry._columns or instances, *slots.shape))
     ends = np.arange(_CHUNK_SLOTS, timing.slots, _CHUNK_SLOTS)
     for run, wanted in enumerate(slots):
-        chunks = _chunks(entry, timing, list(map(entry.new_instance, rng.spawn(channels))))
+        chunks = _chunks(entry, timing, list(map(entry.new_instance, rng.spawn(instances))))
         order = np.argsort(wanted)
         for inside in np.split(order, np.searchsorted(wanted[order], ends)):
             sample[:, run, inside] = next(chunks).fresh[:, wanted[inside] % _CHUNK_SLOTS]
@@ -132,23 +186,37 @@ def _sample(
 
 
 def _chunks(entry: PluginChannel, timing: Timing, instances: list[Any]) -> Iterator[Chunk]:
-    """The linear SNRs of instances of the user's class, one for each channel."""
+    """The linear SNRs of instances of the user's class, with a row for each channel."""
     for first in itertools.count(1, _CHUNK_SLOTS):
         snr = [from_db(_snr_db(entry, timing, instance, first)) for instance in instances]
-        yield Chunk(np.array(snr))
+        yield Chunk(np.concatenate(snr))
 
 
 def _snr_db(entry: PluginChannel, timing: Timing, instance: Any, first: int) -> Floats:
-    """An instance's checked SNR in the chunk that starts at slot `first`, offset included."""
+    """An instance's checked SNRs plus the offset, (columns, slots), from slot `first` on."""
     name, slots = entry.model.name, f"slots {first} to {first + _CHUNK_SLOTS - 1}"
     times_s = (first - 1 + np.arange(_CHUNK_SLOTS)) * timing.slot_s
     try:
         snr_db = np.asarray(instance.snr_db(times_s), dtype=np.float64)
     except Exception as error:
         raise RunError(f"{name} failed in {slots}: {describe(error)}") from error
-    if (shape := snr_db.shape) != times_s.shape:
-        raise RunError(f"{name} returned the shape {shape} for {slots}, not one value for each")
+    expected = (_CHUNK_SLOTS, entry._columns) if entry._columns else (_CHUNK_SLOTS,)
+    if (shape := snr_db.shape) != expected:
+        raise RunError(f"{name} returned the shape {shape} for {slots}, {_misfit(entry, shape)}")
+    snr_db = snr_db.reshape(_CHUNK_SLOTS, -1)
     if not (valid := snr_db <= limits.DECIBELS).all():
-        bad = int(valid.argmin())
-        raise RunError(f"{name} returned {snr_db[bad]} in slot {first + bad}, not an SNR in dB")
-    return snr_db + entry.offset_db
+        slot, column = np.argwhere(~valid)[0]
+        place = f"slot {first + slot}" + (f", column {column}" if entry._columns else "")
+        raise RunError(f"{name} returned {snr_db[slot, column]} in {place}, not an SNR in dB")
+    return np.add(snr_db.T, entry.offset_db, order="C")
+
+
+def _misfit(entry: PluginChannel, shape: tuple[int, ...]) -> str:
+    """What is wrong with a `shape` that the class returned, as the end of a sentence."""
+    if shape[1:] == (_CHUNK_SLOTS,):
+        return "with a row for each channel; transpose it"
+    if shape[:1] != (_CHUNK_SLOTS,) or len(shape) > 2 or 0 in shape:
+        return "not one value for each, or one row with a column for each channel"
+    if entry._trial_shape:
+        return f"but {entry._trial_shape} at first; the shape must not change"
+    return "but failed on slots of 1 ms, on which its columns are counted; let it take those too"

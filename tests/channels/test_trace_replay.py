@@ -218,3 +218,37 @@ def test_notes_on_channels_of_unequal_length():
         "A run covers 0.5% of the longest channel of t.csv.",
         "Replications overlap, so the intervals hold for this trace only.",
     ]
+
+
+@pytest.mark.parametrize(("replay", "age_s"), [("time", 0), ("time", 2.5e-3), ("rows", 0)])
+@pytest.mark.parametrize("run", [FIRST, Realisation(3, 1)])
+def test_a_run_s_distribution_is_that_of_its_counted_slots(replay, age_s, run):
+    trace, timing = read(ramp(100, 1e-3), replay=replay), Timing(1e-3, age_s, 200, warmup_slots=170)
+    expected = shares(play(trace, [200], timing, run)[:, 170:])
+    assert trace.is_played_in_part(timing)
+    exact = trace.played_distribution(timing, run)
+    for sample, tolerance in (exact, 1e-12), (exact.as_played(), 10 / 2**17):
+        snr = np.vstack([sample.snr, sample.stale_snr]) if age_s else sample.snr
+        assert shares(snr, sample.weights) == pytest.approx(expected, abs=tolerance)
+
+
+def test_only_counted_slots_make_laps():
+    trace = read(ramp(100, 1e-3))
+    assert not trace.is_played_in_part(Timing(1e-3, slots=230, warmup_slots=30))
+    assert trace.is_played_in_part(Timing(1e-3, slots=5030, warmup_slots=5000))
+
+
+@pytest.mark.parametrize("ages_s", [(0, 3e-3), (1e-3, 2e-3), (1e-3, 11e-3)])
+def test_entries_of_unequal_age_align(ages_s):
+    """With rows of 4 ms, the last two pairs of ages cut a lap into equally many, unequal, parts."""
+    trace = read(ramp(3, 4e-3))
+    first, second = (distribution_of(trace, Timing(1e-3, age_s)) for age_s in ages_s)
+    assert first.clock != second.clock
+    assert np.array_equal(first.as_played().snr, second.as_played().snr)
+
+
+def test_ages_of_whole_rows_share_a_clock():
+    trace = read(ramp(3, 4e-3))
+    first, second = (distribution_of(trace, Timing(1e-3, age_s)) for age_s in (0, 8e-3))
+    assert first.clock == second.clock
+    assert np.array_equal(first.snr, second.snr)

@@ -96,7 +96,8 @@ class Trace(FileKeys, ChannelModel):
         return True
 
     def is_played_in_part(self, timing: Timing) -> bool:
-        laps = timing.slots / self._replay(timing).lap_slots
+        replay = self._replay(timing)
+        laps = replay.counted_slots / replay.lap_slots
         return self.has_memory and laps < _MANY_LAPS and laps % 1 > 0
 
     def played_distribution(self, timing: Timing, run: Realisation) -> Distribution | None:

@@ -44,6 +44,7 @@ class Replay(ABC):
     def __init__(self, recording: Recording, timing: Timing) -> None:
         self.recording = recording
         self.timing = timing
+        self.counted_slots = timing.slots - timing.warmup_slots
         self.lengths = [len(track.values_db) for track in recording.tracks]
 
     @abstractmethod
@@ -96,8 +97,8 @@ class Replay(ABC):
         return replace(self._distribution_of(outcomes, offset_db, clock, True), as_played=as_played)
 
     def _of_one_run(self, start_share: float) -> Outcomes:
-        """The distinct rows, or pairs with stale rows, of one run, weighted by their slots."""
-        slots = self._spread(self.timing.slots)
+        """The distinct rows, or pairs with stale rows, of one run, weighted by counted slots."""
+        slots = self.timing.warmup_slots + self._spread(self.counted_slots)
         played = self.played(np.full(len(slots), start_share), slots, np.zeros(len(slots)))
         rows, stale = played.rows, played.stale_rows
         pairs = rows if stale is None else rows * (stale.max() + 1) + stale
@@ -106,11 +107,12 @@ class Replay(ABC):
         return Outcomes(rows[first], object(), stale, counts / len(slots))
 
     def _as_played(self, offset_db: float, start_share: float | None) -> SampledDistribution:
-        """Sample evenly over a run's slots, a shuffle's draws and, unless given, the start."""
+        """Sample evenly over the counted slots, a shuffle's draws and, unless given, the start."""
         starts, draws = np.arange(PLAYED_SAMPLES) * _EVEN_STRIDES[:, None] % 1
         if start_share is not None:
             starts[:] = start_share
-        outcomes = self.played(starts, spread_slots(self.timing.slots), draws)
+        slots = spread_slots(self.timing.warmup_slots, self.timing.slots)
+        outcomes = self.played(starts, slots, draws)
         return self._distribution_of(outcomes, offset_db, "as played", start_share is not None)
 
     def _distribution_of(
@@ -183,7 +185,7 @@ class ByRows(Replay):
 
     def outcomes(self) -> Outcomes | None:
         # Channels of nearly one length drift apart only slowly, and stay correlated meanwhile.
-        if math.lcm(*self.lengths) > max(self.timing.slots, *self.lengths):
+        if math.lcm(*self.lengths) > max(self.counted_slots, *self.lengths):
             return None
         return self._all_turns()
 
