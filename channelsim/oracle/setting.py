@@ -99,7 +99,7 @@ def _oracle(setting: Setting, price_arrays: bytes, send_cost: float, gains: _Gai
         cached_fit = _lasting_fit if (setting if exposed else group).is_lasting else _recent_fit
         statistics = cached_fit(group, its_gains, exposed if (group, its_gains) in hit else ())
         fitted.update(zip(_channels(group), statistics, strict=True))
-    costs, airtime, switch, hop = np.frombuffer(price_arrays).reshape(4, -1).copy()
+    costs, airtime, switch, hop = np.frombuffer(price_arrays).reshape(4, -1)
     prices = Prices(costs, airtime, switch, hop, send_cost)
     return Oracle([fitted[channel] for channel in sorted(fitted)], prices, setting.measured)
 

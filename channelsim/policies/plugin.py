@@ -21,7 +21,7 @@ Method = Callable[..., Any]
 
 class _State(NamedTuple):
     instance: Any
-    view: Any  # For a plain class, the radio as an object that can be changed.
+    mutable_radio: Any  # What a plain class is shown; None for a compiled one.
 
 
 class PluginPolicy(UninformedPolicy, PluginSection):
@@ -109,7 +109,7 @@ def _updated_view(view: Any, radio: Radio, turn: Turn, at_hand: bool) -> Any:
 def _decide_and_observe(show: Method, user_decide: Method, user_observe: Method) -> Steps:
     @step
     def decide(state: _State, radio: Radio, turn: Turn) -> Any:
-        instance, shown = state.instance, show(state.view, radio, turn, False)
+        instance, shown = state.instance, show(state.mutable_radio, radio, turn, False)
         if turn.probes:
             user_observe(instance, shown, turn.slot, turn.probed, turn.reading, True)
         return user_decide(instance, shown, turn.slot)
@@ -117,7 +117,7 @@ def _decide_and_observe(show: Method, user_decide: Method, user_observe: Method)
     @step
     def observe(state: _State, radio: Radio, turn: Turn) -> None:
         if turn.used != NO_CHANNEL:
-            shown = show(state.view, radio, turn, False)
+            shown = show(state.mutable_radio, radio, turn, False)
             user_observe(state.instance, shown, turn.slot, turn.used, turn.feedback, False)
 
     return Steps(decide, observe)
@@ -128,7 +128,7 @@ def _choose_keep_learn(
 ) -> Steps:
     @step
     def decide(state: _State, radio: Radio, turn: Turn) -> Any:
-        instance, shown = state.instance, show(state.view, radio, turn, turn.probes > 0)
+        instance, shown = state.instance, show(state.mutable_radio, radio, turn, turn.probes > 0)
         if not turn.probes:
             return choose(instance, shown, turn.slot)
         learn(instance, shown, turn.probed, turn.reading)
@@ -144,7 +144,12 @@ def _choose_keep_learn(
     @step
     def learn_send(state: _State, radio: Radio, turn: Turn) -> None:
         if sent_unprobed(turn):
-            learn(state.instance, show(state.view, radio, turn, False), turn.used, turn.feedback)
+            learn(
+                state.instance,
+                show(state.mutable_radio, radio, turn, False),
+                turn.used,
+                turn.feedback,
+            )
 
     return Steps(decide, learn_send)
 

@@ -3,10 +3,9 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from functools import cached_property
 from itertools import count
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationInfo, model_validator
@@ -17,13 +16,14 @@ from channelsim.core.errors import within
 from channelsim.core.section import Section, as_typed, scenario_folder
 from channelsim.oracle.outcomes import Interference
 from channelsim.oracle.setting import Placed, Setting
-from channelsim.radio.base import NO_CHANNEL, Radio, level_lookup, rate_grid
+from channelsim.radio.base import Radio
 from channelsim.radio.links import Link
 from channelsim.radio.rewards import Prices
 from channelsim.radio.standards import Wifi6
 from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry, with_own_keys
 from channelsim.scenario.overrides import Draft, get, spelling
 from channelsim.scenario.prices import ENERGY, price_kind, priced_entry
+from channelsim.scenario.radio import new_prices, new_radio, price_fields
 from channelsim.scenario.sections import Energy, Event, Interferer, Network, Probe, Run, Traffic
 
 
@@ -140,28 +140,9 @@ class Scenario(Section):
     def placed_by_channel(self) -> list[Placed]:
         return [placed for placed in self.placed for _ in placed.channels]
 
-    def _probe_prices(self, probe: Probe) -> tuple[float, float, float, float]:
-        """A probe's cost in Mbit/s, and the shares of a slot of it, of a retuning and of a hop."""
-        slot_us, energy = self.run.slot_us, self.energy or Energy()
-        cost = probe.cost + energy.bits_per_uj * energy.probe_uj / slot_us
-        switch_share = probe.switch_us / slot_us
-        return (
-            cost,
-            probe.airtime_us / slot_us,
-            switch_share,
-            switch_share * probe.switch_between_slots,
-        )
-
     @cached_property
     def prices(self) -> Prices:
-        by_entry, sizes = (
-            list(map(self._probe_prices, self.probes)),
-            [e.size for e in self.channels],
-        )
-        costs, airtime, switch, hop = np.transpose(by_entry).repeat(sizes, axis=1).copy()
-        energy = self.energy or Energy()
-        send_cost = energy.bits_per_uj * energy.send_uj / self.run.slot_us
-        return Prices(costs, airtime, switch, hop, send_cost)
+        return new_prices(self)
 
     @property
     def has_oracle(self) -> bool:
@@ -198,57 +179,16 @@ class Scenario(Section):
         rates += [0.0] if self.network.transmitters > 1 else []  # What a collision gives.
         return np.unique(rates)
 
+    def radio(self, rng: np.random.Generator) -> Radio:
+        """What its policies know. Each run gets its own levels, which a plug-in might change."""
+        fields = price_fields(self)
+        for name in "levels", "has_level", "level_lookup":
+            fields[name] = getattr(self._radio, name).copy()
+        return self._radio._replace(**fields, rng=rng)
+
     @cached_property
     def _radio(self) -> Radio:
-        rates, continuous = self.possible_rates, any(link.continuous for link in self.links)
-        levels = rates
-        if continuous:
-            stepped = [link.levels for link in self.links if not link.continuous]
-            levels = np.unique(np.concatenate([rate_grid(rates[-1]), *stepped]))
-        has_level = np.ones((len(self.channel_names), len(levels)), bool)
-        for entry, rows, link, *_ in self.placed:
-            if not entry.gives_rates:
-                top, is_step = link.levels[-1], np.isin(levels, link.levels)
-                has_level[rows] = levels <= top if link.continuous else is_step
-        imperfect = any(probe.noise_db or probe.age_us for probe in self.probes)
-        lookup, lookup_scale = level_lookup(levels)
-        return Radio(
-            tuned=NO_CHANNEL,
-            **self.radio_prices(),
-            channels=len(self.channel_names),
-            transmitters=self.network.transmitters,
-            max_probes=self.probe.max_per_slot,
-            measured=self.link.measured,
-            acks_only=self.link.adaptation == "ack",
-            exact_readings=not (imperfect or any(link.waterfall for link in self.links)),
-            continuous=continuous,
-            min_rate=float(rates[0]),
-            max_rate=float(rates[-1]),
-            levels=levels,
-            has_level=has_level,
-            level_lookup=lookup,
-            lookup_scale=lookup_scale,
-            rng=cast(Any, None),
-        )
-
-    def radio_prices(self) -> dict[str, Any]:
-        """The fields of its `Radio` that follow from the prices."""
-        cost, airtime_share, switch_share, _ = self._probe_prices(self.probe)
-        of_all = {*map(self._probe_prices, self.probes)}
-        return deepcopy(self.prices)._asdict() | {
-            "cost": cost,
-            "keep_share": 1.0 - airtime_share,
-            "backup_share": max(0.0, 1.0 - airtime_share - switch_share),
-            "airtime_share": airtime_share,
-            "switch_share": switch_share,
-            "pays_hops": bool(self.prices.hop_shares.any()),
-            "has_one_price": of_all == {(cost, airtime_share, switch_share, 0.0)},
-        }
-
-    def radio(self, rng: np.random.Generator) -> Radio:
-        """What its policies know. Each run gets its own arrays, which a plug-in might change."""
-        fields: list[Any] = [a.copy() if isinstance(a, np.ndarray) else a for a in self._radio]
-        return Radio(*fields)._replace(rng=rng)
+        return new_radio(self)
 
     @cached_property
     def _channels_key(self) -> str:

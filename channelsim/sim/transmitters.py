@@ -14,6 +14,7 @@ from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.rate_selection import new_rate_selector
+from channelsim.scenario.radio import price_fields
 from channelsim.sim import delays
 from channelsim.sim.accounts import Burst, count_decisions, count_regret, new_accounts
 from channelsim.sim.benchmark import Benchmark
@@ -78,7 +79,7 @@ class Transmitters:
         world, channels, benchmark = self.world, self.world.propagation, self.benchmark
         if self._priced is not benchmark.priced:  # A user's process has changed the cost.
             self._priced = benchmark.priced
-            self.radio = self.radio._replace(**self._priced.radio_prices())
+            self.radio = self.radio._replace(**price_fields(self._priced))
         if world.slots_played == self.scenario.run.warmup_slots > 0:
             self._forget_warmup()
         if self._features.queued and start == 0:

@@ -6,8 +6,8 @@ from tools import discrete, play, scenario
 
 import channelsim
 from channelsim.radio import rewards
-from channelsim.radio.rate_selection import best_rate_to_name
 from channelsim.radio.base import NO_CHANNEL
+from channelsim.radio.rate_selection import best_rate_to_name
 from channelsim.radio.turn import Turn, end_turn, keep_or_fall_back
 
 PROBE = {"cost": 2, "airtime_us": 250, "switch_us": 125, "max_per_slot": 3}

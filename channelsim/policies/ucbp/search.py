@@ -83,7 +83,8 @@ def best_pair(
     pair: Any = np.intp(search.shortlist[best, 0]), np.intp(search.shortlist[best, 1])
     i, j = pair
     if radio.pays_hops:
-        indices = _row(search, estimates, radio, tuned, tuned)
+        indices = search.scratch
+        _write_row(indices, estimates, radio, scale, tuned, tuned)
         for backup in range(len(indices)):
             if indices[backup] > highest:
                 i, j, highest = tuned, backup, indices[backup]
@@ -111,13 +112,13 @@ def _index(estimates: Estimates, radio: Radio, scale: float, i: int, j: int) -> 
 
 
 @step
-def _row(search: Search, estimates: Estimates, radio: Radio, tuned: int, i: int) -> Floats:
+def _write_row(
+    indices: Floats, estimates: Estimates, radio: Radio, scale: float, tuned: int, i: int
+) -> None:
     """The indices of all actions on i, in a loop that runs on vector instructions."""
-    indices, scale = search.scratch, search.status.scale
     for j in range(len(indices)):
         indices[j] = probe_index(estimates, radio, scale, tuned, i, j)
     indices[i] = send_index(estimates, radio, scale, tuned, i)
-    return indices
 
 
 @step
@@ -142,7 +143,7 @@ def _scan(search: Search, estimates: Estimates, radio: Radio) -> tuple[int, floa
 @step
 def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float) -> None:
     """List the actions near `highest`, with a margin at which scans cost as much as rebuilds."""
-    status, shortlist, listed, headroom, _ = search
+    status, shortlist, listed, headroom, indices = search
     status.margin *= 0.8 if status.scanned > status.budget / 4 else 1.25
     status.margin = min(max(status.margin, 1e-12 * radio.max_rate), radio.max_rate)
     status.ceiling = highest - _DEPTH * status.margin
@@ -154,7 +155,8 @@ def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float)
     for i in range(channels):
         headroom[_PROBED, i] = headroom[_BACKUP, i] = status.margin
         status.top_uncertainty = max(status.top_uncertainty, estimates.arms.uncertainty[i])
-        indices, found = _row(search, estimates, radio, ELSEWHERE, i), 0
+        _write_row(indices, estimates, radio, status.scale, ELSEWHERE, i)
+        found = 0
         for j in range(channels):  # Free of branches, so that it runs on vector instructions.
             found += indices[j] >= threshold
         for j in range(channels if found else 0):

@@ -1,0 +1,85 @@
+"""The prices and the `Radio` that follow from a scenario's keys."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from channelsim.radio.base import NO_CHANNEL, Radio, level_lookup, rate_grid
+from channelsim.radio.rewards import Prices
+from channelsim.scenario.sections import Probe
+
+if TYPE_CHECKING:
+    from channelsim.scenario.schema import Scenario
+
+
+def _energy_cost(scenario: "Scenario", key: str) -> float:
+    """What the energy `probe_uj` or `send_uj` takes from a slot's reward, in Mbit/s."""
+    energy = scenario.energy
+    return energy.bits_per_uj * getattr(energy, key) / scenario.run.slot_us if energy else 0.0
+
+
+def _of_probe(scenario: "Scenario", probe: Probe) -> tuple[float, float, float, float]:
+    """One channel's cost, and its shares of a slot for a probe, a retuning and a hop."""
+    cost, slot_us = probe.cost + _energy_cost(scenario, "probe_uj"), scenario.run.slot_us
+    switch_share = probe.switch_us / slot_us
+    return cost, probe.airtime_us / slot_us, switch_share, switch_share * probe.switch_between_slots
+
+
+def new_prices(scenario: "Scenario") -> Prices:
+    by_entry = np.transpose([_of_probe(scenario, probe) for probe in scenario.probes])
+    costs, airtime, switch, hop = by_entry.repeat(
+        [e.size for e in scenario.channels], axis=1
+    ).copy()
+    return Prices(costs, airtime, switch, hop, _energy_cost(scenario, "send_uj"))
+
+
+def price_fields(scenario: "Scenario") -> dict[str, Any]:
+    """The fields of a `Radio` that follow from the prices. No plug-in can change the arrays."""
+    prices = scenario.prices
+    for array in prices[:-1]:
+        array.flags.writeable = False
+    cost, airtime_share, switch_share, _ = _of_probe(scenario, scenario.probe)
+    of_entries = {_of_probe(scenario, probe) for probe in scenario.probes}
+    return prices._asdict() | {
+        "cost": cost,
+        "keep_share": 1.0 - airtime_share,
+        "backup_share": max(0.0, 1.0 - airtime_share - switch_share),
+        "airtime_share": airtime_share,
+        "switch_share": switch_share,
+        "pays_hops": bool(prices.hop_shares.any()),
+        "has_one_price": of_entries == {(cost, airtime_share, switch_share, 0.0)},
+    }
+
+
+def new_radio(scenario: "Scenario") -> Radio:
+    """What the scenario's policies know, but with no generator yet."""
+    rates, links = scenario.possible_rates, scenario.links
+    levels, continuous = rates, any(link.continuous for link in links)
+    if continuous:
+        stepped = [link.levels for link in links if not link.continuous]
+        levels = np.unique(np.concatenate([rate_grid(rates[-1]), *stepped]))
+    has_level = np.ones((len(scenario.channel_names), len(levels)), bool)
+    for entry, rows, link, *_ in scenario.placed:
+        if not entry.gives_rates:
+            is_below_top = levels <= link.levels[-1]
+            has_level[rows] = is_below_top if link.continuous else np.isin(levels, link.levels)
+    is_imperfect = any(probe.noise_db or probe.age_us for probe in scenario.probes)
+    lookup, lookup_scale = level_lookup(levels)
+    return Radio(
+        tuned=NO_CHANNEL,
+        **price_fields(scenario),
+        channels=len(scenario.channel_names),
+        transmitters=scenario.network.transmitters,
+        max_probes=scenario.probe.max_per_slot,
+        measured=scenario.link.measured,
+        acks_only=scenario.link.adaptation == "ack",
+        exact_readings=not (is_imperfect or any(link.waterfall for link in links)),
+        continuous=continuous,
+        min_rate=float(rates[0]),
+        max_rate=float(rates[-1]),
+        levels=levels,
+        has_level=has_level,
+        level_lookup=lookup,
+        lookup_scale=lookup_scale,
+        rng=cast(Any, None),
+    )
