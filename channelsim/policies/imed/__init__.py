@@ -14,15 +14,17 @@ from channelsim.core.jit import rare_step, step
 from channelsim.policies.base import Learner, Steps
 from channelsim.policies.imed import histograms
 from channelsim.policies.imed.histograms import BLIND, FIRST_BIN, READINGS, Histograms
+from channelsim.policies.imed.hops import HOP_AND_PROBE, HOP_AND_SEND
 from channelsim.policies.imed.index import due_time
-from channelsim.policies.imed.leader import Leader, best_probe, elect
+from channelsim.policies.imed.leader import Leader, best_probe, elect, probe_with, times_played
 from channelsim.policies.imed.rivals import BACKUP, PROBED, Rival, assess, still_stands
 from channelsim.policies.ucb import opening_order
 from channelsim.radio import rewards
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.turn import NO_RATE, Action, Turn, kept, price_at_hand, probe, send
+from channelsim.radio.turn import NO_RATE, Action, Turn, kept, price_at_hand, probe, send_or_idle
 
-_GROWTH_BITS = 4  # A row is summarised again when it has grown by one part in 2 to this power.
+_GROWTH_BITS, _GROWTH_BITS_WITH_HOPS = 4, 2
+"""A row is summarised again when it has grown by one part in 2 to this power."""
 _BINS, _BINS_AMONG_OTHERS = 128, 16
 _EVERY_CHANNEL = -2
 _UNTIL_OUTGROWN = 2**62
@@ -31,9 +33,11 @@ _UNTIL_OUTGROWN = 2**62
 class _Plan(Record):
     """The action in force, and for how long."""
 
-    channel: int = 0
+    channel: int = 0  # `NO_CHANNEL` to idle.
     backup: int = 0
-    fallback: float = 0.0
+    backup_worth: float = 0.0  # What the keep rule adds to the backup's g m.
+    way_back: int = HOP_AND_PROBE  # What to do when tuned to the backup.
+    growth_bits: int = _GROWTH_BITS
     slots_left: int = 0
     cost: float = 0.0  # A probe's, when the plan was made.
     outgrown: int = _EVERY_CHANNEL  # The channel whose histogram has outgrown its summary.
@@ -64,15 +68,22 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     if plan.slots_left == 0:
         if plan.outgrown != NO_CHANNEL:
             _review(state, radio)
-        _make_plan(state, radio)
+        if _make_plan(state, radio):
+            return probe(plan.channel, plan.backup)
     plan.slots_left -= 1
     if plan.probes:
-        return probe(plan.channel, plan.backup)
-    return send(plan.channel, state.seen.rows[plan.channel, BLIND].named_rate)
+        if plan.way_back == HOP_AND_PROBE or turn.tuned != plan.backup:
+            return probe(plan.channel, plan.backup)
+        if plan.way_back != HOP_AND_SEND:
+            return probe(plan.backup, plan.channel)
+    return send_or_idle(plan.channel, state.seen.rows[plan.channel, BLIND].named_rate)
 
 
 @step
 def _observe(state: _State, radio: Radio, turn: Turn) -> None:
+    if turn.used == NO_CHANNEL:
+        state.leader.idled += turn.probes == 0
+        return
     row = state.plan.reading_row if kept(turn) else BLIND
     if row != BLIND or not kept(turn):  # A trusted reading has been counted as the rate.
         _count(state, radio, turn.used, row, turn.feedback)
@@ -87,7 +98,7 @@ def _count(state: _State, radio: Radio, channel: int, row: int, rate: float) -> 
     else:
         histograms.add_rate(seen, radio, channel, row, rate)
     summary = seen.rows[channel, row]
-    if summary.observed - summary.summarised > summary.summarised >> _GROWTH_BITS:
+    if summary.observed - summary.summarised > summary.summarised >> plan.growth_bits:
         if row >= FIRST_BIN:
             histograms.summarise(seen, radio, channel, row)
         else:
@@ -103,28 +114,30 @@ def _send_after_reading(state: _State, radio: Radio, turn: Turn) -> Action:
         given = seen.rows[turn.probed, plan.reading_row]
         throughput = given.throughput
         named_rate = turn.reading if radio.exact_readings else given.named_rate
-    price = price_at_hand(radio, turn)
-    stays = rewards.keeps(price, throughput, plan.fallback) | (turn.backup == NO_CHANNEL)
-    if seen.probe_row != BLIND and not stays:
+    price, backup = price_at_hand(radio, turn), seen.rows[turn.backup, BLIND]
+    worth = plan.backup_worth if turn.probed == plan.channel else -plan.backup_worth
+    fallback = rewards.if_backup(price, backup.throughput) + worth
+    channel = rewards.best_channel(price, turn.probed, turn.backup, throughput, fallback)
+    if seen.probe_row != BLIND and channel != turn.probed:
         readings = seen.counts[turn.probed, READINGS, plan.reading_row - FIRST_BIN]
         if readings > state.retest_at[turn.probed, plan.reading_row]:
-            stays = _is_bin_due(
-                state, radio, readings, rewards.keep_threshold(price, plan.fallback)
-            )
-    if stays:
-        return send(turn.probed, named_rate if radio.measured else NO_RATE)
-    return send(turn.backup, seen.rows[turn.backup, BLIND].named_rate)
+            target = rewards.keep_threshold(price, rewards.or_idle(price, fallback))
+            if _is_bin_due(state, radio, turn.probed, readings, target):
+                channel = turn.probed
+    if channel == turn.probed:
+        return send_or_idle(channel, named_rate if histograms.names_rates(radio) else NO_RATE)
+    return send_or_idle(channel, backup.named_rate)
 
 
 @rare_step
-def _is_bin_due(state: _State, radio: Radio, readings: float, target: float) -> bool:
+def _is_bin_due(state: _State, radio: Radio, channel: int, readings: float, target: float) -> bool:
     """Whether to try a send after the latest reading, though its bin falls short of `target`."""
-    seen, channel, row = state.seen, state.plan.channel, state.plan.reading_row
+    seen, row, named = state.seen, state.plan.reading_row, histograms.names_rates(radio)
     histograms.summarise(seen, radio, channel, row)
-    count = histograms.list_rates(state.scratch, 0, seen, radio, channel, row, radio.measured)
+    count = histograms.list_rates(state.scratch, 0, seen, radio, channel, row, named)
     atoms, observed = state.scratch[:count], seen.rows[channel, row].observed
-    top_seen = state.leader.top_seen
-    due = due_time(atoms, radio.measured, observed, 1, target, top_seen, radio.max_rate)
+    top = seen.channels[channel].max_rate
+    due = due_time(atoms, named, observed, 1, target, min(state.leader.top_seen, top), top)
     state.retest_at[channel, row] = min(due, 2 * readings)
     return readings > due
 
@@ -146,28 +159,34 @@ def _review(state: _State, radio: Radio) -> None:
 
 
 @rare_step
-def _make_plan(state: _State, radio: Radio) -> None:
-    """Observe the rival that is most overdue; with none, play the leader until one is due."""
+def _make_plan(state: _State, radio: Radio) -> bool:
+    """Observe the rival that is most overdue; with none, play the leader until one is due.
+
+    Say whether a rival is to be probed, which must begin at once: a way back may take long.
+    """
     seen, plan, leader = state.seen, state.plan, state.leader
     plan.outgrown, plan.slots_left = NO_CHANNEL, _UNTIL_OUTGROWN
     first, due = NO_CHANNEL, np.inf
     for channel in state.order:
         if state.rivals[channel].due < due:
             first, due = channel, state.rivals[channel].due
-    wait = due - seen.rows[leader.channel, leader.row].observed
+    wait = due - times_played(leader, seen)
+    role = state.rivals[first].role
     if wait >= 0:
         plan.probes, plan.channel = leader.probes, leader.channel
         plan.slots_left = int(min(wait + 1, _UNTIL_OUTGROWN))
-    elif state.rivals[first].role == BACKUP:
-        plan.probes, plan.channel, plan.backup = True, leader.prober, first
-        price = rewards.probe_price(radio, NO_CHANNEL, leader.prober, first)
-        plan.fallback = (
-            rewards.if_backup(price, leader.backup_target) + rewards.TIE * radio.max_rate
-        )
-        return
+    elif role == BACKUP:
+        _, price, _, back = probe_with(leader, seen, radio, leader.prober, first)
+        plan.probes, plan.channel, plan.backup, plan.way_back = True, leader.prober, first, back.way
+        sent = rewards.if_backup(price, seen.rows[first, BLIND].throughput)
+        plan.backup_worth = leader.fallback_target + rewards.TIE * radio.max_rate - sent
+        return False
     else:
-        plan.probes, plan.channel = state.rivals[first].role == PROBED, first
-    plan.backup, _, plan.fallback = best_probe(leader, seen, radio, plan.channel)
+        plan.probes, plan.channel = role == PROBED, first
+    if plan.probes:
+        plan.backup, _, _, back = best_probe(leader, seen, radio, plan.channel)
+        plan.way_back, plan.backup_worth = back.way, back.worth
+    return plan.probes and wait < 0
 
 
 class ImedProbe(Learner):
@@ -177,17 +196,20 @@ class ImedProbe(Learner):
     name: Literal["imed-probe"] = "imed-probe"
 
     def new_state(self, radio: Radio) -> _State:
-        may_probe = self.probing and (radio.channels > 1 or radio.measured)
-        bins = 0 if radio.exact_readings else _BINS
+        has_choice = radio.channels > 1 or radio.measured or radio.send_cost > 0
+        may_probe = self.probing and has_choice
+        # No reading says what the rate controller makes of a channel that has not been probed.
+        bins = 0 if radio.exact_readings and not radio.acks_only else _BINS
         if radio.transmitters > 1:  # No reading foresees a collision, so none is trusted.
             bins = _BINS_AMONG_OTHERS
+        are_sure = radio.exact_readings and radio.transmitters == 1
         seen = histograms.new_histograms(radio, bins if may_probe else 0)
         return _State(
             seen,
-            _Plan(),
+            _Plan(growth_bits=_GROWTH_BITS_WITH_HOPS if radio.pays_hops else _GROWTH_BITS),
             Leader(may_probe=may_probe),
             Rival.array(radio.channels),
             opening_order(radio, radio.channels),
-            np.zeros(seen.rows.shape),
+            np.full(seen.rows.shape, np.inf if are_sure else 0.0),
             np.zeros((seen.counts[0].size, 2)),
         )

@@ -15,7 +15,7 @@ from channelsim.core.jit import rare_step, step
 from channelsim.policies.imed.index import PROBABILITY, VALUE
 from channelsim.radio.base import Radio, level_of, reading_bin
 from channelsim.radio.rate_selection import best_rate_to_name
-from channelsim.radio.rewards import Price, after_probe, if_kept, keeps
+from channelsim.radio.rewards import TIE, Price, after_probe, if_kept, keeps
 from channelsim.radio.turn import NO_RATE, delivered_rate
 
 BLIND, READINGS, FIRST_BIN = 0, 1, 2
@@ -33,11 +33,18 @@ class Summary(Record):
     top_rate: float = 0.0
 
 
+class Channel(Record):
+    max_rate: float = 0.0  # Of its link.
+    needed_fallback: float = 0.0  # With which its probe would earn the leader's reward.
+    fallback_use: float = 0.0  # The share of those probes that would fall back.
+
+
 class Histograms(NamedTuple):
     counts: Floats  # (channel, row, level).
     totals: Floats
     """The sum of the rates counted; in `READINGS`, of the throughputs that they predict."""
     rows: Records[Summary]  # (channel, row).
+    channels: Records[Channel]
     probe_row: int  # The row that says what a probe finds.
 
 
@@ -46,7 +53,15 @@ def new_histograms(radio: Radio, most_bins: int) -> Histograms:
     levels = len(radio.levels)
     shape = radio.channels, FIRST_BIN + min(levels, most_bins) if most_bins else 1
     counts, totals = np.zeros((2, *shape, levels))
-    return Histograms(counts, totals, Summary.array(*shape), READINGS if most_bins else BLIND)
+    rows, channels = Summary.array(*shape), Channel.array(radio.channels)
+    channels["max_rate"][:] = (radio.has_level * radio.levels).max(axis=1)
+    return Histograms(counts, totals, rows, channels, READINGS if most_bins else BLIND)
+
+
+@step
+def names_rates(radio: Radio) -> bool:
+    """Whether the histograms choose rates. Acknowledgements show only what a send delivered."""
+    return radio.measured and not radio.acks_only
 
 
 @step
@@ -84,7 +99,7 @@ def summarise(seen: Histograms, radio: Radio, channel: int, row: int) -> None:
                 summary.stop, summary.top_rate = level + 1, total / count
             summary.first = level
             delivered += total
-    if radio.measured:
+    if names_rates(radio):
         named_rate, delivered = best_rate_to_name(seen.counts[channel], row, radio.levels)
         summary.named_rate = named_rate if delivered else NO_RATE
     summary.throughput, summary.summarised = delivered / summary.observed, summary.observed
@@ -118,6 +133,23 @@ def probe_reward(
 
 
 @rare_step
+def lower_fallback(
+    seen: Histograms, radio: Radio, price: Price, channel: int, fallback: float, reward: float
+) -> tuple[float, float]:
+    """Lower a fallback until the probe earns only `reward`. Return it, and how often it is used.
+
+    The probe's reward is convex in the fallback, so Newton's method comes down to it from above.
+    The use is 0 if the fallback was low enough already.
+    """
+    last_use = 0.0
+    while True:
+        earned, use = probe_reward(seen, price, channel, fallback)
+        if earned <= reward + TIE * radio.max_rate or use == 0:
+            return fallback, last_use
+        fallback, last_use = fallback - (earned - reward) / use, use
+
+
+@rare_step
 def list_rates(
     atoms: Floats, start: int, seen: Histograms, radio: Radio, channel: int, row: int, named: bool
 ) -> int:
@@ -144,13 +176,13 @@ def list_probe_outcomes(
         for atom in range(stop):
             atoms[atom, VALUE] = after_probe(price, atoms[atom, VALUE], fallback)
         return stop
-    readings, stop = seen.rows[channel, READINGS], 0
+    readings, stop, named = seen.rows[channel, READINGS], 0, names_rates(radio)
     for place in range(readings.first, readings.stop):
         start, given = stop, seen.rows[channel, FIRST_BIN + place]
-        stop = list_rates(atoms, start, seen, radio, channel, FIRST_BIN + place, radio.measured)
+        stop = list_rates(atoms, start, seen, radio, channel, FIRST_BIN + place, named)
         stays = keeps(price, given.throughput, fallback)
         for atom in range(start, stop):
-            rate = delivered_rate(radio.measured, atoms[atom, VALUE], max(given.named_rate, 0.0))
+            rate = delivered_rate(named, atoms[atom, VALUE], max(given.named_rate, 0.0))
             atoms[atom, VALUE] = if_kept(price, rate) if stays else fallback
             atoms[atom, PROBABILITY] *= seen.counts[channel, READINGS, place] / readings.observed
     return stop

@@ -1,24 +1,34 @@
-"""The leader: the action with the highest estimated reward, and what it takes to displace it."""
+"""The leader: the action with the highest estimated reward, and what it takes to displace it.
+
+Rewards here leave out the price e of a send, so that idling earns e.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from channelsim.core.arrays import Ints, Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.imed import histograms
+from channelsim.policies.imed import histograms, hops
 from channelsim.policies.imed.histograms import BLIND, Histograms
+from channelsim.policies.imed.hops import FREE, HOP_AND_PROBE, PROBE_BACKUP, WayBack
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.rewards import TIE, Price, if_backup, probe_price
+from channelsim.radio.rewards import TIE, Price, if_backup, or_idle, probe_price
+
+_MOST_ROUNDS = 30  # Policy iteration seldom takes six.
 
 
 class Leader(Record):
-    channel: int = 0
+    channel: int = 0  # `NO_CHANNEL` to idle.
+    partner: int = NO_CHANNEL  # Its backup, if that is probed in turn after a fallback.
     reward: float = 0.0
-    row: int = BLIND  # The row of its channel that it fills, and that has been `observed` so often.
-    observed: int = 0
+    row: int = BLIND  # The row that it fills of these two channels.
+    observed: int = 0  # `times_played`, at the election.
+    idled: int = 0
     best: int = 0  # The best channel to send on; `second` is the next.
     second: int = 0
-    backup_target: float = 0.0
-    """A channel with a higher throughput would win as the backup of a probe of `prober`."""
+    fallback_target: float = 0.0
+    """A channel that gave a higher fallback would win as the backup of a probe of `prober`."""
     prober: int = 0
     backup_use: float = 0.0  # The share of those probes that would fall back.
     top_seen: float = 0.0
@@ -26,22 +36,70 @@ class Leader(Record):
     may_probe: bool = True
 
 
+class Probe(NamedTuple):
+    """A probe of the channel that the radio is tuned to."""
+
+    backup: int
+    price: Price
+    fallback: float  # g m_j + V_j - V_i, or e if it would rather idle.
+    back: WayBack
+
+
 @step
-def best_probe(
-    leader: Leader, seen: Histograms, radio: Radio, channel: int
-) -> tuple[int, Price, float]:
-    """For a probe of `channel`: the best backup j, the price, and the fallback g m_j."""
-    backup = leader.second if channel == leader.best else leader.best
-    price = probe_price(radio, NO_CHANNEL, channel, backup)
+def times_played(leader: Leader, seen: Histograms) -> int:
+    """The leader's count of observations, by which rivals fall due."""
+    if leader.channel == NO_CHANNEL:
+        return leader.idled
+    of_partner = seen.rows[leader.partner, leader.row].observed * (leader.partner != NO_CHANNEL)
+    return seen.rows[leader.channel, leader.row].observed + of_partner
+
+
+@step
+def probe_with(leader: Leader, seen: Histograms, radio: Radio, channel: int, backup: int) -> Probe:
+    price, back = probe_price(radio, channel, channel, backup), FREE
     if backup == NO_CHANNEL:
-        return backup, price, 0.0
-    return backup, price, if_backup(price, seen.rows[backup, BLIND].throughput)
+        return Probe(backup, price, price.send_cost, WayBack(HOP_AND_PROBE, -np.inf, 0.0))
+    if radio.pays_hops:
+        back = hops.best_way_back(seen, radio, leader.reward, channel, backup)
+    fallback = if_backup(price, seen.rows[backup, BLIND].throughput) + back.worth
+    return Probe(backup, price, or_idle(price, fallback), back)
+
+
+@rare_step
+def best_probe(leader: Leader, seen: Histograms, radio: Radio, channel: int) -> Probe:
+    """The probe of `channel` with the highest fallback."""
+    backup = leader.second if channel == leader.best else leader.best
+    if not leader.may_probe:
+        backup = NO_CHANNEL
+    elif not radio.has_one_price:
+        backup = _best_backup(leader, seen, radio, channel)
+    return probe_with(leader, seen, radio, channel, backup)
+
+
+@rare_step
+def _best_backup(leader: Leader, seen: Histograms, radio: Radio, channel: int) -> int:
+    """The one with the highest g m_j, unless another gains more by being probed in turn."""
+    to_send = to_probe = NO_CHANNEL
+    most_sent = most_probed = -np.inf
+    for backup in range(radio.channels):
+        if backup != channel:
+            price = probe_price(radio, channel, channel, backup)
+            sent = if_backup(price, seen.rows[backup, BLIND].throughput)
+            if sent > most_sent:
+                to_send, most_sent = backup, sent
+            probed = sent + hops.worth_of_probing(seen, radio, channel, backup)
+            if radio.pays_hops and probed > most_probed:
+                to_probe, most_probed = backup, probed
+    if to_probe in (NO_CHANNEL, to_send):
+        return to_send
+    worth = hops.best_way_back(seen, radio, leader.reward, channel, to_send).worth
+    return to_probe if most_probed > most_sent + worth else to_send
 
 
 @rare_step
 def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
     """Find the best action. A tie goes to sending, and then to the first channel in `order`."""
-    leader.best = leader.second = NO_CHANNEL
+    leader.best = leader.second = leader.partner = leader.prober = NO_CHANNEL
     leader.reward = second_reward = -np.inf
     for channel in order:
         histograms.summarise_channel(seen, radio, channel)
@@ -52,31 +110,60 @@ def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
             leader.best, leader.reward = channel, blind.throughput
         elif blind.throughput > second_reward:
             leader.second, second_reward = channel, blind.throughput
-    leader.channel, leader.probes, leader.row = leader.best, False, BLIND
-    leader.prober, leader.backup_target, leader.backup_use = NO_CHANNEL, leader.reward, 0.0
+    leader.channel, leader.probes, leader.row, leader.backup_use = leader.best, False, BLIND, 0.0
+    if leader.reward < radio.send_cost:
+        leader.channel, leader.reward = NO_CHANNEL, radio.send_cost
     if leader.may_probe:
-        for channel in order:
-            _, price, fallback = best_probe(leader, seen, radio, channel)
-            reward, use = histograms.probe_reward(seen, price, channel, fallback)
-            if reward > leader.reward + TIE * radio.max_rate:
-                leader.channel, leader.probes, leader.row = channel, True, seen.probe_row
-                leader.reward, leader.prober, leader.backup_use = reward, channel, use
-        _lower_backup_target(leader, seen, radio)
-    leader.observed = seen.rows[leader.channel, leader.row].observed
+        # With paid hops, fallbacks depend on the leader's reward, so this is policy iteration. Its
+        # first round takes no backups, so that no later one meets a way back that never ends.
+        _challenge(leader, seen, radio, order, not radio.pays_hops)
+        for _ in range(_MOST_ROUNDS * radio.pays_hops):
+            for channel in order:
+                hops.set_needed_fallback(seen, radio, leader.reward, channel)
+            if not _challenge(leader, seen, radio, order, True):
+                break
+        _set_fallback_target(leader, seen, radio)
+    leader.observed = times_played(leader, seen)
+
+
+@rare_step
+def _challenge(leader: Leader, seen: Histograms, radio: Radio, order: Ints, backups: bool) -> bool:
+    """Make the best probe the leader if it earns more a slot, and say whether it does."""
+    before = most = leader.reward
+    for channel in order:
+        if backups:
+            probe = best_probe(leader, seen, radio, channel)
+        else:
+            probe = probe_with(leader, seen, radio, channel, NO_CHANNEL)
+        reward, use = histograms.probe_reward(seen, probe.price, channel, probe.fallback)
+        # The fallback has credited the slots of the way back with all that they earn above ν.
+        away = use * probe.back.slots * (probe.fallback > radio.send_cost)
+        reward = (reward + away * before) / (1 + away)
+        if reward > most + TIE * radio.max_rate:
+            leader.channel, leader.probes, leader.row, most = channel, True, seen.probe_row, reward
+    leader.reward = most
+    return most > before
 
 
 @step
-def _lower_backup_target(leader: Leader, seen: Histograms, radio: Radio) -> None:
-    """Lower it to where a probe of the best channel would draw level with the leader.
+def _set_fallback_target(leader: Leader, seen: Histograms, radio: Radio) -> None:
+    """The fallback with which a probe of the best channel would draw level with the leader.
 
-    That probe's reward is convex in the fallback, so Newton's method comes down to it from above.
+    If no backup that is worse to send on can give that, it is the leader's own fallback.
     """
-    price = probe_price(radio, NO_CHANNEL, leader.best, leader.second)
-    fallback = if_backup(price, seen.rows[leader.best, BLIND].throughput)
-    while True:
-        reward, use = histograms.probe_reward(seen, price, leader.best, fallback)
-        if reward <= leader.reward + TIE * radio.max_rate or use == 0:
-            return
-        fallback -= (reward - leader.reward) / use
-        leader.prober, leader.backup_use = leader.best, use
-        leader.backup_target = fallback / price.backup_share
+    if leader.probes:
+        probe = best_probe(leader, seen, radio, leader.channel)
+        use = histograms.probe_reward(seen, probe.price, leader.channel, probe.fallback)[1]
+        leader.prober, leader.fallback_target = leader.channel, probe.fallback
+        leader.backup_use = use
+        if probe.back.way == PROBE_BACKUP and use > 0 and probe.fallback > radio.send_cost:
+            leader.partner = probe.backup
+    best, nearest = leader.best, leader.second
+    for backup in range(radio.channels):
+        if backup != best and radio.switch_shares[backup] < radio.switch_shares[nearest]:
+            nearest = backup
+    price = probe_price(radio, best, best, nearest)
+    highest = if_backup(price, seen.rows[best, BLIND].throughput)
+    fallback, use = histograms.lower_fallback(seen, radio, price, best, highest, leader.reward)
+    if use > 0:
+        leader.prober, leader.fallback_target, leader.backup_use = best, fallback, use

@@ -4,12 +4,12 @@ import numpy as np
 
 from channelsim.core.arrays import Floats, Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.imed import histograms
+from channelsim.policies.imed import histograms, hops
 from channelsim.policies.imed.histograms import BLIND, Histograms
 from channelsim.policies.imed.index import due_time
-from channelsim.policies.imed.leader import Leader, best_probe
-from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.rewards import TIE, if_backup, if_kept, probe_price
+from channelsim.policies.imed.leader import Leader, best_probe, probe_with
+from channelsim.radio.base import Radio
+from channelsim.radio.rewards import TIE, if_backup, if_kept
 
 SENT_ON, BACKUP, PROBED = range(3)
 """A channel's roles in an action: the ways in which it can win, and be observed."""
@@ -44,10 +44,10 @@ def still_stands(
     rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio
 ) -> bool:
     """Whether so little has changed that the rival need not be assessed again."""
-    _, price, fallback = best_probe(leader, seen, radio, channel)
+    _, price, fallback, _ = best_probe(leader, seen, radio, channel)
     drift = max(
         abs(leader.reward - rival.leader_reward),
-        abs(leader.backup_target - rival.backup_target),
+        abs(_as_backup(leader, seen, radio, channel)[0] - rival.backup_target),
         abs(fallback - rival.fallback),
         abs(price.cost - rival.cost),
     )
@@ -61,12 +61,29 @@ def _observed(seen: Histograms, channel: int) -> int:
 
 
 @rare_step
+def _as_backup(leader: Leader, seen: Histograms, radio: Radio, channel: int) -> tuple[float, float]:
+    """The throughput at which it would win as a backup, and by how much its fallback falls short.
+
+    If it is no candidate, they are the best channel's throughput and infinity.
+    """
+    if leader.backup_use > 0 and channel != leader.prober and channel != leader.partner:
+        _, price, _, back = probe_with(leader, seen, radio, leader.prober, channel)
+        target = leader.fallback_target - back.worth
+        gap = target - if_backup(price, seen.rows[channel, BLIND].throughput)
+        if price.backup_share > 0 and (channel != leader.best or gap > TIE * radio.max_rate):
+            return target / price.backup_share, gap
+    return seen.rows[leader.best, BLIND].throughput, np.inf
+
+
+@rare_step
 def assess(
     rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio, scratch: Floats
 ) -> bool:
     """Set when the rival is due and in which role, and say whether it has overtaken the leader."""
     blind, trusts_readings = seen.rows[channel, BLIND], seen.probe_row == BLIND
-    _, price, fallback = best_probe(leader, seen, radio, channel)
+    if radio.pays_hops & leader.may_probe:
+        hops.set_needed_fallback(seen, radio, leader.reward, channel)
+    _, price, fallback, _ = best_probe(leader, seen, radio, channel)
     if blind.observed == 0:
         guess = _UNTRIED_SHARE * seen.rows[leader.best, BLIND].throughput
         probes = leader.may_probe & trusts_readings & (fallback - price.cost > guess)
@@ -74,12 +91,10 @@ def assess(
         return False
 
     # The gap in a role is also what an observation in that role loses.
-    send_gap, backup_gap, probe_gap = leader.reward - blind.throughput, np.inf, np.inf
-    to_backup_target = leader.backup_target - blind.throughput
-    if (leader.backup_use > 0) & (channel != leader.prober) & (channel != leader.best):
-        backup_gap = max(
-            if_backup(probe_price(radio, NO_CHANNEL, leader.prober, channel), to_backup_target), 0.0
-        )
+    send_gap, probe_gap = leader.reward - blind.throughput, np.inf
+    backup_target, backup_gap = _as_backup(leader, seen, radio, channel)
+    to_backup_target = backup_target - blind.throughput if backup_gap else 0.0
+    backup_gap = max(backup_gap, 0.0)
     if leader.may_probe:
         probe_gap = leader.reward - histograms.probe_reward(seen, price, channel, fallback)[0]
     loss, cheapest = send_gap, SENT_ON
@@ -90,20 +105,22 @@ def assess(
         loss, cheapest = backup_gap, BACKUP
 
     rival.due, tie = np.inf, TIE * radio.max_rate
+    leads = (channel == leader.channel) | (channel == leader.partner)
     for role, gap in enumerate((send_gap, backup_gap, probe_gap)):
         row = seen.probe_row if role == PROBED else BLIND
         unavailable = not leader.may_probe if role == PROBED else gap == np.inf
-        if unavailable | ((channel == leader.channel) & (row == leader.row)):
+        if unavailable | (leads & (row == leader.row)):
             continue
-        top_seen, top = leader.top_seen, radio.max_rate
+        top = seen.channels[channel].max_rate
+        top_seen = min(leader.top_seen, top)
         if role == PROBED:
             count = histograms.list_probe_outcomes(scratch, seen, radio, price, channel, fallback)
             target, names_rate = leader.reward + price.cost, False
             top_seen, top = if_kept(price, top_seen), if_kept(price, top)
         else:
-            count = histograms.list_rates(scratch, 0, seen, radio, channel, BLIND, radio.measured)
-            target = leader.backup_target if role == BACKUP else leader.reward
-            names_rate = radio.measured
+            names_rate = histograms.names_rates(radio)
+            count = histograms.list_rates(scratch, 0, seen, radio, channel, BLIND, names_rate)
+            target = backup_target if role == BACKUP else leader.reward
         observed = seen.rows[channel, row].observed
         due = due_time(scratch[:count], names_rate, observed, radio.channels, target, top_seen, top)
         if row == BLIND and due < np.inf:
@@ -119,6 +136,6 @@ def assess(
     lead = min(probe_gap, to_backup_target)
     rival.slack, rival.expiry = _DRIFT * lead, 4 * leader.observed
     rival.observed, rival.prober, rival.fallback = _observed(seen, channel), leader.prober, fallback
-    rival.leader_reward, rival.backup_target = leader.reward, leader.backup_target
+    rival.leader_reward, rival.backup_target = leader.reward, backup_target
     rival.cost = price.cost
     return bool(lead < 0)
