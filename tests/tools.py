@@ -56,10 +56,15 @@ def run(tables, **options):
     return channelsim.run(tables, **{"workers": 1, "quiet": True} | options)
 
 
-def play(tables, replication=0, block_slots=0, burst_slots=0):
-    """The first policy's metrics, each transmitter's log, and the first one's fading."""
+def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
+    """The first policy's metrics, each transmitter's log, and the first one's fading.
+
+    `rates`, of shape (slots, channels), replace those of a run that fits in one block.
+    """
     loaded = channelsim.load_scenario(tables)
     world = World(loaded, replication, block_slots)
+    if rates is not None:
+        world.players.append(lambda *_, given=rates.T: np.copyto(world.propagation.rate[0], given))
     transmitters = Transmitters(world, Benchmark(loaded, world), loaded.policies[0])
     logs = [[] for _ in range(loaded.network.transmitters)]
     rates, readings = [], []

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Bools, Floats, Ints
-from channelsim.oracle.held_out import SPLITS, HeldOut, believed_best
+from channelsim.oracle.optimism import optimism
 from channelsim.oracle.rule import Rule
 from channelsim.oracle.statistics import ChannelStatistics
 from channelsim.radio.base import NO_CHANNEL
@@ -53,6 +53,7 @@ class Oracle:
     Tuned to s, it takes the action that gives ν* + V_s = max E[reward + V_s'], where s' is the
     channel that the slot ends on. That is the average-reward optimality equation, which Howard's
     policy iteration solves. Where hops are free every V is 0, and one action is always best.
+    It takes slots to be independent; where they are not, paid hops part its run's reward from ν*.
 
     Where the statistics rest on samples, the best send and the best probe are scored on samples
     that did not choose them. What they lose by that is charged to every send and every probe.
@@ -69,7 +70,8 @@ class Oracle:
         self.tuning_values = np.zeros(len(statistics))  # V, of which the highest is 0.
         self._options = self._solve()
         if any(channel.held_out for channel in statistics):
-            self._send_optimism, self._probe_optimism = self._optimism()
+            losses = optimism(statistics, prices, self.tuning_values)
+            self._send_optimism, self._probe_optimism = losses
             self._options = self._solve()
 
         send_cost, best = prices.send_cost, self._best_without_probes()
@@ -188,34 +190,6 @@ class Oracle:
         chances = np.bincount(ends, channel.cell_probability, len(self._channels))
         return np.asarray(chances / chances.sum())
 
-    def _optimism(self) -> tuple[float, float]:
-        """How much less the best send and the best probe earn on samples that did not choose them.
-
-        The probes are those of a first slot, and of a channel's peers only the best is a backup.
-        """
-        statistics, values = self.statistics, self.tuning_values
-        tables = [one.held_out or _as_it_is(one, index) for index, one in enumerate(statistics)]
-        blind = np.stack([table.blind_throughput for table in tables], axis=-1)
-        probes = np.empty((2, SPLITS, len(tables)))
-        for probed, (channel, table) in enumerate(zip(statistics, tables, strict=True)):
-            price, later = self._fallbacks(probed, probed)[0], values - values[probed]
-            peers = np.array([probed]) if channel.peers is None else channel.peers
-            unrelated = if_backup(price, blind) + later
-            unrelated[..., peers] = price.send_cost
-            peer, other = peers[table.peer], believed_best(unrelated)[..., None]
-            related = np.asarray(price.backup_share)[peer] * table.peer_throughput + later[peer]
-            fallback = np.where(related[0] > other[0], related, other)
-            stays = keeps(price, table.kept_throughput[0], fallback[0]) | (fallback[0] <= 0)
-            earned = np.where(stays, if_kept(price, table.kept_throughput), fallback)
-            total = (table.cell_probability * earned).sum(axis=-1)
-            probes[..., probed] = total - price.cost + values[probed]
-        sends = believed_best(blind)[1]
-        gains = believed_best(probes)[1] - sends
-        send = sends[0] if statistics[blind[0, 0].argmax()].replayed else sends[1:].mean()
-        # No more is promised than the rule that is played gains on the whole sample.
-        probe = send + min(gains[0], gains[1:].mean())
-        return float(self._blind.max() - send), float(probes[0, 0].max() - probe)
-
     @cached_property
     def rule(self) -> Rule:
         """Its decisions, as the tables that kernels read."""
@@ -268,17 +242,6 @@ class Oracle:
             fallbacks[:, probed] = -np.inf
             backups[1 : 1 + len(fallbacks)] = fallbacks.argmax(axis=1)
         return backups
-
-
-def _as_it_is(channel: ChannelStatistics, index: int) -> HeldOut:
-    """Exact statistics as a `HeldOut`, which is the same in every split."""
-    others = np.full((1, 1), -1.0)
-    if channel.peers is not None and channel.peer_throughput is not None:
-        others = np.where(channel.peers == index, -1, channel.peer_throughput)
-    blind = np.full((2, SPLITS), channel.blind_throughput)
-    parts = channel.cell_probability, channel.kept_throughput, others.max(axis=1)
-    probability, kept, peer = (np.broadcast_to(part, (2, SPLITS, len(part))) for part in parts)
-    return HeldOut(blind, probability, kept, peer, others.argmax(axis=1)[None])
 
 
 def expected_maximum(values: Floats, probabilities: Floats, floors: Floats) -> Floats:

@@ -61,7 +61,7 @@ def test_the_best_action_among_all_pairs():
         pairs = itertools.permutations(range(3), 2)
         return {(i, j): pmfs[i] @ np.maximum(f * WIFI_RATES, g * mu[j]) - cost for i, j in pairs}
 
-    probe = {"cost": cost, "airtime_us": 50, "switch_us": 20}
+    probe = {"cost": cost, "airtime_us": 50, "switch_us": 20, "switch_between_slots": False}
     found, expected = analyze(scenario(rayleigh(means), probe=probe)), rewards(f, g, cost)
     best = max(expected.values())
     assert [own["mean_rate"] for own in found["channels"]] == pytest.approx(mu)

@@ -9,7 +9,7 @@ from tools import WIFI_RATES, assert_mean, batch_means, play, rayleigh, scenario
 from channelsim import analyze, export
 
 MEANS_DB = np.array([13.0, 15, 16])
-PROBE = {"cost": 1, "airtime_us": 20, "switch_us": 10}
+PROBE = {"cost": 1, "airtime_us": 20, "switch_us": 10, "switch_between_slots": False}
 
 
 def brute_force(rates, readings, measured):

@@ -7,9 +7,7 @@ from scipy import stats
 from tools import discrete, play, rayleigh, scenario
 
 from channelsim import analyze, load_scenario
-from channelsim.oracle import theory
 from channelsim.oracle.best import Oracle
-from channelsim.radio.rewards import Price
 
 SHANNON = {"model": "shannon"}
 
@@ -62,10 +60,10 @@ def test_what_a_short_trace_does_say_of_other_channels_is_used(tmp_path):
 
 def test_the_gain_is_continuous_in_the_airtime(tmp_path):
     gains = np.random.default_rng(0).exponential(size=(300, 6))
-    statistics = (
-        load_scenario(trace(tmp_path, gains, link={})).setting().oracle(Price(0, 1, 1)).statistics
-    )
-    oracles = [Oracle(statistics, Price(3, 1, g), False) for g in np.linspace(0.5, 1, 1001)]
+    loaded = load_scenario(trace(tmp_path, gains, link={}), {"probe.cost": 3})
+    statistics, prices = loaded.setting().oracle(loaded.prices).statistics, loaded.prices
+    shares = np.linspace(0, 0.5, 1001)[:, None].repeat(6, axis=1)
+    oracles = [Oracle(statistics, prices._replace(switch_shares=s), False) for s in shares]
     gain = np.array([oracle.reward - oracle.no_probe_reward for oracle in oracles])
     assert gain.min() == 0 < gain.max()
     assert abs(np.diff(gain)).max() < 0.1
@@ -79,7 +77,7 @@ def test_the_gain_is_continuous_in_the_airtime(tmp_path):
     ],
 )
 def test_a_gain_from_rounding_is_no_advice_to_probe(channels):
-    oracle = load_scenario(scenario(*channels)).setting().oracle(Price(0, 1, 1))
-    assert not oracle.probes
-    assert oracle.reward == oracle.no_probe_reward
-    assert theory.break_even_cost(oracle) == theory.break_even_airtime(oracle) == 0
+    found = analyze(scenario(*channels))
+    assert not found["best_action"]["probe"]
+    assert found["oracle_reward"] == found["no_probe_reward"]
+    assert found["break_even_cost"] == found["break_even_airtime_us"] == 0

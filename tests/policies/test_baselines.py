@@ -35,7 +35,17 @@ def test_the_naive_policy_is_ucb_over_all_triples(link):
         keys, top = {"max_snr_db": 20}, 20 * np.log2(101)
         policy["thresholds"], thresholds = 3, [top / 3, 2 * top / 3, top]
     tables = scenario(rayleigh([8, 10, 12]), slots=3000, policy=policy, link={"model": link} | keys)
-    played = play(tables | {"probe": {"cost": 0.37, "airtime_us": 50, "switch_us": 20}})
+    played = play(
+        tables
+        | {
+            "probe": {
+                "cost": 0.37,
+                "airtime_us": 50,
+                "switch_us": 20,
+                "switch_between_slots": False,
+            }
+        }
+    )
     pairs = itertools.permutations(range(3), 2)
     arms = [(-1, j, np.inf) for j in range(3)] + [(i, j, d) for i, j in pairs for d in thresholds]
     # A log does not show which of two tied thresholds was played, so follow both.

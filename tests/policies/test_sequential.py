@@ -32,7 +32,12 @@ def share_of_optimum(seed):
     pmfs = rng.dirichlet(np.ones(4), rng.integers(3, 5))
     most, cost = rng.integers(1, 5), rng.choice([0, 0.05, 0.2, 0.5])
     airtime, switch = rng.choice([0, 0.03, 0.08]), rng.choice([0, 0.02])
-    probe = {"cost": cost, "airtime_us": 1e3 * airtime, "switch_us": 1e3 * switch}
+    probe = {
+        "cost": cost,
+        "airtime_us": 1e3 * airtime,
+        "switch_us": 1e3 * switch,
+        "switch_between_slots": False,
+    }
     channels = [discrete(VALUES, pmf) for pmf in pmfs]
     tables = scenario(*channels, slots=100_000, policy="sequential")
     played = play(tables | {"probe": probe | {"max_per_slot": most}})
@@ -58,7 +63,13 @@ def test_with_one_probe_it_is_the_oracle():
 
 
 def test_each_further_probe_costs_its_price_its_airtime_and_a_retuning():
-    probe = {"cost": 0.5, "airtime_us": 20, "switch_us": 10, "max_per_slot": 3}
+    probe = {
+        "cost": 0.5,
+        "airtime_us": 20,
+        "switch_us": 10,
+        "switch_between_slots": False,
+        "max_per_slot": 3,
+    }
     played = play(scenario(rayleigh(12, count=3), policy="sequential", probe=probe))
     log = played.log
     assert set(log.probes) == {1, 2, 3}

@@ -52,7 +52,7 @@ def check_decisions(played, rate_range, tolerance, cost=0.0, f=1.0, g=1.0, explo
 def test_every_decision_has_the_largest_index(
     kind, means, cost_share, airtime_us, switch_us, exploration, noise_db, seed
 ):
-    probe = {"airtime_us": airtime_us, "switch_us": switch_us}
+    probe = {"airtime_us": airtime_us, "switch_us": switch_us, "switch_between_slots": False}
     if kind == "discrete":
         channels = [discrete([1, 2.5, 3, 7], [24 - mean, 3, mean % 5, mean]) for mean in means]
         rate_range, link = 6, {}

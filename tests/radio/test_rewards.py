@@ -8,44 +8,74 @@ import channelsim
 from channelsim.radio import rewards
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.rate_selection import best_rate_to_name
-from channelsim.radio.turn import Turn, end_turn, keep_or_fall_back
+from channelsim.radio.turn import Turn, choose_after_probe, end_send, keep_or_fall_back
 
-PROBE = {"cost": 2, "airtime_us": 250, "switch_us": 125, "max_per_slot": 3}
+PROBE = {"cost": 2, "airtime_us": 250, "switch_us": 125}
+SLOW = {"cost": 3, "airtime_us": 500, "switch_us": 250}
 
 
 def radio(**tables):
-    """With f = 3/4 and g = 5/8."""
-    return channelsim.load_scenario(scenario(discrete([0, 80]), probe=PROBE, **tables)).radio(None)
-
-
-def test_the_price_of_a_first_and_of_a_further_probe():
-    assert rewards.probe_price(radio(), 0, 1) == (2, 3 / 4, 5 / 8)
-    assert rewards.further_probe_price(radio(), 0) == (2, 3 / 4, 5 / 8)
-    assert rewards.further_probe_price(radio(), 1) == (2, 3 / 8, 1 / 4)
-    assert rewards.further_probe_price(radio(), 2) == (2, 0, 0)
+    """On the first two channels, f = 3/4 and g = 5/8 where the radio is tuned."""
+    channels = discrete([0, 80], count=2), discrete([0, 80], probe=SLOW)
+    return channelsim.load_scenario(scenario(*channels, probe=PROBE, **tables)).radio(None)
 
 
 @pytest.mark.parametrize(
-    ("reading", "backup", "used"), [(41, 1, 0), (40, 1, 1), (39, 1, 1), (0, NO_CHANNEL, 0)]
+    ("tuned", "probed", "backup", "price"),
+    [
+        (0, 0, 1, (2, 3 / 4, 5 / 8)),
+        (NO_CHANNEL, 0, 1, (2, 3 / 4, 5 / 8)),
+        (1, 0, 1, (2, 5 / 8, 1 / 2)),
+        (0, 0, 2, (2, 3 / 4, 1 / 2)),
+        (0, 2, 0, (3, 1 / 4, 1 / 8)),
+    ],
 )
-def test_the_keep_rule_falls_back_on_a_tie(reading, backup, used):
+def test_a_probe_s_price_depends_on_its_channels_and_the_tuning(tuned, probed, backup, price):
+    assert rewards.probe_price(radio(), tuned, probed, backup) == (*price, 0)
+
+
+def test_energy_enters_the_price_in_mbps():
+    """500 bits for each of 8 µJ, in a slot of 1,000 µs, are 4 Mbit/s."""
+    priced = radio(energy={"probe_uj": 8, "send_uj": 60, "bits_per_uj": 500})
+    assert rewards.probe_price(priced, 0, 0, 1) == (2 + 4, 3 / 4, 5 / 8, 30)
+
+
+def after_a_probe(backup):
+    return Turn(probes=1, probed=0, backup=backup, share_left=3 / 4)
+
+
+@pytest.mark.parametrize(("reading", "used"), [(41, 0), (40, 1), (39, 1)])
+def test_the_keep_rule_falls_back_on_a_tie(reading, used):
     """3/4 of 40 is 5/8 of 48."""
-    assert keep_or_fall_back(radio(), Turn(probes=1, probed=0, backup=backup), reading, 48) == used
+    assert keep_or_fall_back(radio(), after_a_probe(1), reading, 48) == used
 
 
 @pytest.mark.parametrize(
-    ("probes", "used", "outcome"),
-    [(0, 0, (80, 0)), (1, 0, (60, 2)), (1, 1, (50, 2)), (2, 0, (30, 4)), (2, 1, (20, 4))],
+    ("send_uj", "reading", "backup", "used"),
+    [
+        (0, 0, NO_CHANNEL, 0),
+        (30, 40, NO_CHANNEL, 0),
+        (30, 39, NO_CHANNEL, NO_CHANNEL),
+        (30, 39, 1, 1),
+        (31, 39, 1, NO_CHANNEL),
+    ],
 )
-def test_a_turn_s_throughput_and_cost(probes, used, outcome):
-    assert end_turn(radio(), Turn(probes=probes, probed=0, used=used), 80.0) == outcome
+def test_idling_must_beat_both_channels(send_uj, reading, backup, used):
+    priced = radio(energy={"send_uj": send_uj, "bits_per_uj": 1000})
+    assert choose_after_probe(priced, after_a_probe(backup), reading, 48) == used
+
+
+@pytest.mark.parametrize(("share_left", "throughput"), [(1, 80), (5 / 8, 50), (-1 / 8, 0)])
+def test_a_send_gets_what_is_left_of_the_slot(share_left, throughput):
+    assert end_send(radio(), Turn(used=0, share_left=share_left), 80.0) == throughput
 
 
 @pytest.mark.parametrize(("named_rate", "throughput"), [(60, 60), (80, 80), (81, 0)])
-def test_a_named_rate_gets_through_or_not_and_the_feedback_is_the_true_rate(named_rate, throughput):
-    turn = Turn(used=0, named_rate=named_rate)
-    assert end_turn(radio(link={"adaptation": "measured"}), turn, 80.0) == (throughput, 0)
-    assert turn.feedback == 80
+def test_a_named_rate_gets_through_or_not_and_what_the_sender_learns(named_rate, throughput):
+    for adaptation, feedback in ("measured", 80), ("ack", throughput):
+        turn = Turn(used=0, named_rate=named_rate)
+        assert end_send(radio(link={"adaptation": adaptation}), turn, 80.0) == throughput
+        assert turn.feedback == feedback
 
 
 def test_the_best_rate_to_name():

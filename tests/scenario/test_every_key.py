@@ -11,6 +11,7 @@ from channelsim.scenario.entries import LINKS
 BUSY = scenario(
     rayleigh([12, 15, 16, 17], doppler_hz=30),
     policy=["sequential", "ucb1"],
+    probe={"switch_us": 5},
     energy={"probe_uj": 1, "send_uj": 9},
     traffic={"model": "onoff", "load_mbps": 60, "buffer_packets": 50},
     network={"transmitters": 3},
@@ -21,16 +22,17 @@ BUSY = scenario(
     ],
 )
 CHANGES = {
-    "run": {"slots": 900, "slot_us": 900, "replications": 2, "seed": 1},
+    "run": {"slots": 900, "warmup_slots": 9, "slot_us": 900, "replications": 2, "seed": 1},
     "probe": {
         "cost": 1,
         "airtime_us": 9,
         "switch_us": 9,
+        "switch_between_slots": False,
         "noise_db": 2,
         "age_us": 900,
         "max_per_slot": 2,
     },
-    "energy": {"probe_uj": 2, "send_uj": 2},
+    "energy": {"probe_uj": 2, "send_uj": 2, "bits_per_uj": 9},
     "traffic": {
         "model": "poisson",
         "load_mbps": 9,
@@ -39,12 +41,18 @@ CHANGES = {
         "mean_on_ms": 9,
         "mean_off_ms": 9,
     },
-    "network": {"transmitters": 2, "contention": "share", "neighbours": "ucb1"},
+    "network": {
+        "transmitters": 2,
+        "contention": "share",
+        "neighbours": "ucb1",
+        "offset_db": [0, 0, 9],
+    },
     "interferers": {"channel": "ch2", "mean_on_ms": 9, "mean_off_ms": 9, "inr_db": 20},
     "events": {"at_s": 0.3, "channel": "ch1", "0.mean_snr_db": 30, "1.offset_db": -9},
 }
 LINK_CHANGES = {
     "wifi6": ({}, {"bandwidth_mhz": 40}),
+    "ieee80211a": ({}, {}),
     "nr": ({}, {"bandwidth_mhz": 40, "cqi_table": 2}),
     "ieee802154": ({}, {"frame_bytes": 9}),
     "shannon": ({}, {"bandwidth_mhz": 40, "max_snr_db": 9}),
@@ -68,7 +76,9 @@ def test_every_key_of_a_table_changes_the_results(table):
 @pytest.mark.parametrize("model", LINKS)
 def test_every_key_of_a_link_changes_the_results(model):
     needed, changes = LINK_CHANGES[model]
-    changes = changes | {"adaptation": "measured"}
+    changes = (
+        changes | {"adaptation": "measured"} | ({"waterfall_db": 1} if model != "shannon" else {})
+    )
     assert {"model", *changes} == set(LINKS[model].model_fields)
     tables = scenario(rayleigh(5), policy="ucb1", link={"model": model} | needed)
     # With one rate and no probe, adaptation has nothing to decide.

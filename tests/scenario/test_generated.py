@@ -20,6 +20,16 @@ def table(required=None, **optional):
     return st.fixed_dictionaries(required or {}, optional=optional)
 
 
+PROBE_KEYS = {
+    "cost": one_of([0, 1, 1e12]),
+    "airtime_us": one_of([0, 100, 1000]),
+    "switch_us": one_of([0, 50, 900]),
+    "switch_between_slots": st.booleans(),
+    "noise_db": one_of([0, 3]),
+}
+OWN_LINKS = [{"model": "ieee80211a", "waterfall_db": 1}, {"model": "shannon", "max_snr_db": 40}]
+
+
 def fading(model, **required):
     return table(
         {
@@ -29,6 +39,8 @@ def fading(model, **required):
         | required,
         doppler_hz=one_of([0, 1e-3, 20, 900]),
         offset_db=one_of([0, -7]),
+        link=one_of(OWN_LINKS),
+        probe=table(**PROBE_KEYS),
     )
 
 
@@ -40,6 +52,7 @@ CHANNEL = st.one_of(
     st.builds(steady, DECIBELS),
     st.builds(discrete, st.lists(one_of([0, 1e-9, 1, 7.5, 1e9]), min_size=1, max_size=4)),
     st.just(rayleigh({"uniform": [0, 30]}, count=2)),
+    st.just(discrete([0, 30], probe={"cost": 3, "noise_db": 0})),
 )
 LINK = st.builds(
     dict.__or__,
@@ -47,30 +60,31 @@ LINK = st.builds(
         [
             {},
             {"model": "nr"},
+            {"model": "ieee80211a", "waterfall_db": 2},
             {"model": "ieee802154"},
             {"model": "shannon", "max_snr_db": 60},
             {"model": "table", "snr_db": [3], "rate_mbps": [0]},
         ]
     ),
-    table(adaptation=st.just("measured")),
+    table(adaptation=one_of(["measured", "ack"])),
 )
 SCENARIO = table(
     {
-        "run": table({"slots": one_of([1, 2, 30, 300]), "replications": one_of([1, 2])}),
+        "run": table(
+            {"slots": one_of([1, 2, 30, 300]), "replications": one_of([1, 2])},
+            warmup_slots=one_of([0, 1, 40]),
+        ),
         "channels": st.lists(CHANNEL, min_size=1, max_size=3),
         "policies": st.lists(one_of(["ucb1", "oracle", "random"]), min_size=1, unique=True),
     },
     link=LINK,
-    probe=table(
-        cost=one_of([0, 1, 1e12]),
-        airtime_us=one_of([0, 100, 1000]),
-        switch_us=one_of([0, 50]),
-        noise_db=one_of([0, 3]),
-    ),
-    energy=table(probe_uj=one_of([0, 5])),
+    probe=table(**PROBE_KEYS),
+    energy=table(probe_uj=one_of([0, 5]), send_uj=one_of([0, 50]), bits_per_uj=one_of([0, 700])),
     traffic=table({"load_mbps": one_of([1e-6, 30, 3000])}, model=one_of(["periodic", "onoff"])),
-    network=table(transmitters=one_of([1, 3])),
-    interferers=st.just([{"channel": "ch0", "mean_on_ms": 2, "mean_off_ms": 9, "inr_db": 30}]),
+    network=table(transmitters=one_of([1, 3]), offset_db=one_of([[-6], [0, 9, -9]])),
+    interferers=one_of(["ch0", ["ch1", "ch0"]]).map(
+        lambda hit: [{"channel": hit, "mean_on_ms": 2, "mean_off_ms": 9, "inr_db": 30}]
+    ),
     events=st.lists(
         table({"at_s": one_of([0, 0.01, 1e9]), "channel": st.just("ch0"), "mean_snr_db": DECIBELS}),
         max_size=2,
@@ -108,8 +122,12 @@ def check_metrics(tables):
     assert (rows.reward <= rows.throughput).all()
     assert (rows.throughput >= 0).all()
     assert (rows.backup_rate <= rows.probe_rate).all()
+    assert (rows.backup_rate <= rows.switch_rate).all()
     if "traffic" not in tables and results.transmitters.empty:
-        assert (rows.throughput <= rows.genie_reward * (1 + 1e-12)).all()
+        energy = tables.get("energy", {})
+        most = rows.genie_reward + energy.get("bits_per_uj", 0) * energy.get("send_uj", 0) / 1000
+        assert (rows.throughput <= most * (1 + 1e-12)).all()
+        assert (rows.reward <= rows.genie_reward + 1e-12 * most).all()
         check_regrets(rows, results.manifest["scenario"]["run"]["slots"])
         assert (rows.oracle_reward >= rows.no_probe_reward).all()
         assert (rows.regret[rows.policy == "oracle"] == 0).all()
@@ -128,15 +146,28 @@ def refused_key(tables):
 
 def tables_at_fault(tables):
     """By the manual's rules, for what `SCENARIO` generates."""
-    discrete = [entry["model"] == "discrete" for entry in tables["channels"]]
-    probe, link = tables.get("probe", {}), tables.get("link", {})
-    too_long = probe.get("airtime_us", 0) + probe.get("switch_us", 0) > 1000
+    entries, link = tables["channels"], tables.get("link", {})
+    network = tables.get("network", {})
+    sizes = [np.size(entry.get("mean_snr_db")) * entry.get("count", 1) for entry in entries]
+    has_snr = [*np.repeat([entry["model"] != "discrete" for entry in entries], sizes), False]
+    hit = [
+        int(name[2:]) for one in tables.get("interferers", []) for name in np.ravel(one["channel"])
+    ]
+    offsets = network.get("offset_db")
     faults = {
-        "probe": too_long or (probe.get("noise_db") and any(discrete)),
-        "link": "model" in link and all(discrete),
-        "interferers": tables.get("interferers") and discrete[0],
-        "events": tables.get("events") and discrete[0],
+        "link": "model" in link and not any(has_snr),
+        "network": offsets
+        and (len(offsets) != network.get("transmitters", 1) or not all(has_snr[:-1])),
+        "interferers": not all(has_snr[channel] for channel in hit),
+        "events": tables.get("events") and not has_snr[0],
     }
+    for entry in entries:
+        own = entry.get("probe", {})
+        probe = tables.get("probe", {}) | own
+        if probe.get("airtime_us", 0) + probe.get("switch_us", 0) > 1000:
+            faults["channels" if {"airtime_us", "switch_us"} & set(own) else "probe"] = True
+        if probe.get("noise_db") and entry["model"] == "discrete":
+            faults["probe"] = True
     return {table for table, is_at_fault in faults.items() if is_at_fault}
 
 
@@ -172,6 +203,10 @@ EDGES = {
     "extreme SNRs": ([rayleigh([-50, 100])], {"link": {"model": "shannon", "max_snr_db": 130}}),
     "a cost above every rate": ([rayleigh([10, 12])], {"probe": {"cost": 1e6}}),
     "a probe that fills the slot": ([rayleigh([10, 12])], {"probe": {"airtime_us": 1000}}),
+    "no send that pays for its energy": (
+        [rayleigh([10, 12])],
+        {"energy": {"send_uj": 1e6, "bits_per_uj": 1}},
+    ),
     "imperfect probes": (
         [rayleigh([10, 12], doppler_hz=50, correlation=1)],
         {"probe": {"noise_db": 9, "age_us": 4000, "max_per_slot": 2}},
@@ -180,9 +215,12 @@ EDGES = {
 
 
 @pytest.mark.parametrize("edge", EDGES)
-@pytest.mark.parametrize("adaptation", ["ideal", "measured"])
+@pytest.mark.parametrize("adaptation", ["ideal", "measured", "ack"])
 def test_every_policy_at_the_edges(edge, adaptation):
     channels, extras = EDGES[edge]
     policies = [{"name": "fixed", "channel": "ch0"} if n == "fixed" else n for n in POLICIES]
     tables = scenario(*channels, slots=300, policy=policies) | extras
+    if adaptation == "ack":  # With a channel that takes a whole slot to retune to.
+        slow = channels[0] | {"probe": {"switch_us": 1000, "airtime_us": 0}}
+        tables["channels"] = [slow, *channels]
     check_metrics(tables | {"link": tables.get("link", {}) | {"adaptation": adaptation}})

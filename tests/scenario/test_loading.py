@@ -161,7 +161,7 @@ def test_an_unreadable_file_is_explained(tmp_path):
 
 def test_a_scenario_that_was_changed_in_python_runs_as_changed():
     old = load_scenario(scenario(rayleigh([9, 12]), policy="oracle"))
-    assert old.price.cost == 0
+    assert old.prices.costs[0] == 0
     new = old.model_copy(
         update={
             "probe": old.probe.model_copy(update={"cost": 2}),
@@ -173,7 +173,7 @@ def test_a_scenario_that_was_changed_in_python_runs_as_changed():
     new.policies.append("random")
     typed = scenario(rayleigh([20, 21]), slots=70, replications=2, policy=["oracle", "random"])
     assert run(new).summary.equals(run(typed | {"probe": {"cost": 2}}).summary)
-    assert old.model_copy(update={"probe": new.probe}).price.cost == 2
+    assert old.model_copy(update={"probe": new.probe}).prices.costs[0] == 2
     assert load_scenario(old).resolved() == old.resolved()
     with pytest.raises(InputError, match=r"probe\.cost: must be greater"):
         run(old.model_copy(update={"probe": old.probe.model_copy(update={"cost": -1})}))

@@ -159,3 +159,23 @@ def test_the_oracle_follows_each_change():
     assert np.array_equal(played.log.used, np.repeat([1, 0, 1], 20_000))
     assert_mean(played.rates[20_000:40_000, 1], rayleigh_wifi_pmf(5) @ WIFI_RATES)
     assert played.regret == 0
+
+
+def test_each_transmitter_has_its_own_offset_and_an_oracle_that_knows_it():
+    """At 12 and 22 dB the best rates to name are 51.62 and 103.24."""
+    network = {"transmitters": 2, "contention": "share", "offset_db": [-3, 7]}
+    link, probe = {"adaptation": "measured"}, {"noise_db": 0.5, "cost": 9}
+    tables = scenario(steady(15), policy="oracle", network=network, link=link, probe=probe)
+    for log, rate in zip(play(tables).logs, [51.62, 103.24], strict=True):
+        assert set(log.named_rate) == {rate}
+        assert set(log.rate) == {0, rate}
+
+
+def test_a_lone_transmitter_s_offset_shifts_its_channels_and_their_events():
+    def shifted(offset_db, **tables):
+        events = [{"at_s": 0.5, "channel": "ch0", "mean_snr_db": 20 + offset_db}]
+        return play(scenario(rayleigh([12, 15], offset_db=offset_db), events=events, **tables))
+
+    offset, expected = shifted(0, network={"offset_db": [-4]}), shifted(-4)
+    np.testing.assert_array_equal(offset.log.reward, expected.log.reward)
+    assert offset.oracle_reward == pytest.approx(expected.oracle_reward)
