@@ -56,7 +56,7 @@ def test_a_short_run_is_the_start_of_a_long_one():
 
 
 def test_the_regrets_follow_their_definitions():
-    probe = {"cost": 2, "airtime_us": 50, "switch_us": 30}
+    probe = {"cost": 2, "airtime_us": 50, "switch_us": 30, "switch_between_slots": False}
     played = play(scenario(rayleigh([12, 15, 16]), slots=5000, probe=probe))
     rates, log, t = played.rates, played.log, np.arange(5000)
     pmfs = [rayleigh_wifi_pmf(mean) for mean in (12, 15, 16)]
