@@ -14,8 +14,9 @@ def line_of_sight(k_factor_db: float, *snr_db: float) -> Tables:
 
 
 def radio(link: str, *channels: Tables, **probe: float) -> Tables:
-    """Independent slots of 1 ms."""
-    return {"link": {"model": link}, "channels": list(channels), "probe": probe}
+    """Independent slots of 1 ms, between which retuning is free."""
+    free_hops = {"switch_between_slots": False}
+    return {"link": {"model": link}, "channels": list(channels), "probe": probe | free_hops}
 
 
 def _spread(low_db: float, high_db: float, count: int) -> list[float]:

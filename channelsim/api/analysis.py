@@ -82,7 +82,7 @@ def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
     if scenario.events:
         yield "But for the study's break-even, these values hold before the first event."
     radio = scenario.radio(np.random.default_rng(0))
-    takes_time = radio.airtime_shares.any() or radio.switch_shares.any()
+    takes_time = radio.airtime_shares.any() or radio.pays_retuning
     imperfect = takes_time or radio.measured or radio.send_cost or not radio.exact_readings
     departs = has_memory or scenario.has_joint_channels or imperfect or scenario.events
     if has_bound and departs:

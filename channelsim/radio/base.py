@@ -30,7 +30,8 @@ class Radio(NamedTuple):
     switch_shares: Floats
     hop_shares: Floats
     send_cost: float
-    pays_hops: bool  # Whether any retuning between slots takes time.
+    pays_retuning: bool  # Whether any retuning takes time.
+    pays_hops: bool  # Whether any between slots does.
     has_one_price: bool  # Whether every first probe has the `cost` and the two shares above.
     channels: int
     transmitters: int

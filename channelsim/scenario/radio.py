@@ -46,6 +46,7 @@ def price_fields(scenario: "Scenario") -> dict[str, Any]:
         "backup_share": max(0.0, 1.0 - airtime_share - switch_share),
         "airtime_share": airtime_share,
         "switch_share": switch_share,
+        "pays_retuning": bool(prices.switch_shares.any()),
         "pays_hops": bool(prices.hop_shares.any()),
         "has_one_price": of_entries == {(cost, airtime_share, switch_share, 0.0)},
     }

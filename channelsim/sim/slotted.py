@@ -27,7 +27,6 @@ class Features(NamedTuple):
     shared: bool  # Of the senders on one channel a random one gets through, not none.
     queued: bool
     adaptation: str
-    retunes: bool  # Changing channel takes time.
 
 
 class Decisions(NamedTuple):
@@ -84,8 +83,8 @@ class Block(NamedTuple):
 
 def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
     """The function that plays the slots from `start` up to `stop` of a block."""
-    contended, shared, queued, adaptation, retunes = features
-    probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation, retunes)
+    contended, shared, queued, adaptation = features
+    probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation)
     measured = adaptation != "ideal"
 
     def play(

@@ -13,7 +13,6 @@ from channelsim.plugins.compiling import NarrowingError
 from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
 from channelsim.radio.base import NO_CHANNEL
-from channelsim.radio.rate_selection import new_rate_selector
 from channelsim.scenario.radio import price_fields
 from channelsim.sim import delays
 from channelsim.sim.accounts import Burst, count_decisions, count_regret, new_accounts
@@ -21,7 +20,7 @@ from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.dispatch import Group, bind, new_turns
 from channelsim.sim.slotted import Block, Features, new_medium
 from channelsim.sim.traffic import new_queues, with_arrivals
-from channelsim.sim.turn import BadActionError
+from channelsim.sim.turn import BadActionError, new_selector
 from channelsim.sim.world import World
 
 
@@ -59,9 +58,8 @@ class Transmitters:
 
         contended = network.transmitters > 1
         shared, queued = contended and network.contention == "share", scenario.traffic is not None
-        retunes = bool(self.radio.switch_shares.any())
-        self._features = Features(contended, shared, queued, scenario.link.adaptation, retunes)
-        self._selector = new_rate_selector(self.radio)
+        self._features = Features(contended, shared, queued, scenario.link.adaptation)
+        self._selector = new_selector(self.radio)
         self._line_up, self._titles = network.line_up(policy), network.titles(policy)
         compiled = all(policy.steps.compiled for policy, _ in self._line_up)
         self.turns = new_turns(network.transmitters, compiled)

@@ -12,12 +12,9 @@ from typing import Any, NamedTuple
 
 from channelsim.core.jit import step
 from channelsim.policies.base import Steps
-from channelsim.radio import rate_selection
+from channelsim.radio import rate_control, rate_selection
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.turn import IDLES, NO_RATE, Turn, end_send, share_on
-
-# For each kind of link adaptation: the module that names a rate where the policy names none.
-_RATE_CHOICE = {"ideal": rate_selection, "measured": rate_selection, "ack": rate_selection}
 
 
 class BadActionError(Exception):
@@ -25,17 +22,24 @@ class BadActionError(Exception):
 
 
 class TurnSteps(NamedTuple):
-    """The third argument of each is the state of the rate selector or the rate controller."""
+    """The argument before the turn is the state that `new_selector` makes."""
 
     probes_next: Callable[[Any, Radio, Any, Turn], bool]
     hear_reading: Callable[[Radio, Any, Turn, float], None]
     hear_outcome: Callable[[Any, Radio, Any, Turn, float], float]
 
 
-def build_turn(policy: Steps, adaptation: str, retunes: bool) -> TurnSteps:
-    """The steps of a turn for one policy. Unless it `retunes`, changing channel takes no time."""
+def new_selector(radio: Radio) -> Any:
+    """The state of what names a rate where the policy names none."""
+    if radio.acks_only:
+        return rate_control.new_rate_controller(radio)
+    return rate_selection.new_rate_selector(radio)
+
+
+def build_turn(policy: Steps, adaptation: str) -> TurnSteps:
+    """The steps of a turn for one policy. Under ideal adaptation they name no rate."""
     decide, observe, measured = policy.decide, policy.observe, adaptation != "ideal"
-    choice = _RATE_CHOICE[adaptation]
+    choice = rate_control if adaptation == "ack" else rate_selection
     select_rate, note_reading = choice.select_rate, choice.note_reading
     note_feedback = choice.note_feedback
 
@@ -48,7 +52,7 @@ def build_turn(policy: Steps, adaptation: str, retunes: bool) -> TurnSteps:
             if not is_probe and channel == NO_CHANNEL and backup == IDLES:
                 return False
             raise BadActionError("chose channel {turn.used}, which does not exist")
-        if retunes:
+        if radio.pays_retuning:
             turn.share_left = share_on(radio, turn, channel)
         turn.switches += (turn.tuned != channel) & (turn.tuned != NO_CHANNEL)
         turn.tuned = channel

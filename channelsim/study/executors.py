@@ -200,12 +200,7 @@ def _compile_once(study: Study) -> None:
     for index, case in enumerate(study.cases):
         scenario = case.scenario
         steps = tuple(policy.steps for policy, _ in scenario.network.line_up(case.policy))
-        kind = (
-            steps,
-            scenario.has_oracle,
-            scenario.link.adaptation,
-            scenario.prices.switch_shares.any(),
-        )
+        kind = steps, scenario.has_oracle, scenario.link.adaptation
         if kind not in seen and all(step.built_in for step in steps):
             seen.add(kind)
             world = World(scenario, 0, block_slots=1)

@@ -25,6 +25,14 @@ FEATURES = {
         "probe": PRICED | {"noise_db": 2, "max_per_slot": 2},
         "events": [{"at_s": 0.3, "channel": "ch2", "offset_db": -15}],
     },
+    "a real link": {
+        "link": {"model": "ieee80211a", "adaptation": "ack", "waterfall_db": 1},
+        "probe": PRICED,
+        "energy": {"probe_uj": 1, "send_uj": 15, "bits_per_uj": 1000},
+        "interferers": [
+            {"channel": ["ch1", "ch2"], "mean_on_ms": 9, "mean_off_ms": 30, "inr_db": 9}
+        ],
+    },
     "contended": {"network": {"transmitters": 2}, "probe": PRICED},
 }
 QUEUED = {"traffic": {"load_mbps": 30}, "network": {"transmitters": 3, "contention": "share"}}
@@ -48,7 +56,7 @@ def python(code, given=None, **variables):
 
 @pytest.mark.parametrize(
     ("variable", "features"),
-    [("NUMBA_DISABLE_JIT", FEATURES), ("NUMBA_BOUNDSCHECK", ["imperfect"])],
+    [("NUMBA_DISABLE_JIT", FEATURES), ("NUMBA_BOUNDSCHECK", ["imperfect", "a real link"])],
 )
 def test_the_results_are_those_of_the_usual_kernels(variable, features):
     scenarios = cases(*features)
