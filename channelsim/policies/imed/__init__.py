@@ -17,7 +17,7 @@ from channelsim.policies.imed.histograms import BLIND, FIRST_BIN, READINGS, Hist
 from channelsim.policies.imed.hops import HOP_AND_PROBE, HOP_AND_SEND
 from channelsim.policies.imed.index import due_time
 from channelsim.policies.imed.leader import Leader, best_probe, elect, probe_with, times_played
-from channelsim.policies.imed.rivals import BACKUP, PROBED, Rival, assess, still_stands
+from channelsim.policies.imed.rivals import BACKUP, PROBED, SENT_ON, Rival, assess, still_stands
 from channelsim.policies.ucb import opening_order
 from channelsim.radio import rewards
 from channelsim.radio.base import NO_CHANNEL, Radio
@@ -36,6 +36,7 @@ class _Plan(Record):
     channel: int = 0  # `NO_CHANNEL` to idle.
     backup: int = 0
     backup_worth: float = 0.0  # What the keep rule adds to the backup's g m.
+    channel_worth: float = 0.0  # And to the channel's, when the backup is probed in turn.
     way_back: int = HOP_AND_PROBE  # What to do when tuned to the backup.
     growth_bits: int = _GROWTH_BITS
     slots_left: int = 0
@@ -115,7 +116,7 @@ def _send_after_reading(state: _State, radio: Radio, turn: Turn) -> Action:
         throughput = given.throughput
         named_rate = turn.reading if radio.exact_readings else given.named_rate
     price, backup = price_at_hand(radio, turn), seen.rows[turn.backup, BLIND]
-    worth = plan.backup_worth if turn.probed == plan.channel else -plan.backup_worth
+    worth = plan.backup_worth if turn.probed == plan.channel else plan.channel_worth
     fallback = rewards.if_backup(price, backup.throughput) + worth
     channel = rewards.best_channel(price, turn.probed, turn.backup, throughput, fallback)
     if seen.probe_row != BLIND and channel != turn.probed:
@@ -171,22 +172,23 @@ def _make_plan(state: _State, radio: Radio) -> bool:
         if state.rivals[channel].due < due:
             first, due = channel, state.rivals[channel].due
     wait = due - times_played(leader, seen)
-    role = state.rivals[first].role
+    role, tie = state.rivals[first].role, rewards.TIE * radio.max_rate
     if wait >= 0:
         plan.probes, plan.channel = leader.probes, leader.channel
         plan.slots_left = int(min(wait + 1, _UNTIL_OUTGROWN))
-    elif role == BACKUP:
-        _, price, _, back = probe_with(leader, seen, radio, leader.prober, first)
-        plan.probes, plan.channel, plan.backup, plan.way_back = True, leader.prober, first, back.way
-        sent = rewards.if_backup(price, seen.rows[first, BLIND].throughput)
-        plan.backup_worth = leader.fallback_target + rewards.TIE * radio.max_rate - sent
-        return False
     else:
-        plan.probes, plan.channel = role == PROBED, first
-    if plan.probes:
+        plan.probes, plan.channel = role != SENT_ON, leader.prober if role == BACKUP else first
+    if not plan.probes:
+        return False
+    if wait < 0 and role == BACKUP:  # It is credited with the fallback that would make it win.
+        plan.backup, price, _, back = probe_with(leader, seen, radio, plan.channel, first)
+        sent = rewards.if_backup(price, seen.rows[first, BLIND].throughput)
+        plan.backup_worth = leader.fallback_target + tie - sent
+    else:
         plan.backup, _, _, back = best_probe(leader, seen, radio, plan.channel)
-        plan.way_back, plan.backup_worth = back.way, back.worth
-    return plan.probes and wait < 0
+        plan.backup_worth = back.worth
+    plan.way_back, plan.channel_worth = back.way, tie - back.worth
+    return wait < 0 and role == PROBED
 
 
 class ImedProbe(Learner):

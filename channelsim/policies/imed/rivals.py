@@ -7,11 +7,11 @@ from channelsim.core.jit import rare_step, step
 from channelsim.policies.imed import histograms, hops
 from channelsim.policies.imed.histograms import BLIND, Histograms
 from channelsim.policies.imed.index import due_time
-from channelsim.policies.imed.leader import Leader, best_probe, probe_with
+from channelsim.policies.imed.leader import Leader, Probe, best_probe, probe_with
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import TIE, if_backup, if_kept
 
-SENT_ON, BACKUP, PROBED = range(3)
+SENT_ON, BACKUP, PROBED, PAIRED = range(4)
 """A channel's roles in an action: the ways in which it can win, and be observed."""
 
 _UNTRIED_SHARE = 0.75
@@ -75,6 +75,22 @@ def _as_backup(leader: Leader, seen: Histograms, radio: Radio, channel: int) -> 
     return seen.rows[leader.best, BLIND].throughput, np.inf
 
 
+@step
+def _as_partner(probe: Probe, seen: Histograms, channel: int) -> tuple[float, float]:
+    """The throughput at which it would win as one of two that are probed in turn, and its gap.
+
+    There a rise of all its rates by δ pays twice: g δ at a fallback to it, and f δ in each probe
+    that keeps it. Either alone may need a rise that would long seem impossible.
+    """
+    price, use = probe.price, seen.channels[channel].fallback_use
+    fallback = if_backup(price, seen.rows[probe.backup, BLIND].throughput) + probe.back.worth
+    if use == 0 or price.backup_share == 0:
+        return np.inf, np.inf
+    gap = use * max(seen.channels[channel].needed_fallback - fallback, 0.0)
+    rise = gap / (if_backup(price, use) + if_kept(price, 1 - use))
+    return seen.rows[channel, BLIND].throughput + rise, gap
+
+
 @rare_step
 def assess(
     rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio, scratch: Floats
@@ -83,7 +99,8 @@ def assess(
     blind, trusts_readings = seen.rows[channel, BLIND], seen.probe_row == BLIND
     if radio.pays_hops & leader.may_probe:
         hops.set_needed_fallback(seen, radio, leader.reward, channel)
-    _, price, fallback, _ = best_probe(leader, seen, radio, channel)
+    probe = best_probe(leader, seen, radio, channel)
+    price, fallback = probe.price, probe.fallback
     if blind.observed == 0:
         guess = _UNTRIED_SHARE * seen.rows[leader.best, BLIND].throughput
         probes = leader.may_probe & trusts_readings & (fallback - price.cost > guess)
@@ -95,6 +112,7 @@ def assess(
     backup_target, backup_gap = _as_backup(leader, seen, radio, channel)
     to_backup_target = backup_target - blind.throughput if backup_gap else 0.0
     backup_gap = max(backup_gap, 0.0)
+    pair_target, pair_gap = _as_partner(probe, seen, channel)
     if leader.may_probe:
         probe_gap = leader.reward - histograms.probe_reward(seen, price, channel, fallback)[0]
     loss, cheapest = send_gap, SENT_ON
@@ -105,22 +123,21 @@ def assess(
         loss, cheapest = backup_gap, BACKUP
 
     rival.due, tie = np.inf, TIE * radio.max_rate
+    targets = leader.reward, backup_target, leader.reward + price.cost, pair_target
     leads = (channel == leader.channel) | (channel == leader.partner)
-    for role, gap in enumerate((send_gap, backup_gap, probe_gap)):
+    for role, gap in enumerate((send_gap, backup_gap, probe_gap, pair_gap)):
         row = seen.probe_row if role == PROBED else BLIND
         unavailable = not leader.may_probe if role == PROBED else gap == np.inf
         if unavailable | (leads & (row == leader.row)):
             continue
-        top = seen.channels[channel].max_rate
+        top, target = seen.channels[channel].max_rate, targets[role]
         top_seen = min(leader.top_seen, top)
         if role == PROBED:
             count = histograms.list_probe_outcomes(scratch, seen, radio, price, channel, fallback)
-            target, names_rate = leader.reward + price.cost, False
-            top_seen, top = if_kept(price, top_seen), if_kept(price, top)
+            top_seen, top, names_rate = if_kept(price, top_seen), if_kept(price, top), False
         else:
             names_rate = histograms.names_rates(radio)
             count = histograms.list_rates(scratch, 0, seen, radio, channel, BLIND, names_rate)
-            target = backup_target if role == BACKUP else leader.reward
         observed = seen.rows[channel, row].observed
         due = due_time(scratch[:count], names_rate, observed, radio.channels, target, top_seen, top)
         if row == BLIND and due < np.inf:
