@@ -22,6 +22,7 @@ import channelsim
 
 SEND = -1
 SHANNON, MEASURED = {"model": "shannon"}, {"adaptation": "measured"}
+FREE_HOPS = {"switch_between_slots": False}
 # Probing the first with the second as backup is worth (100 f + 55 g) / 2 - c; a send, 55.
 GAMBLE = discrete([0, 100]), discrete([50, 60]), discrete([10, 40])
 
@@ -65,13 +66,13 @@ def best_action(pmfs, rates, cost, f=1.0, g=1.0):
     ],
 )
 def test_it_probes_only_below_the_break_even_price(probe, action):
-    assert habit(play(imed(*GAMBLE, probe=probe)).log) == action
+    assert habit(play(imed(*GAMBLE, probe=probe | FREE_HOPS)).log) == action
 
 
 def test_it_weighs_the_reading_by_f_and_the_backup_by_g():
     # With f = 0.9 and g = 0.7 a reading of 45 is kept, though the backup carries 50.
     channels = discrete([0, 45, 100], [2, 1, 2]), discrete([50])
-    log = play(imed(*channels, probe={"airtime_us": 100, "switch_us": 200})).log
+    log = play(imed(*channels, probe={"airtime_us": 100, "switch_us": 200} | FREE_HOPS)).log
     probes = late(log.probed) == 0
     assert probes.mean() > 0.9
     np.testing.assert_array_equal(late(log.used)[probes] == 0, late(log.reading)[probes] >= 45)

@@ -24,7 +24,10 @@ from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.turn import NO_RATE, Action, Turn, kept, price_at_hand, probe, send_or_idle
 
 _GROWTH_BITS, _GROWTH_BITS_WITH_HOPS = 4, 2
-"""A row is summarised again when it has grown by one part in 2 to this power."""
+"""A row is summarised again when it has grown by one part in 2 to this power.
+
+Where hops are paid, a batch of observations costs one or two, so the batches are longer.
+"""
 _BINS, _BINS_AMONG_OTHERS = 128, 16
 _EVERY_CHANNEL = -2
 _UNTIL_OUTGROWN = 2**62
@@ -204,6 +207,7 @@ class ImedProbe(Learner):
         bins = 0 if radio.exact_readings and not radio.acks_only else _BINS
         if radio.transmitters > 1:  # No reading foresees a collision, so none is trusted.
             bins = _BINS_AMONG_OTHERS
+        # An exact reading that looks poor needs no trial, unless there are collisions.
         are_sure = radio.exact_readings and radio.transmitters == 1
         seen = histograms.new_histograms(radio, bins if may_probe else 0)
         return _State(

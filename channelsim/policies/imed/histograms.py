@@ -19,6 +19,7 @@ from channelsim.radio.rewards import TIE, Price, after_probe, if_kept, keeps
 from channelsim.radio.turn import NO_RATE, delivered_rate
 
 BLIND, READINGS, FIRST_BIN = 0, 1, 2
+NEWTON_STEPS = 50  # A few find a root, unless a price is so high that rounding hides the step.
 
 
 class Summary(Record):
@@ -34,6 +35,8 @@ class Summary(Record):
 
 
 class Channel(Record):
+    """The last two fields are set by `hops`, and only where hops are paid."""
+
     max_rate: float = 0.0  # Of its link.
     needed_fallback: float = 0.0  # With which its probe would earn the leader's reward.
     fallback_use: float = 0.0  # The share of those probes that would fall back.
@@ -142,11 +145,12 @@ def lower_fallback(
     The use is 0 if the fallback was low enough already.
     """
     last_use = 0.0
-    while True:
+    for _ in range(NEWTON_STEPS):
         earned, use = probe_reward(seen, price, channel, fallback)
         if earned <= reward + TIE * radio.max_rate or use == 0:
-            return fallback, last_use
+            break
         fallback, last_use = fallback - (earned - reward) / use, use
+    return fallback, last_use
 
 
 @rare_step

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.imed import histograms
-from channelsim.policies.imed.histograms import BLIND, Histograms
+from channelsim.policies.imed.histograms import BLIND, NEWTON_STEPS, Histograms
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rewards import TIE, if_backup, or_idle, probe_price, send_share
 
@@ -57,11 +57,12 @@ def best_way_back(
     if worth > best.worth and use > 0:
         best = WayBack(PROBE_BACKUP, worth, 1 / use)
     price = probe_price(radio, backup, probed, backup)
-    while True:  # Newton's method on a convex function, which comes up to the root from below.
+    for _ in range(NEWTON_STEPS):  # The excess is convex, so they come up to its root from below.
         fallback = if_backup(price, seen.rows[backup, BLIND].throughput) + best.worth
         earned, use = histograms.probe_reward(seen, price, probed, or_idle(price, fallback))
         stays = 1.0 if fallback < price.send_cost else 1 - use
         excess = earned - reward - best.worth
         if excess <= TIE * radio.max_rate or stays == 0:
-            return best
+            break
         best = WayBack(HOP_AND_PROBE, best.worth + excess / stays, 1 / stays)
+    return best

@@ -30,7 +30,7 @@ _TOLERANCE = 1e-5
 def due_time(
     atoms: Floats,
     names_rate: bool,
-    observed: int,
+    observed: float,
     rivals: int,
     target: float,
     top_seen: float,

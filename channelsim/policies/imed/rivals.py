@@ -12,11 +12,13 @@ from channelsim.radio.base import Radio
 from channelsim.radio.rewards import TIE, if_backup, if_kept
 
 SENT_ON, BACKUP, PROBED, PAIRED = range(4)
-"""A channel's roles in an action: the ways in which it can win, and be observed."""
+"""A channel's roles: the ways in which it can win. It is observed in one of the first three."""
 
 _UNTRIED_SHARE = 0.75
 """What a send on an untried channel is guessed to get, as a share of the best one's throughput."""
 _LEAST_PRICE = 0.01
+_WEIGHT_WITH_HOPS = 0.7
+"""Of an observation, as evidence: a pair can win by the errors of both, and a test sees one's."""
 _DRIFT = 1 / 16
 """An assessment stands while its targets move by less than this share of the gap to them."""
 
@@ -83,9 +85,9 @@ def _as_partner(probe: Probe, seen: Histograms, channel: int) -> tuple[float, fl
     that keeps it. Either alone may need a rise that would long seem impossible.
     """
     price, use = probe.price, seen.channels[channel].fallback_use
-    fallback = if_backup(price, seen.rows[probe.backup, BLIND].throughput) + probe.back.worth
-    if use == 0 or price.backup_share == 0:
+    if use == 0 or price.backup_share == 0:  # The use stays 0 where hops are free.
         return np.inf, np.inf
+    fallback = if_backup(price, seen.rows[probe.backup, BLIND].throughput) + probe.back.worth
     gap = use * max(seen.channels[channel].needed_fallback - fallback, 0.0)
     rise = gap / (if_backup(price, use) + if_kept(price, 1 - use))
     return seen.rows[channel, BLIND].throughput + rise, gap
@@ -97,7 +99,9 @@ def assess(
 ) -> bool:
     """Set when the rival is due and in which role, and say whether it has overtaken the leader."""
     blind, trusts_readings = seen.rows[channel, BLIND], seen.probe_row == BLIND
+    weight = 1.0
     if radio.pays_hops & leader.may_probe:
+        weight = _WEIGHT_WITH_HOPS
         hops.set_needed_fallback(seen, radio, leader.reward, channel)
     probe = best_probe(leader, seen, radio, channel)
     price, fallback = probe.price, probe.fallback
@@ -110,6 +114,7 @@ def assess(
     # The gap in a role is also what an observation in that role loses.
     send_gap, probe_gap = leader.reward - blind.throughput, np.inf
     backup_target, backup_gap = _as_backup(leader, seen, radio, channel)
+    # The target has been rounded, so only the gap tells an exact tie.
     to_backup_target = backup_target - blind.throughput if backup_gap else 0.0
     backup_gap = max(backup_gap, 0.0)
     pair_target, pair_gap = _as_partner(probe, seen, channel)
@@ -138,8 +143,9 @@ def assess(
         else:
             names_rate = histograms.names_rates(radio)
             count = histograms.list_rates(scratch, 0, seen, radio, channel, BLIND, names_rate)
-        observed = seen.rows[channel, row].observed
+        observed = weight * seen.rows[channel, row].observed
         due = due_time(scratch[:count], names_rate, observed, radio.channels, target, top_seen, top)
+        due /= weight
         if row == BLIND and due < np.inf:
             # An observation that loses less than the gap that it tests comes sooner.
             due *= max(_LEAST_PRICE, (loss + tie) / (max(gap, 0.0) + tie))
