@@ -65,7 +65,7 @@ def probe_with(leader: Leader, seen: Histograms, radio: Radio, channel: int, bac
     return Probe(backup, price, or_idle(price, fallback), back)
 
 
-@rare_step
+@step
 def best_probe(leader: Leader, seen: Histograms, radio: Radio, channel: int) -> Probe:
     """The probe of `channel` with the highest fallback."""
     backup = leader.second if channel == leader.best else leader.best
@@ -116,17 +116,18 @@ def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
     if leader.may_probe:
         # With paid hops, fallbacks depend on the leader's reward, so this is policy iteration. Its
         # first round takes no backups, so that no later one meets a way back that never ends.
-        _challenge(leader, seen, radio, order, not radio.pays_hops)
-        for _ in range(_MOST_ROUNDS * radio.pays_hops):
-            for channel in order:
-                hops.set_needed_fallback(seen, radio, leader.reward, channel)
-            if not _challenge(leader, seen, radio, order, True):
+        for done in range(_MOST_ROUNDS if radio.pays_hops else 1):
+            if done:
+                for channel in order:
+                    hops.set_needed_fallback(seen, radio, leader.reward, channel)
+            improved = _challenge(leader, seen, radio, order, done > 0 or not radio.pays_hops)
+            if done and not improved:
                 break
         _set_fallback_target(leader, seen, radio)
     leader.observed = times_played(leader, seen)
 
 
-@rare_step
+@step
 def _challenge(leader: Leader, seen: Histograms, radio: Radio, order: Ints, backups: bool) -> bool:
     """Make the best probe the leader if it earns more a slot, and say whether it does."""
     before = most = leader.reward

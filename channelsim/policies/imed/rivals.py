@@ -46,6 +46,9 @@ def still_stands(
     rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio
 ) -> bool:
     """Whether so little has changed that the rival need not be assessed again."""
+    unchanged = (_observed(seen, channel) == rival.observed) & (leader.prober == rival.prober)
+    if not unchanged or rival.slack <= 0 or leader.observed >= rival.expiry:
+        return False
     _, price, fallback, _ = best_probe(leader, seen, radio, channel)
     drift = max(
         abs(leader.reward - rival.leader_reward),
@@ -53,8 +56,7 @@ def still_stands(
         abs(fallback - rival.fallback),
         abs(price.cost - rival.cost),
     )
-    unchanged = (_observed(seen, channel) == rival.observed) & (leader.prober == rival.prober)
-    return unchanged & (drift < rival.slack) & (leader.observed < rival.expiry)
+    return drift < rival.slack
 
 
 @step
@@ -62,7 +64,7 @@ def _observed(seen: Histograms, channel: int) -> int:
     return seen.rows[channel, BLIND].observed + seen.rows[channel, seen.probe_row].observed
 
 
-@rare_step
+@step
 def _as_backup(leader: Leader, seen: Histograms, radio: Radio, channel: int) -> tuple[float, float]:
     """The throughput at which it would win as a backup, and by how much its fallback falls short.
 
