@@ -1,12 +1,13 @@
 """Every speed figure: `python -m benchmarks.speed [PART ...]`, on an otherwise idle machine.
 
-The parts are targets, scaling, policies, survey and commands. Times are CPU time on one core, and
-ratios are against a slot of plain_simpy.py timed just before.
+The parts are targets, real_link, scaling, policies, survey and commands. Times are CPU time on one
+core, and ratios are against a slot of plain_simpy.py timed just before.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -65,6 +66,15 @@ def at_70_percent_load(tables: Tables) -> Tables:
     return tables | {"traffic": {"load_mbps": 0.7 * float(capacity)}}
 
 
+def speed_row(title: str, tables: Tables, least: int, reference: Callable[[], float]) -> list[Any]:
+    transmitters = tables.get("network", {}).get("transmitters", 1)
+    slots = 200_000 * min(least, 25) // transmitters
+    reference_ns = reference()
+    times = [slot_ns(tables, slots, cli) / transmitters for cli in (True, False)]
+    ratios = [f"{reference_ns / ns:.{int(least < 10)}f}x" for ns in times]
+    return [title, f"{least}x", *ratios, f"{times[1]:,.0f}"]
+
+
 def targets() -> None:
     cases = [
         ("`ucb1`, MovieLens, against `river.bandit.UCB`", movielens("ucb1"), 50, river_ns),
@@ -89,22 +99,49 @@ def targets() -> None:
         ("Plain-Python plug-in that probes", movielens(f"{OWN}:Probes"), 4, baseline_ns),
     ]
 
-    def rows() -> Iterator[list[Any]]:
-        for title, tables, least, reference in cases:
-            transmitters = tables.get("network", {}).get("transmitters", 1)
-            slots = 200_000 * min(least, 25) // transmitters
-            reference_ns = reference()
-            times = [slot_ns(tables, slots, cli) / transmitters for cli in (True, False)]
-            ratios = [f"{reference_ns / ns:.{int(least < 10)}f}x" for ns in times]
-            yield [title, f"{least}x", *ratios, f"{times[1]:,.0f}"]
-
     print(f"\nThe baseline's slot: {baseline_ns():,.0f} ns")
-    print_table(["Work", "Target", "CLI", "Python", "ns a slot"], rows())
+    print_table(["Work", "Target", "CLI", "Python", "ns a slot"], starmap(speed_row, cases))
     ratios = fading.speed_ratios().items()
     print_table(
         ["Clarke fading against one IFFT, Doppler x slot", "Target", "Measured"],
         ([doppler, f"{fading.TARGETS[doppler]}x", f"{ratio:.1f}x"] for doppler, ratio in ratios),
     )
+
+
+def real_link_cases() -> dict[str, Tables]:
+    """Each feature of a real link on the 16 Doppler channels, and all of them at once."""
+    (entry,), channels = moving()["channels"], [f"ch{index}" for index in range(16)]
+    narrow, wide = (entry | {"mean_snr_db": entry["mean_snr_db"][half::2]} for half in (0, 1))
+    own = {"link": {"bandwidth_mhz": 80}, "probe": {"airtime_us": 80}, "offset_db": -9}
+
+    def correlated(entry: Tables) -> Tables:
+        places = np.arange(len(entry["mean_snr_db"]))
+        return entry | {"correlation": (0.7 ** abs(places - places[:, None])).tolist()}
+
+    blocker = {"channel": channels[10:], "mean_on_ms": 30, "mean_off_ms": 200, "inr_db": 15}
+    features = {
+        "An entry's own `link` and `probe`": {"channels": [narrow, wide | own]},
+        "Paid retuning": {"probe": {"cost": 2, "airtime_us": 30, "switch_us": 32}},
+        "Acknowledgements": {"link": {"adaptation": "ack"}},
+        "Frame errors": {"link": {"waterfall_db": 1}},
+        "`ieee80211a`": {"link": {"model": "ieee80211a"}},
+        "Priced energy": {"energy": {"probe_uj": 30, "send_uj": 900, "bits_per_uj": 20}},
+        "A correlation matrix": {"channels": [correlated(entry)]},
+        "An interferer on six channels": {"interferers": [blocker]},
+        "`network.offset_db`": {"network": {"offset_db": [-3]}},
+    }
+    everything = {key: table for tables in features.values() for key, table in tables.items()}
+    features["All of these, on `wifi6`"] = everything | {
+        "link": {"adaptation": "ack", "waterfall_db": 1},
+        "channels": [correlated(narrow), correlated(wide) | own],
+    }
+    features["A plug-in channel of 16 columns"] = {"channels": [{"model": f"{OWN}:Columns"}]}
+    return {title: moving() | tables for title, tables in features.items()}
+
+
+def real_link() -> None:
+    rows = (speed_row(*case, 50, baseline_ns) for case in real_link_cases().items())
+    print_table(["`ucbp` with", "Target", "CLI", "Python", "ns a slot"], rows)
 
 
 def scaling() -> None:
@@ -266,6 +303,8 @@ def commands() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (targets, scaling, policies, survey, commands)}
+    parts = {
+        part.__name__: part for part in (targets, real_link, scaling, policies, survey, commands)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -67,8 +67,7 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
 
 
 def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
-    has_memory = any(entry.has_memory for entry in scenario.channels) or scenario.interferers
-    if has_memory:
+    if scenario.has_memory:
         yield (
             "The break-even ignores the channels' memory. To learn what probing is worth to a "
             "policy, sweep probe.cost, which measures it against its twin without probes."
@@ -84,7 +83,7 @@ def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
     radio = scenario.radio(np.random.default_rng(0))
     takes_time = radio.airtime_shares.any() or radio.pays_retuning
     imperfect = takes_time or radio.measured or radio.send_cost or not radio.exact_readings
-    departs = has_memory or scenario.has_joint_channels or imperfect or scenario.events
+    departs = scenario.has_memory or scenario.has_joint_channels or imperfect or scenario.events
     if has_bound and departs:
         yield (
             "The paper's bound is for independent slots and channels, exact readings, ideal "

@@ -91,13 +91,14 @@ class Setting:
 
 
 def _oracle(setting: Setting, price_arrays: bytes, send_cost: float, gains: _Gains) -> Oracle:
-    groups = [(group, tuple(gains[i] for i in _channels(group))) for group in _groups(setting)]
-    hit = [pair for pair in groups if setting.shared_interferers(_channels(pair[0]))]
-    exposed = tuple(one for pair in hit for one in _exposures(*pair))
+    groups = {group: tuple(gains[i] for i in _channels(group)) for group in _groups(setting)}
+    hit = [group for group in groups if group.shared_interferers(_channels(group))]
+    exposed = tuple(one for group in hit for one in _exposures(group, groups[group]))
     fitted: dict[int, ChannelStatistics] = {}
-    for group, its_gains in groups:
-        cached_fit = _lasting_fit if (setting if exposed else group).is_lasting else _recent_fit
-        statistics = cached_fit(group, its_gains, exposed if (group, its_gains) in hit else ())
+    for group, its_gains in groups.items():
+        fitted_with = hit if group in hit else [group]
+        cached_fit = _lasting_fit if all(one.is_lasting for one in fitted_with) else _recent_fit
+        statistics = cached_fit(group, its_gains, exposed if group in hit else ())
         fitted.update(zip(_channels(group), statistics, strict=True))
     costs, airtime, switch, hop = np.frombuffer(price_arrays).reshape(4, -1)
     prices = Prices(costs, airtime, switch, hop, send_cost)

@@ -149,4 +149,4 @@ def _probes_in_vain(run: Transmitters) -> bool:
     half, curves = marks.searchsorted(marks[-1] // 2), run.accounts.curves
     probes, backups = (curves[name][-1] - curves[name][half] for name in ("probes", "backups"))
     mostly_probes = probes > (marks[-1] - marks[half]) / 2
-    return bool(mostly_probes and backups < 0.05 * probes and not run.benchmark.oracle.probes)
+    return bool(mostly_probes and backups < 0.05 * probes and not run.benchmark.oracle().probes)

@@ -22,7 +22,8 @@ def _of_probe(scenario: "Scenario", probe: Probe) -> tuple[float, float, float, 
     """One channel's cost, and its shares of a slot for a probe, a retuning and a hop."""
     cost, slot_us = probe.cost + _energy_cost(scenario, "probe_uj"), scenario.run.slot_us
     switch_share = probe.switch_us / slot_us
-    return cost, probe.airtime_us / slot_us, switch_share, switch_share * probe.switch_between_slots
+    hops = probe.switch_between_slots and len(scenario.channel_names) > 1
+    return cost, probe.airtime_us / slot_us, switch_share, switch_share * hops
 
 
 def new_prices(scenario: "Scenario") -> Prices:

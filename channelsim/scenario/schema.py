@@ -155,6 +155,11 @@ class Scenario(Section):
         return list(dict.fromkeys(one.link for one in self.placed if not one.entry.gives_rates))
 
     @property
+    def has_memory(self) -> bool:
+        """Whether successive slots depend on each other, by their fading or an interferer."""
+        return bool(self.interferers) or any(entry.has_memory for entry in self.channels)
+
+    @property
     def has_joint_channels(self) -> bool:
         """Whether some channels fade together, or share an interferer."""
         shared = any(len(source.channel) > 1 for source in self.interferers)

@@ -1,7 +1,6 @@
 """The oracle and the genie on a run's own fading, played once for all the policies of a point."""
 
 from collections import Counter
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,27 +43,22 @@ class Benchmark:
         self._rewards = np.empty((2, world.block_slots))
         self._tuned = NO_CHANNEL
         self._known_for: object = None
+        self._oracles: dict[float, Oracle] = {}  # By a transmitter's offset.
         self._slots_at: Counter[tuple[float, float]] = Counter()
 
-    @property
-    def oracles(self) -> dict[float, Oracle]:
-        """The oracle of the channels and the prices as they are now, by a transmitter's gain."""
-        channels, priced = self._world.propagation, self.priced
-        if self._known_for != (now := (channels.changes, priced.probe.cost)):
-            gains = np.array([channels.now.gains, channels.at_reading.gains])
-            build = partial(channels.setting.oracle, priced.prices)
-            self._oracles = {gain: build(*gain * gains) for gain in set(priced.network.gains)}
-            self._known_for = now
-        return self._oracles
-
-    @property
-    def oracle(self) -> Oracle:
-        """The first transmitter's."""
-        return self.oracles[self.scenario.network.gains[0]]
+    def oracle(self, transmitter: int = 0) -> Oracle:
+        """A transmitter's oracle, of the channels and the prices as they are now."""
+        channels, offset = self._world.propagation, self._world.propagation.offsets[transmitter]
+        if self._known_for != (now := (channels.changes, self.priced.probe.cost)):
+            self._known_for, self._oracles = now, {}
+        if offset not in self._oracles:
+            gains = offset * channels.now.gains, offset * channels.at_reading.gains
+            self._oracles[offset] = channels.setting.oracle(self.priced.prices, *gains)
+        return self._oracles[offset]
 
     def play(self, start: int, stop: int) -> None:
         if self.scores:
-            oracle, channels = self.oracle, self._world.propagation
+            oracle, channels = self.oracle(), self._world.propagation
             self.played = Played(oracle.rule, channels.rate[0], channels.reading[0], *self._rewards)
             self._tuned = _play(self.played, self._tuned, start, stop)
             if self._world.is_warm:

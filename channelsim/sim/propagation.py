@@ -44,7 +44,7 @@ class Propagation:
         self.at_reading = Effects(channels) if is_stale else self.now
         self.changes = 0
         self._shape = len(transmitters), channels
-        self._offsets, self._placed_by_channel = scenario.network.gains, scenario.placed_by_channel
+        self.offsets, self._placed_by_channel = scenario.network.gains, scenario.placed_by_channel
         self._sources, self._luck_sources = {}, {}
         for (entry, rows, link, _, timing, _), n in itertools.product(setting.placed, transmitters):
             realisation = Realisation(seed, replication, n, rows.start)
@@ -140,10 +140,10 @@ class Propagation:
     def _received(self, effects: Effects, snr: Floats, n: int, rows: slice, out: Floats) -> Floats:
         """`snr[n, rows]` after its gains and interference, in `out` if it differs."""
         disturbed = [row for row in effects.noise_rise if rows.start <= row < rows.stop]
-        scaled = self._offsets[n] != 1 or (self.changes and (effects.gains[rows] != 1).any())
+        scaled = self.offsets[n] != 1 or (self.changes and (effects.gains[rows] != 1).any())
         if not (disturbed or scaled):
             return snr[n, rows]
-        np.multiply(snr[n, rows], self._offsets[n] * effects.gains[rows, None], out=out)
+        np.multiply(snr[n, rows], self.offsets[n] * effects.gains[rows, None], out=out)
         for channel in disturbed:
             out[channel - rows.start] /= effects.noise_rise[channel]
         return out

@@ -69,7 +69,7 @@ class Transmitters:
             if isinstance(policy, UninformedPolicy)
         }
         self._priced = scenario
-        self._oracles: dict[float, Oracle] | None = None
+        self._oracle: Oracle | None = None
         self._play_burst: Callable[..., None] | None = None
 
     def play(self, start: int, stop: int) -> None:
@@ -92,10 +92,10 @@ class Transmitters:
             self.queues,
             self._selector,
         )
-        oracles = benchmark.oracles if len(self._learners) < len(self._line_up) else None
+        oracle = benchmark.oracle() if len(self._learners) < len(self._line_up) else None
         try:
-            if self._play_burst is None or oracles is not self._oracles:
-                self._oracles, self._play_burst = oracles, self._bind(oracles)
+            if self._play_burst is None or oracle is not self._oracle:
+                self._oracle, self._play_burst = oracle, self._bind()
             self._play_burst(self.radio, self.turns, block, start, stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
@@ -126,14 +126,14 @@ class Transmitters:
     def _group(self, policy: PolicyModel, members: range, states: list[Any]) -> Group:
         return Group(policy.steps, members, states, self._features.contended)
 
-    def _bind(self, oracles: dict[float, Oracle] | None) -> Callable[..., None]:
-        """Make the informed policies' states anew for these oracles; the others' carry on."""
+    def _bind(self) -> Callable[..., None]:
+        """Make the informed policies' states anew for their oracles; the others' carry on."""
         groups, names = dict(self._learners), self.scenario.channel_names
         for policy, members in self._line_up:
-            if oracles and isinstance(policy, InformedPolicy):
-                gains = [self.scenario.network.gains[n] for n in members]
-                gains = gains if len(set(gains)) > 1 else gains[:1]
-                states = [policy.informed_state(self.radio, oracles[gain], names) for gain in gains]
+            if isinstance(policy, InformedPolicy):
+                oracles = list(map(self.benchmark.oracle, members))
+                oracles = oracles if len(set(oracles)) > 1 else oracles[:1]
+                states = [policy.informed_state(self.radio, oracle, names) for oracle in oracles]
                 groups[members] = self._group(policy, members, states)
         return bind([groups[members] for _, members in self._line_up], self._features, self.radio)
 

@@ -72,6 +72,11 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
             "Negative regret is possible here: the oracle has no memory and one probe a slot, "
             "so a policy that uses the channels' memory or probes more often can beat it."
         )
+    if any(s.has_oracle and s.has_memory and s.prices.hop_shares.any() for s in scenarios):
+        yield (
+            "The oracle's expected reward is that of independent slots. Here its tuning tells of "
+            "the channels' state, so its own run, which `regret` is against, earns another."
+        )
     twins = [pooled[case.rival or 0] for case in study.cases if case.rival_is_twin]
     probing = [twin.case.policy.title for twin in twins if twin.samples("probe_rate").any()]
     for title in _distinct(probing):
@@ -92,7 +97,6 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
 def _beats_oracle(runs: PooledRuns) -> bool:
     """Whether the regret is negative, and the scenario offers a means that the oracle lacks."""
     scenario = runs.scenario
-    has_memory = any(entry.has_memory for entry in scenario.channels)
-    has_means = has_memory or bool(scenario.interferers) or scenario.probe.max_per_slot > 1
+    has_means = scenario.has_memory or scenario.probe.max_per_slot > 1
     rounding = ROUNDING * scenario.run.slots * abs(runs.samples("reward").mean())
     return has_means and runs.samples("regret").mean() < -rounding
