@@ -27,14 +27,14 @@ from channelsim.radio.turn import Turn
 
 # Of mu, spread, speed, noise and stray. The least spread and speed keep a steady channel's belief
 # ready to move; beyond the most speed its gradient would vanish, and it could not come back.
-_LEAST, _MOST = (0.01, 0.001, 0.0002, 1e-5, 0.005), (1.5, 0.16, 5.0, 1.0, 0.4)
-_STEPS = 0.03, 0.18, 0.09, 0.1, 0.04  # Relative to the value; for mu, to sqrt(spread).
+_LEAST, _MOST = (0.01, 0.001, 0.0003, 1e-5, 0.003), (1.5, 0.16, 6.0, 1.0, 0.5)
+_STEPS = 0.03, 0.18, 0.1, 0.1, 0.05  # Relative to the value; for mu, to sqrt(spread).
 _LEARN_EVERY = 8  # Observations between two steps, which are too slow to take in every slot.
-_TRIAL_EVERY = 80  # A send this often tries the next rate, lest a wrong belief confirm itself.
+_TRIAL_EVERY = 96  # A send this often tries the next rate, lest a wrong belief confirm itself.
 _OPTIMISM = 0.4  # In s, times rho²: what a bolder send shows is of use only while it lasts.
 _DITHER = 0.65  # In s. Sends at a single rate could not tell mu from the spread.
-_BLUR = 7e-5  # A variance added to v, about 0.2 dB squared: no threshold is quite sharp.
-_FLICKER = 0.008  # Adds this × stray² to the blur, or fast fading could pass for stray losses.
+_BLUR = 5e-5  # A variance added to v, about 0.2 dB squared: no threshold is quite sharp.
+_FLICKER = 0.01  # Adds this × stray² to the blur, or fast fading could pass for stray losses.
 _HEADROOM = 0.3  # How far in x a reading of the top rate may lie above it.
 _PROBIT = 1.7  # logistic(1.7 z) is within 0.01 of the normal distribution function.
 _FAR = 9.0  # The x of a rate that never gets through; -_FAR, of one that always does.

@@ -1,0 +1,185 @@
+"""The rate controller, which names a rate from ACKs and readings alone."""
+
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tools import WIFI_RATES, assert_mean, rayleigh_wifi_pmf, wifi_rate
+
+from channelsim.radio.base import level_lookup
+from channelsim.radio.rate_control import (
+    draw_rate,
+    new_rate_controller,
+    note_feedback,
+    note_reading,
+    select_rate,
+)
+from channelsim.radio.turn import NO_RATE, Turn
+from channelsim.sim.dispatch import _as_views
+
+sys.path.append(str(Path(__file__).parents[2]))
+from benchmarks import rate_control as bench
+
+
+def faded(link, snr_db, doppler_hz, slots=10_000, seed=20_000, **options):
+    return bench.on_link(
+        link, snr_db + bench.fading_db(slots, doppler_hz, seed)[0], seed, **options
+    )
+
+
+def radio_of(*links, **fields):
+    """A radio with a channel for each list of rates."""
+    levels = np.unique(np.concatenate(links)).astype(float)
+    lookup, scale = level_lookup(levels)
+    return bench.on_link("wifi6", np.zeros(1), 0)[0]._replace(
+        channels=len(links),
+        levels=levels,
+        has_level=np.array([np.isin(levels, each) for each in links]),
+        min_rate=levels[0],
+        max_rate=levels[-1],
+        level_lookup=lookup,
+        lookup_scale=scale,
+        **fields,
+    )
+
+
+def blind(rates, channels=0):
+    count = len(rates)
+    slots, readings = np.arange(1, count + 1), np.full(count, NO_RATE)
+    return bench.Sends(slots, channels + np.zeros(count, int), np.array(rates, float), readings)
+
+
+def send(controller, radio, turn, rate, named=None):
+    """Play the next slot on a channel of this `rate`, and return the named rate."""
+    turn.slot += 1
+    turn.named_rate = select_rate(controller, radio, turn) if named is None else named
+    turn.feedback = turn.named_rate if turn.named_rate <= rate else 0.0
+    note_feedback(controller, radio, turn)
+    return turn.named_rate
+
+
+def test_arf_loses_one_send_in_eleven_below_its_top_rate():
+    assert bench.arf(np.array([1.0, 2.0]), np.ones(1100)) == 1000
+
+
+@pytest.mark.parametrize("doppler_hz", [0, 2, 20, 50, None])
+@pytest.mark.parametrize("snr_db", [5, 18, 30])
+@pytest.mark.parametrize("link", bench.LINKS)
+def test_it_earns_nearly_as_much_as_the_better_reference_or_more(link, snr_db, doppler_hz):
+    assert bench.lead([faded(link, snr_db, doppler_hz)]) >= 0.95
+
+
+@pytest.mark.parametrize("link", ["wifi6", "shannon"])
+def test_it_beats_both_references_where_fading_is_too_fast_for_arf(link):
+    assert bench.lead([faded(link, 18, 20)]) > 1.1
+
+
+@pytest.mark.parametrize("waterfall_db", [0, 1])
+@pytest.mark.parametrize("snr_db", [14.98, 15.18, 28.76, 28.96])
+def test_it_holds_its_own_beside_a_threshold(snr_db, waterfall_db):
+    assert bench.lead([faded("wifi6", snr_db, 0, 5000, waterfall_db=waterfall_db)]) >= 0.95
+
+
+def test_on_independent_slots_it_nears_the_best_fixed_rate():
+    best = (WIFI_RATES * rayleigh_wifi_pmf(18)[::-1].cumsum()[::-1]).max()
+    assert bench.earned(*faded("wifi6", 18, None, 100_000)) / 100_000 > 0.95 * best
+
+
+@pytest.mark.parametrize("means_db", [(8, 28), (35, 8), (-10, 20)])
+def test_it_follows_a_change_within_500_slots(means_db):
+    radio, sends = bench.on_link("wifi6", np.repeat(means_db, 5000), 0)
+    named = bench.named_rates(radio, sends)[5500:6000]
+    assert np.mean(named == wifi_rate(10 ** (means_db[1] / 10))) > 0.9
+
+
+def test_collisions_do_not_drive_the_rate_down():
+    rates = WIFI_RATES[8] * (np.random.default_rng(0).random(20_000) > 0.2)
+    assert bench.earned(radio_of(WIFI_RATES), blind(rates)) > 0.9 * rates.sum()
+
+
+def test_it_learns_a_channel_that_it_sees_once_in_a_thousand_slots():
+    radio, sends = faded("wifi6", 18, None, 1000)
+    assert bench.lead([(radio, sends._replace(slots=1000 * sends.slots))]) > 1
+
+
+def test_each_channel_gets_the_rates_of_its_own_link():
+    links = [0, 0.25], WIFI_RATES, [1, 2, 3, 4, 5], np.linspace(0, 500, 4097), [0]
+    truths = np.array([0.25, WIFI_RATES[5], 3, 250, 0])
+    channels = np.random.default_rng(0).integers(5, size=25_000)
+    named = bench.named_rates(radio_of(*links), blind(truths[channels], channels))
+    for channel, (link, truth) in enumerate(zip(links, truths, strict=True)):
+        own = named[channels == channel]
+        assert np.isin(own, link).all()
+        assert np.mean(own * (own <= truth)) >= 0.9 * truth
+
+
+def test_transmitters_learn_apart():
+    radio = radio_of(WIFI_RATES, transmitters=2)
+    controller, turns = new_rate_controller(radio), [Turn(transmitter=n, used=0) for n in (0, 1)]
+    truths = WIFI_RATES[[3, 10]]
+    named = [[send(controller, radio, turns[n], truths[n]) for n in (0, 1)] for _ in range(400)]
+    assert np.array_equal(np.median(named, axis=0), truths)
+
+
+def test_an_exact_reading_is_named_and_drawn_as_it_is():
+    radio, sends = faded("shannon", 18, 20, 500, noise_db=0)
+    assert np.array_equal(bench.named_rates(radio, sends), sends.rates)
+    controller, turn = new_rate_controller(radio), Turn(slot=1, probed=0, used=0, reading=12.3)
+    note_reading(controller, radio, turn)
+    assert draw_rate(controller, radio, turn) == 12.3
+
+
+@pytest.mark.parametrize(("noise_db", "waterfall_db"), [(0, 1), (1, 0), (4, 0)])
+def test_it_learns_how_far_to_trust_a_reading(noise_db, waterfall_db):
+    run = faded("wifi6", 18, None, 20_000, noise_db=noise_db, waterfall_db=waterfall_db)
+    assert bench.earned(*run) > 0.93 * bench.best_by_reading(*run)
+
+
+def test_a_reading_helps_the_blind_send_after_it():
+    radio, sends = faded("wifi6", 18, 20, noise_db=0)
+
+    def earned_in_even_slots(readings):
+        named = bench.named_rates(radio, sends._replace(readings=readings))
+        return (named * (named <= sends.rates))[1::2].sum()
+
+    helped = earned_in_even_slots(np.where(sends.slots % 2, sends.readings, NO_RATE))
+    assert helped > 1.05 * earned_in_even_slots(np.full(len(sends.slots), NO_RATE))
+
+
+def test_it_learns_from_rates_that_a_policy_names():
+    radio = radio_of(WIFI_RATES)
+    controller, turn = new_rate_controller(radio), Turn(used=0)
+    for named in [0.0, 30.0, 60.0, 70.0, 100.0, 1e300, math.inf] * 100:
+        send(controller, radio, turn, 68.82, named)
+    assert np.median([send(controller, radio, turn, 68.82) for _ in range(21)]) == 68.82
+
+
+@pytest.mark.parametrize("link", ["wifi6", "shannon"])
+def test_a_draw_is_a_possible_rate_that_agrees_with_the_feedback(link):
+    radio, sends = faded(link, 18, 20, 2000)
+    controller, turn = new_rate_controller(radio), Turn(used=0)
+    for rate, own in zip(sends.rates, [None, 0.0, None, 55.5, 1e9] * 400, strict=True):
+        named, drawn = send(controller, radio, turn, rate, own), draw_rate(controller, radio, turn)
+        assert (drawn >= named) == (rate >= named)
+        assert 0 <= drawn <= radio.max_rate if radio.continuous else drawn in radio.levels
+
+
+def test_draws_follow_the_logistic_belief_cut_off_at_the_named_rate():
+    radio = faded("shannon", 18, 0, 1)[0]
+    controller, turn = new_rate_controller(radio), Turn(used=0)
+    m, s = controller.paths[0].m, math.sqrt(controller.paths[0].v) / 1.7
+    send(controller, radio, turn, math.inf, 0.5**2 * radio.max_rate)
+    drawn = np.array([draw_rate(controller, radio, turn) for _ in range(4000)])
+    expected = (1 + math.exp((0.5 - m) / s)) / (1 + math.exp((0.7 - m) / s))
+    assert_mean(drawn >= 0.7**2 * radio.max_rate, expected)
+
+
+@pytest.mark.parametrize("view", [lambda value: value, _as_views], ids=["arrays", "memoryviews"])
+def test_it_names_the_same_rates_uncompiled_and_draws_no_random_numbers(view):
+    radio, sends = faded("wifi6", 18, 20, 2000, noise_db=2)
+    sends = sends._replace(readings=np.where(sends.slots % 3, NO_RATE, sends.readings))
+    controller, named = view(new_rate_controller(radio)), np.empty(2000)
+    bench.drive(controller, view(radio._replace(rng=None)), Turn(), view(sends), named)
+    assert np.array_equal(named, bench.named_rates(radio, sends))
