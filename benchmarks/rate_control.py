@@ -316,7 +316,7 @@ TABLES = {each.__name__: each for each in _TABLES}
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(TABLES)))
-@click.option("--seed", default=10_000, help="The constants were chosen on seeds below 6,000.")
+@click.option("--seed", default=30_000, help="The constants were chosen on seeds below 20,000.")
 def main(names: tuple[str, ...], seed: int) -> None:
     """Print the named tables, or all."""
     for name in names or TABLES:

@@ -27,14 +27,14 @@ from channelsim.radio.turn import Turn
 
 # Of mu, spread, speed, noise and stray. The least spread and speed keep a steady channel's belief
 # ready to move; beyond the most speed its gradient would vanish, and it could not come back.
-_LEAST, _MOST = (0.01, 0.001, 0.0003, 1e-5, 0.003), (1.5, 0.16, 6.0, 1.0, 0.5)
-_STEPS = 0.03, 0.18, 0.1, 0.1, 0.05  # Relative to the value; for mu, to sqrt(spread).
+_LEAST, _MOST = (0.01, 0.0015, 0.0003, 1e-5, 0.003), (1.5, 0.12, 6.0, 1.0, 0.5)
+_STEPS = 0.03, 0.2, 0.1, 0.1, 0.05  # Relative to the value; for mu, to sqrt(spread).
 _LEARN_EVERY = 8  # Observations between two steps, which are too slow to take in every slot.
 _TRIAL_EVERY = 96  # A send this often tries the next rate, lest a wrong belief confirm itself.
-_OPTIMISM = 0.4  # In s, times rho²: what a bolder send shows is of use only while it lasts.
+_OPTIMISM = 0.35  # In s, times rho²: what a bolder send shows is of use only while it lasts.
 _DITHER = 0.65  # In s. Sends at a single rate could not tell mu from the spread.
-_BLUR = 5e-5  # A variance added to v, about 0.2 dB squared: no threshold is quite sharp.
-_FLICKER = 0.01  # Adds this × stray² to the blur, or fast fading could pass for stray losses.
+_BLUR = 1e-4  # A variance added to v, about (0.4 dB)²: no threshold is quite sharp.
+_FLICKER = 0.006  # Adds this × stray² to the blur, or fast fading could pass for stray losses.
 _HEADROOM = 0.3  # How far in x a reading of the top rate may lie above it.
 _PROBIT = 1.7  # logistic(1.7 z) is within 0.01 of the normal distribution function.
 _FAR = 9.0  # The x of a rate that never gets through; -_FAR, of one that always does.
@@ -195,8 +195,8 @@ def note_feedback(controller: RateController, radio: Radio, turn: Turn) -> None:
 def draw_rate(controller: RateController, radio: Radio, turn: Turn) -> float:
     """After `note_feedback`, a draw from the posterior of the used channel's rate in this slot.
 
-    That is the logistic belief before the send, cut off at the named rate. A stray loss draws the
-    link's lowest rate, since a collision leaves nothing of the channel.
+    That is the logistic belief before the send, cut off at the named rate. A stray loss may be a
+    collision or a fade that the belief did not foresee, and draws evenly from the rates below.
     """
     path = controller.paths[turn.transmitter * radio.channels + turn.used]
     if path.probed_in == turn.slot and radio.exact_readings:
@@ -212,7 +212,7 @@ def draw_rate(controller: RateController, radio: Radio, turn: Turn) -> float:
     elif radio.rng.random() * (1 + path.stray * odds) < 1:
         x = min(path.sent_m - s * math.log((1 + odds) / u - 1), x - 1e-9)
     else:
-        x = 0.0
+        x = min(x, 1.0) * math.sqrt(1 - u)
     x = min(max(x, 0.0), 1.0)
     rate = x * x * controller.rungs[path.top].rate
     rung = controller.rungs[controller.rung_of[path.link, level_of(radio, rate)]]
@@ -293,6 +293,9 @@ def _learn(path: _Path, powers: Floats, n: int) -> None:
     path.noise = _climb(powers, n, 3, pace, path.noise, path.noise, path.score_noise)
     path.stray = _climb(powers, n, 4, pace, path.stray, path.stray, path.score_stray)
     path.score_mu = path.score_spread = path.score_speed = path.score_noise = path.score_stray = 0.0
+    path.dm_spread += 1e-30  # On a dead channel these three would decay to subnormals.
+    path.dm_speed += 1e-30
+    path.dv_speed += 1e-30
     path.stray_cells = int(32 * math.log(path.stray))
     path.blur = _BLUR + _FLICKER * path.stray * path.stray
     path.lift = max(path.lift, 1 * (path.observed % _TRIAL_EVERY == 0))

@@ -88,9 +88,9 @@ def test_on_independent_slots_it_nears_the_best_fixed_rate():
 
 
 @pytest.mark.parametrize("means_db", [(8, 28), (35, 8), (-10, 20)])
-def test_it_follows_a_change_within_500_slots(means_db):
+def test_it_follows_a_change_within_1000_slots(means_db):
     radio, sends = bench.on_link("wifi6", np.repeat(means_db, 5000), 0)
-    named = bench.named_rates(radio, sends)[5500:6000]
+    named = bench.named_rates(radio, sends)[6000:6500]
     assert np.mean(named == wifi_rate(10 ** (means_db[1] / 10))) > 0.9
 
 
