@@ -38,7 +38,7 @@ class Columns:
     """Sixteen channels from a table that is drawn once, so that the time is the engine's."""
 
     def __init__(self, rng):
-        self.rng, self.table = rng, rng.normal(15, 5, (8192, 16)) + [*range(-8, 8)]
+        self.rng, self.table = rng, rng.normal(range(7, 23), 5, (8192, 16))
 
     def snr_db(self, times_s):
         return self.table[self.rng.integers(4096) :][: len(times_s)]

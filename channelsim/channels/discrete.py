@@ -12,7 +12,7 @@ from channelsim.core import limits
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
-from channelsim.core.streams import Purpose
+from channelsim.core.streams import Purpose, RandomBits
 
 _TILE = 2048
 _FEW_VALUES = 64
@@ -71,23 +71,15 @@ class _DiscreteSource:
         thresholds = np.rint(2**32 * np.r_[0, np.cumsum(rates.probabilities)[:-1]])
         self._values = rates.values[thresholds < 2**32]
         self._thresholds = thresholds[thresholds < 2**32].astype(np.uint32)
-        self._bits = [stream.bit_generator for stream in streams]
-        self._spare = np.empty((len(streams), 0), np.uint32)
+        self._bits = [RandomBits(stream, np.uint32) for stream in streams]
 
     def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
-        # A 64-bit word serves two slots, so an odd block leaves a draw for the next.
-        slots, spare = snr.shape[1], self._spare
-        words = (slots - spare.shape[1] + 1) // 2
-        self._spare = np.empty((len(spare), spare.shape[1] + 2 * words - slots), np.uint32)
         for channel, bits in enumerate(self._bits):
-            draws = bits.random_raw(words).view(np.uint32)
-            if spare.size:
-                draws = np.concatenate([spare[channel], draws])
-            self._spare[channel] = draws[slots:]
+            draws = bits.draw(snr.shape[1])
             if len(self._values) <= _FEW_VALUES:
                 _invert_cdf(self._thresholds, self._values, draws, snr[channel])
             else:
-                levels = self._thresholds.searchsorted(draws[:slots], "right") - 1
+                levels = self._thresholds.searchsorted(draws, "right") - 1
                 snr[channel] = self._values[levels]
 
 

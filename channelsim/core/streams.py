@@ -1,8 +1,11 @@
 """Random streams: each is a function of the seed and of what it is for, and of nothing else."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
+
+from channelsim.core.arrays import Ints
 
 
 class Purpose(IntEnum):
@@ -30,3 +33,19 @@ def stream(
     # A spawn key of fixed length: as entropy, [1, 2] and [1, 2, 0] would give one stream.
     key = (int(purpose), replication, transmitter, index)
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+
+
+class RandomBits:
+    """Uniform unsigned integers from a stream, the same however many are drawn at once."""
+
+    def __init__(self, rng: np.random.Generator, dtype: type[np.unsignedinteger[Any]]) -> None:
+        self._rng, self._spare = rng, np.empty(0, dtype)
+
+    def draw(self, count: int) -> Ints:
+        # A 64-bit word serves several, and what is left of it waits for the next call.
+        words = -((len(self._spare) - count) * self._spare.itemsize // 8)
+        draws: Ints = self._rng.integers(2**64, size=words, dtype=np.uint64).view(self._spare.dtype)
+        if len(self._spare):
+            draws = np.concatenate([self._spare, draws])
+        self._spare = draws[count:].copy()
+        return draws[:count]

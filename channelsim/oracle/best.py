@@ -19,13 +19,17 @@ from channelsim.radio.rewards import (
     if_backup,
     if_kept,
     keeps,
+    or_idle,
     probe_price,
     send_share,
 )
 
 PRECISION = 1e-9  # Expected rewards that differ by less than this share are tied.
-_MOST_ROUNDS = 100  # Policy iteration seldom takes five.
-_DISCOUNT = 1 - 1e-11  # A rule that never leaves any of several channels then still has values.
+_MOST_ROUNDS = 50  # Policy iteration seldom takes five.
+_SETTLED = 1e-7  # It ends with ν* within this share, which is above the rounding of V.
+_DISCOUNT = 1 - 1e-8
+"""With it, a rule that never leaves any of several channels has values too. It lowers ν* by at most
+1e-8 of the top rate."""
 
 
 class Action(NamedTuple):
@@ -34,25 +38,13 @@ class Action(NamedTuple):
     backup: int
 
 
-class _Options(NamedTuple):
-    """The best actions. Each array has an element for each tuning, and a last for the first slot.
-
-    A total is an action's expected throughput less its probe's cost, plus the value of the tuning
-    that it ends in.
-    """
-
-    channel: Ints
-    probes: Bools
-    total: Floats
-    probe_total: Floats  # Of the best probe, chosen or not.
-
-
 class Oracle:
     """The best rule that knows the statistics, probes at most once, and remembers only its tuning.
 
     Tuned to s, it takes the action that gives ν* + V_s = max E[reward + V_s'], where s' is the
     channel that the slot ends on. That is the average-reward optimality equation, which Howard's
     policy iteration solves. Where hops are free every V is 0, and one action is always best.
+    An action's *total* is its throughput less its probe's cost, plus the V that it ends on.
     It takes slots to be independent; where they are not, paid hops part its run's reward from ν*.
 
     Where the statistics rest on samples, the best send and the best probe are scored on samples
@@ -66,24 +58,24 @@ class Oracle:
         self.pays_hops = bool(prices.hop_shares.any())
         self._channels: Any = np.arange(len(statistics))
         self._blind = np.array([channel.blind_throughput for channel in statistics])
+        # Where hops are free, the first slot stands for every tuning.
+        self._tunings = np.r_[self._channels[: len(statistics) * self.pays_hops], NO_CHANNEL]
         self._send_optimism = self._probe_optimism = 0.0
         self.tuning_values = np.zeros(len(statistics))  # V, of which the highest is 0.
-        self._options = self._solve()
+        choices, gain = self._solve()
         if any(channel.held_out for channel in statistics):
             losses = optimism(statistics, prices, self.tuning_values)
             self._send_optimism, self._probe_optimism = losses
-            self._options = self._solve()
+            choices, gain = self._solve()
 
-        send_cost, best = prices.send_cost, self._best_without_probes()
-        self.no_probe_reward = best - send_cost
-        gain = float((self._options.probe_total[:-1] - self.tuning_values).max()) - best
-        self.probes = gain > PRECISION * best
-        self.probing_gain = gain  # Below 0, how far the best probe falls short.
+        self.no_probe_reward = self._best_without_probes() - prices.send_cost
+        self.probes = gain > self._tie()
+        self.probing_gain = gain if self.probes else min(gain, 0.0)  # Or how far they fall short.
         self.reward = self.no_probe_reward + gain * self.probes  # ν*.
         if not self.probes:  # A probe that would pay in the first slot alone is left out.
-            idles = self.send_throughputs.max() < send_cost
-            self._options.channel[-1] = NO_CHANNEL if idles else self._blind.argmax()
-            self._options.probes[-1] = False
+            choices[-1] = np.r_[self.send_throughputs, prices.send_cost].argmax()
+        channels, probes = self._actions(np.resize(choices, len(statistics) + 1))
+        self._channel_by_tuning, self._probes_by_tuning = channels, probes
 
     @property
     def send_throughputs(self) -> Floats:
@@ -93,9 +85,17 @@ class Oracle:
     def _best_without_probes(self) -> float:
         return max(float(self.send_throughputs.max()), self.prices.send_cost)
 
+    def _tie(self) -> float:
+        return PRECISION * self._best_without_probes()
+
+    def _actions(self, choices: Ints) -> tuple[Ints, Bools]:
+        """The channels of some columns of `_totals`, and whether each is a probe."""
+        channels = np.r_[self._channels, NO_CHANNEL, self._channels]
+        return channels[choices], choices > len(self._channels)
+
     def action(self, tuned: int = NO_CHANNEL) -> Action:
         """What it does when tuned to a channel; by default in the first slot."""
-        channel, probes = int(self._options.channel[tuned]), bool(self._options.probes[tuned])
+        channel, probes = int(self._channel_by_tuning[tuned]), bool(self._probes_by_tuning[tuned])
         if not probes or len(self.statistics) == 1:
             return Action(channel, probes, NO_CHANNEL)
         # Backups that are never used tie; of those, name the best channel.
@@ -111,7 +111,7 @@ class Oracle:
         """The totals of a probe with each fixed backup; at `probed` itself, with none."""
         channel, (price, fallbacks) = self.statistics[probed], self._fallbacks(tuned, probed)
         probability, kept = channel.cell_probability, channel.kept_throughput
-        fallbacks = np.maximum(fallbacks, price.send_cost)
+        fallbacks = or_idle(price, fallbacks + self._later(probed))
         if channel.peers is None:
             totals = expected_maximum(if_kept(price, kept), probability, fallbacks[0])
         else:
@@ -119,7 +119,7 @@ class Oracle:
         return totals - (price.cost + self._probe_optimism) + float(self.tuning_values[probed])
 
     def _fallbacks(self, tuned: int, probed: int) -> tuple[Price, Floats]:
-        """A probe's price, and g m_j + V_j - V_i for each cell (or one for all) and backup j.
+        """A probe's price, and g m_j for each cell (or one for all) and backup j.
 
         The probed channel's own column stands for idling.
         """
@@ -129,66 +129,82 @@ class Oracle:
         throughputs = np.tile(self._blind, (cells, 1))
         if channel.peers is not None:
             throughputs[:, channel.peers] = channel.peer_throughput
-        fallbacks = if_backup(price, throughputs) + (
-            self.tuning_values - self.tuning_values[probed]
-        )
+        fallbacks = if_backup(price, throughputs)
         fallbacks[:, probed] = price.send_cost
         return price, fallbacks
 
+    def _later(self, probed: int) -> Floats:
+        """V_j - V_i: what later slots gain by a fallback to each channel."""
+        return self.tuning_values - float(self.tuning_values[probed])
+
     def _probe_total(self, tuned: int, probed: int) -> float:
         channel, (price, fallbacks) = self.statistics[probed], self._fallbacks(tuned, probed)
-        throughputs = after_probe(price, channel.kept_throughput, fallbacks.max(axis=1))
+        fallback = (fallbacks + self._later(probed)).max(axis=1)
+        throughputs = after_probe(price, channel.kept_throughput, fallback)
         total = float(channel.cell_probability @ throughputs) - price.cost
         return total - self._probe_optimism + float(self.tuning_values[probed])
 
-    def _solve(self) -> _Options:
-        """Improve the rule and value it in turn, until it earns the same from every tuning."""
-        tolerance = 2 * PRECISION * max(float(channel.rates[-1]) for channel in self.statistics)
-        for _ in range(_MOST_ROUNDS):
-            options = self._best_options()
-            if np.ptp(options.total[:-1] - self.tuning_values) <= tolerance:
-                break
-            self.tuning_values = self._values_of(options)
-        return options
-
-    def _best_options(self) -> _Options:
-        """The best actions by the present `tuning_values`. A tie goes to a send."""
-        channels = self._channels
-        tunings = np.r_[channels, NO_CHANNEL] if self.pays_hops else np.array([NO_CHANNEL])
-        probes = np.array([self._probe_total(channel, channel) for channel in channels])[None]
+    def _totals(self) -> Floats:
+        """(tuning, action): the total of each send, of idling, and of each probe, in that order."""
+        channels, tunings = self._channels, self._tunings[:, None]
+        probes = np.array([[self._probe_total(channel, channel) for channel in channels]])
         if self.pays_hops:
             after_hop = [self._probe_total(ELSEWHERE, channel) for channel in channels]
-            probes = np.where(np.vstack([np.eye(len(channels)), channels + 1]), probes, after_hop)
-        idling = self.prices.send_cost + np.r_[self.tuning_values, 0][tunings]
-        blind = np.c_[self.send_totals(tunings[:, None]), idling]
-        best_probe, best_blind = probes.max(axis=1), blind.max(axis=1)
-        probing = best_probe > best_blind + PRECISION * self._best_without_probes()
-        sent_on = np.r_[channels, NO_CHANNEL][blind.argmax(axis=1)]
-        channel = np.where(probing, probes.argmax(axis=1), sent_on)
-        options = channel, probing, np.where(probing, best_probe, best_blind), best_probe
-        return _Options(*(np.resize(array, len(channels) + 1) for array in options))
+            probes = np.where((tunings == channels) | (tunings == NO_CHANNEL), probes, after_hop)
+        idling = self.prices.send_cost + np.r_[self.tuning_values, 0][self._tunings]
+        return np.column_stack([self.send_totals(tunings), idling, probes])
 
-    def _values_of(self, options: _Options) -> Floats:
-        """Solve ν + V = r + P V for a rule's rewards r and its chances P of each next tuning."""
+    def _solve(self) -> tuple[Ints, float]:
+        """The best column of `_totals` for each tuning, and that rule's gain over sending blind."""
+        totals, first_probe = self._totals(), len(self._channels) + 1
+        handicaps = self._tie() * (np.arange(totals.shape[1]) >= first_probe)  # A send wins a tie.
+        best = self._best_without_probes()
+        gain = float(totals[:, first_probe:].max()) - best
+        for _ in range(_MOST_ROUNDS * self.pays_hops):
+            gain_at_best, values = self._evaluate((totals - handicaps).argmax(axis=1)[:-1])
+            self.tuning_values = _DISCOUNT * values
+            totals = self._totals()
+            # From the worst tuning, since a few early slots' gain is no gain in the long run.
+            gain = max(gain_at_best + (1 - _DISCOUNT) * float(values.min()), 0.0)
+            improvement = (
+                ((totals - handicaps).max(axis=1)[:-1] - values).max() - best - gain_at_best
+            )
+            if improvement <= _SETTLED * best:
+                break
+        return (totals - handicaps).argmax(axis=1), gain
+
+    def _evaluate(self, choices: Ints) -> tuple[float, Floats]:
+        """Solve ν + V = r + P V for a rule's rewards r and its chances P of each next tuning.
+
+        Returns ν less the best send's reward, and V, of which the highest is 0.
+        """
         from scipy.sparse import csc_array
         from scipy.sparse.linalg import spsolve  # LAPACK's rounding depends on its threads.
 
-        moves = np.array([self._next_tunings(options, tuned) for tuned in self._channels])
-        rewards = options.total[:-1] - (moves * self.tuning_values).sum(axis=1)
+        slots = map(self._slot, self._channels, *self._actions(choices))
+        rewards, moves = map(np.array, zip(*slots, strict=True))
         system = np.eye(len(moves)) - _DISCOUNT * moves
         system[:, 0] = 1  # V_0 is 0, and ν takes its place.
-        values = np.r_[0, spsolve(csc_array(system), rewards)[1:]]
-        return np.asarray(values - values.max())
+        values = np.ravel(spsolve(csc_array(system), rewards - self._best_without_probes()))
+        gain, values[0] = values[0], 0
+        return float(gain + (1 - _DISCOUNT) * values.max()), values - values.max()
 
-    def _next_tunings(self, options: _Options, tuned: int) -> Floats:
-        chosen = tuned if options.channel[tuned] == NO_CHANNEL else options.channel[tuned]
-        if not options.probes[tuned]:
-            return np.asarray(self._channels == chosen, float)
+    def _slot(self, tuned: int, chosen: int, probes: bool) -> tuple[float, Floats]:
+        """An action's total without the V, and its chance of ending on each channel."""
+        if chosen == NO_CHANNEL:
+            return self.prices.send_cost, 1.0 * (self._channels == tuned)
+        if not probes:
+            share = send_share(self.prices, tuned, chosen)
+            return share * self.send_throughputs[chosen], 1.0 * (self._channels == chosen)
         channel, (price, fallbacks) = self.statistics[chosen], self._fallbacks(tuned, chosen)
-        stays = keeps(price, channel.kept_throughput, fallbacks.max(axis=1))
-        ends = np.where(stays, chosen, fallbacks.argmax(axis=1))
+        backups = (fallbacks + self._later(chosen)).argmax(axis=1)
+        fallback = fallbacks[np.arange(len(fallbacks)), backups]
+        stays = keeps(price, channel.kept_throughput, fallback + self._later(chosen)[backups])
+        throughputs = np.where(stays, if_kept(price, channel.kept_throughput), fallback)
+        ends = np.where(stays, chosen, backups)
         chances = np.bincount(ends, channel.cell_probability, len(self._channels))
-        return np.asarray(chances / chances.sum())
+        reward = channel.cell_probability @ throughputs - price.cost - self._probe_optimism
+        return float(reward) - self._tie(), chances / chances.sum()
 
     @cached_property
     def rule(self) -> Rule:
@@ -203,8 +219,8 @@ class Oracle:
         backups = np.array([self._backups(tuned, cells) for tuned in tunings])
         backups = np.resize(backups, (channels + 1, 1 + cells))
         rule = Rule(
-            channel=self._options.channel,
-            probes=self._options.probes,
+            channel=self._channel_by_tuning,
+            probes=self._probes_by_tuning,
             backup=backups[:, 0].copy(),
             backup_by_cell=backups[:, 1:].copy(),
             tuning_values=self.tuning_values,
@@ -238,7 +254,7 @@ class Oracle:
         probed, probes, backup = self.action(tuned)
         backups = np.full(1 + cells, backup)
         if probes and self.statistics[probed].peers is not None:
-            fallbacks = self._fallbacks(tuned, probed)[1]
+            fallbacks = self._fallbacks(tuned, probed)[1] + self._later(probed)
             fallbacks[:, probed] = -np.inf
             backups[1 : 1 + len(fallbacks)] = fallbacks.argmax(axis=1)
         return backups

@@ -61,7 +61,7 @@ class _Cases(NamedTuple):
 
     snr: Floats  # (channels, cases), linear, like the next two.
     read_snr: Floats | None
-    luck: Floats | None  # The factor on the SNR that a send sees, where frames are lost.
+    seen_snr: Floats | None  # What a send sees, where frames are lost.
     weights: Floats
     interferers_on: Ints
     segments: Ints | None = None
@@ -100,12 +100,13 @@ def snr_outcomes(distribution: Distribution, receptions: Sequence[Reception]) ->
         cases = _add_noise(cases, noise_db, rng)
         draws = min(draws, len(cases.weights))
 
-    rates = np.empty(cases.snr.shape)
+    rates, read_snr = np.array(cases.snr, order="C"), cases.read_snr
     for row, link in enumerate(links):
-        link.write_send_rates(
-            cases.snr[row], None if cases.luck is None else cases.luck[row], rates[row]
-        )
-    read_snr = cases.snr if cases.read_snr is None and cases.luck is not None else cases.read_snr
+        if cases.seen_snr is None:
+            link.write_rates(rates[row], rates[row])
+        else:
+            link.write_send_rates(rates[row], cases.seen_snr[row].copy(), rates[row])
+            read_snr = cases.snr if read_snr is None else read_snr
     readings = None
     if read_snr is not None:
         readings = np.array([link.rates(snr) for link, snr in zip(links, read_snr, strict=True)])
@@ -210,17 +211,16 @@ def _list_frame_errors(cases: _Cases, link: Link) -> _Cases:
     chances = np.diff(missed, prepend=0, append=1)
     places, reached = np.nonzero(chances > 1e-12)
     cases = cases.pick(places, cases.weights[places] * chances[places, reached])
-    seen_snr = np.r_[0, link.breakpoints * (1 + 1e-12)][reached]
-    return cases._replace(luck=seen_snr / np.maximum(cases.snr, 1e-200))
+    return cases._replace(seen_snr=np.r_[0, link.breakpoints][None, reached])
 
 
 def _draw_frame_errors(cases: _Cases, links: Sequence[Link], rng: np.random.Generator) -> _Cases:
     cases = cases.split(sample_size(len(links)) // len(cases.weights))
-    luck = np.ones(cases.snr.shape)
+    seen_snr = cases.snr.copy()
     for row, link in enumerate(links):
         if link.waterfall:
-            luck[row] = link.waterfall.luck(rng.uniform(1e-15, 1, len(cases.weights)))
-    return cases._replace(luck=luck)
+            seen_snr[row] *= link.waterfall.luck(rng.uniform(1e-15, 1, len(cases.weights)))
+    return cases._replace(seen_snr=seen_snr)
 
 
 def _add_noise(cases: _Cases, noise_db: Floats, rng: np.random.Generator) -> _Cases:

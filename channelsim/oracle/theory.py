@@ -8,7 +8,6 @@ import numpy as np
 
 from channelsim.oracle.best import PRECISION, Action, Oracle
 from channelsim.radio.base import NO_CHANNEL
-from channelsim.radio.rewards import Prices
 
 
 class Gap(NamedTuple):
@@ -46,18 +45,24 @@ def best_actions(oracle: Oracle, most: int) -> list[Gap]:
     return gaps
 
 
-def gain_at(oracle: Oracle, prices: Prices) -> float:
-    """The oracle's gain from probing at other prices; below 0, how far it falls short."""
-    repriced = Oracle(oracle.statistics, prices, oracle.measured)
-    return repriced.probing_gain if repriced.probes else min(repriced.probing_gain, 0.0)
-
-
 def break_even(gain: Callable[[float], float], limit: float) -> float:
-    """The price from which a `gain` that falls with it is gone, or falls no further by `limit`."""
+    """The price from which the oracle's `gain` is gone, or falls no further by `limit`.
+
+    The gain is convex in a price and may be flat from there on, so secants approach that point
+    from below. Only a fitted oracle's gain can take them past it.
+    """
     from scipy.optimize import brentq
 
-    floor = max(gain(limit), 0.0) * (1 + 1e-6)
-    return 0.0 if gain(0) <= floor else brentq(lambda price: gain(price) - floor, 0, limit)
+    floor = max(gain(limit), 0.0)
+    if (tolerance := PRECISION * (gain(0) - floor)) <= PRECISION**2 * floor:
+        return 0.0
+    before, price = 0.0, limit / 2
+    while gain(price) - floor <= tolerance and price > PRECISION**2 * limit:
+        price /= 2
+    while (left := gain(price) - floor) > tolerance:
+        fall = (gain(before) - gain(price)) / (price - before)
+        before, price = price, min(price + left / fall, limit) if fall > 0 else limit
+    return price if left > -tolerance else brentq(lambda at: gain(at) - floor, before, price)
 
 
 def epsilon(oracle: Oracle) -> float | None:

@@ -69,17 +69,17 @@ class Link(Section):
         self.write_rates(rates, rates)
         return rates
 
-    def write_send_rates(self, snr: Floats, luck: Floats | None, rates: Floats) -> None:
-        """Like `write_rates`, the rates that sends find if they see the SNRs times their `luck`.
+    def write_send_rates(self, snr: Floats, seen_snr: Floats, rates: Floats) -> None:
+        """Like `write_rates`, the rates that sends find if frame errors make them see `seen_snr`.
 
         Under ideal adaptation a send names the rate of the SNR itself, and gets that or nothing.
+        `seen_snr` is overwritten.
         """
-        if luck is None or not self.waterfall:
-            return self.write_rates(np.ascontiguousarray(snr), rates)
-        named = None if self.measured else self.rates(snr)
-        self.write_rates(np.multiply(snr, luck, out=rates), rates)
-        if named is not None:
-            np.multiply(named, rates >= named, out=rates)
+        if self.measured:
+            return self.write_rates(seen_snr, rates)
+        self.write_rates(seen_snr, seen_snr)
+        self.write_rates(snr, rates)
+        rates *= seen_snr >= rates
 
 
 class Waterfall(NamedTuple):

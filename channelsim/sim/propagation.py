@@ -6,16 +6,16 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from channelsim.channels.base import Chunk, ChunkedSource, Realisation
-from channelsim.core.arrays import Floats, from_db
-from channelsim.core.streams import Purpose, stream
+from channelsim.channels.base import Realisation
+from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.jit import kernel
+from channelsim.core.streams import Purpose, RandomBits, stream
 from channelsim.oracle.setting import Placed
 from channelsim.radio.links import Waterfall
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.interferers import InterfererSource, StaleInterfererSource
 
 _Interferer = InterfererSource | StaleInterfererSource
-_LUCK_CHUNK_SLOTS = 1024
 
 
 class Effects:
@@ -50,10 +50,9 @@ class Propagation:
             realisation = Realisation(seed, replication, n, rows.start)
             self._sources[n, rows.start] = entry.open(timing, realisation)
             if link.waterfall and not entry.gives_rates:
-                chunks = _luck(
-                    link.waterfall, realisation.streams(Purpose.FRAME_ERRORS, entry.size)
-                )
-                self._luck_sources[n, rows.start] = ChunkedSource(chunks, np.ones(entry.size))
+                streams = realisation.streams(Purpose.FRAME_ERRORS, entry.size)
+                for channel, rng in enumerate(streams, rows.start):
+                    self._luck_sources[n, channel] = RandomBits(rng, np.uint16)
         self._interferers = list(self._open_interferers(scenario, replication))
         # A slot has one first probe, so the channels share its draw. Further ones have their own.
         self._several_probes = scenario.probe.max_per_slot > 1
@@ -87,7 +86,8 @@ class Propagation:
     def _allocate(self, slots: int) -> None:
         shape = (*self._shape, slots)
         # Pages that are never written cost nothing.
-        self._snr, self._stale_snr, self._luck, self.rate = (np.empty(shape) for _ in range(4))
+        self._snr, self._stale_snr, self.rate = (np.empty(shape) for _ in range(3))
+        self._luck, self._seen_snr = np.empty(shape, np.uint16), np.empty(shape[1:])
         differs = self._is_noisy or self.at_reading is not self.now or self._luck_sources
         self.reading = np.empty(shape) if differs else self.rate
         has_further = self._is_noisy and self._several_probes
@@ -110,6 +110,8 @@ class Propagation:
             errors = [[rng.standard_normal(slots) for rng in row] for row in self._noise_streams]
             spreads_db = {placed.noise_db for placed in self.setting.placed}
             self._noise = {spread: from_db(spread * np.array(errors)) for spread in spreads_db}
+        for path, bits in self._luck_sources.items():
+            self._luck[path] = bits.draw(slots)
         for placed, n in itertools.product(self.setting.placed, range(len(self.rate))):
             rows, source = placed.rows, self._sources[n, placed.rows.start]
             if placed.entry.gives_rates:
@@ -120,8 +122,6 @@ class Propagation:
             source.fill(
                 self._snr[n, rows], self._stale_snr[n, rows] if placed.timing.age_s else None
             )
-            if placed.link.waterfall:
-                self._luck_sources[n, rows.start].fill(self._luck[n, rows], None)
             self._derive(placed, n, rows)
 
     def set_gain(self, effects: Effects, channel: int, gain: float) -> None:
@@ -161,7 +161,12 @@ class Propagation:
             self._read(placed, read, n, noise_rows, self.further_reading[n, rows])
         if self.reading is not self.rate:
             self._read(placed, read, n, slice(0, 1), self.reading[n, rows])
-        placed.link.write_send_rates(sinr, self._luck[n, rows], rate)
+        if waterfall := placed.link.waterfall:
+            seen = self._seen_snr[: len(rate)]
+            _times_luck(sinr, self._luck[n, rows], _luck_table(waterfall), seen)
+            placed.link.write_send_rates(sinr, seen, rate)
+        else:
+            placed.link.write_rates(sinr, rate)
 
     def _read(self, placed: Placed, sinr: Floats, n: int, noise_rows: slice, out: Floats) -> None:
         if placed.noise_db:
@@ -169,14 +174,14 @@ class Propagation:
         placed.link.write_rates(sinr, out)
 
 
-def _luck(waterfall: Waterfall, streams: list[np.random.Generator]) -> Iterator[Chunk]:
-    """The factors on the SNRs that sends see, with a channel for each stream, from 16 bits each."""
-    table = _luck_table(waterfall)
-    while True:
-        bits = np.array([rng.bit_generator.random_raw(_LUCK_CHUNK_SLOTS // 4) for rng in streams])
-        yield Chunk(table.take(bits.view(np.uint16)))
-
-
 @lru_cache(maxsize=16)
 def _luck_table(waterfall: Waterfall) -> Floats:
+    """The factor on the SNR that a send sees, for each value of 16 random bits."""
     return waterfall.luck((np.arange(2**16) + 0.5) / 2**16)
+
+
+@kernel
+def _times_luck(sinr: Floats, draws: Ints, luck: Floats, seen: Floats) -> None:
+    for channel in range(len(sinr)):
+        for slot in range(sinr.shape[1]):
+            seen[channel, slot] = sinr[channel, slot] * luck[draws[channel, slot]]

@@ -122,7 +122,12 @@ def price_range(scenario: Scenario, key: str) -> tuple[float, float]:
 
 
 def _gain_along(oracle: Oracle, scenario: Scenario, key: str) -> Callable[[float], float]:
-    return cache(lambda price: theory.gain_at(oracle, scenario.at_price(key, price).prices))
+    @cache
+    def gain(price: float) -> float:
+        prices = scenario.at_price(key, price).prices
+        return Oracle(oracle.statistics, prices, oracle.measured).probing_gain
+
+    return gain
 
 
 def last_paying_price(oracle: Oracle, scenario: Scenario, key: str) -> float:
