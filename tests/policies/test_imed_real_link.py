@@ -11,6 +11,7 @@ from tools import (
     rayleigh,
     rayleigh_wifi_pmf,
     scenario,
+    steady,
 )
 
 ACK = {"adaptation": "ack"}
@@ -113,6 +114,11 @@ def test_with_acknowledgements_it_stops_a_probe_that_is_too_dear():
     played, twin = (play(imed(rayleigh(15), probing=p, **tables)) for p in (True, False))
     assert late(played.log.probes).mean() < 0.01
     assert_mean(batch_means(late(played.log.reward - twin.log.reward)), 0)
+
+
+def test_it_judges_no_channel_by_the_rate_controllers_first_sends():
+    log = play(imed(steady(18), steady(22), steady(24), probing=False, link=ACK)).log
+    assert np.mean(late(log.used) == 2) > 0.99
 
 
 @pytest.mark.parametrize("channels", [[15] * 8, [8, 12, 15, 18]])

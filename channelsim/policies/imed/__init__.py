@@ -88,6 +88,9 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
     if turn.used == NO_CHANNEL:
         state.leader.idled += turn.probes == 0
         return
+    if radio.acks_only and state.seen.channels[turn.used].practice > 0:
+        state.seen.channels[turn.used].practice -= 1
+        return
     row = state.plan.reading_row if kept(turn) else BLIND
     if row != BLIND or not kept(turn):  # A trusted reading has been counted as the rate.
         _count(state, radio, turn.used, row, turn.feedback)

@@ -19,6 +19,8 @@ from channelsim.radio.rewards import TIE, Price, after_probe, if_kept, keeps
 from channelsim.radio.turn import NO_RATE, delivered_rate
 
 BLIND, READINGS, FIRST_BIN = 0, 1, 2
+_PRACTICE = 32
+"""The rate controller takes some 20 sends to climb to a channel's rate, so these say little."""
 NEWTON_STEPS = 50  # A few find a root, unless a price is so high that rounding hides the step.
 
 
@@ -38,6 +40,7 @@ class Channel(Record):
     """The last two fields are set by `hops`, and only where hops are paid."""
 
     max_rate: float = 0.0  # Of its link.
+    practice: int = 0  # How many more sends on it go uncounted.
     needed_fallback: float = 0.0  # With which its probe would earn the leader's reward.
     fallback_use: float = 0.0  # The share of those probes that would fall back.
 
@@ -58,6 +61,7 @@ def new_histograms(radio: Radio, most_bins: int) -> Histograms:
     counts, totals = np.zeros((2, *shape, levels))
     rows, channels = Summary.array(*shape), Channel.array(radio.channels)
     channels["max_rate"][:] = (radio.has_level * radio.levels).max(axis=1)
+    channels["practice"][:] = _PRACTICE * radio.acks_only
     return Histograms(counts, totals, rows, channels, READINGS if most_bins else BLIND)
 
 
