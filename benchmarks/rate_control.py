@@ -26,13 +26,7 @@ from channelsim.radio.rate_control import (
 from channelsim.radio.turn import NO_RATE, Turn
 from channelsim.sim.world import World
 
-LINKS = {name: {"model": name} for name in ("wifi6", "nr", "ieee802154", "shannon")} | {
-    "802.11a": {
-        "model": "table",
-        "rate_mbps": [6, 9, 12, 18, 24, 36, 48, 54],
-        "snr_db": [3.97, 6.86, 6.98, 9.87, 13.51, 16.62, 21.36, 22.63],
-    }
-}
+LINKS = {name: {"model": name} for name in ("wifi6", "nr", "ieee80211a", "ieee802154", "shannon")}
 SNRS_DB = 2, 10, 18, 26, 35
 DOPPLERS_HZ = 0, 0.5, 2, 8, 20, 50, None
 """0 is no fading, and None independent slots."""
@@ -160,7 +154,7 @@ def on_link(
     if noise_db is not None:
         readings = loaded.link.rates(from_db(snr_db + noise_db * rng.normal(size=count)))
     rates = loaded.link.rates(from_db(snr_db + luck_db))
-    radio = loaded.radio(rng)._replace(exact_readings=noise_db == waterfall_db == 0)
+    radio = loaded.radio(rng)._replace(clean_readings=np.array([noise_db == 0]))
     return radio, Sends(np.arange(1, count + 1), np.zeros(count, int), rates, readings)
 
 
@@ -177,10 +171,12 @@ def _heading(doppler_hz: float | None) -> str:
     return {0: "Steady", None: "Independent"}.get(doppler_hz, f"{doppler_hz} Hz")
 
 
-def _print_leads(title: str, rows: Iterable[Any], dopplers: Iterable[Any], cell: Any) -> None:
+def _print_leads(
+    title: str, rows: Iterable[Any], dopplers: Iterable[Any], cell: Any, heading: Any = _heading
+) -> None:
     """`cell(row, doppler, link, waterfall_db)` is a lead. Each entry is their least to most."""
     # On the single rate of ieee802154 all controllers are the same.
-    links = [*product(("wifi6", "nr", "802.11a"), (0, 1)), ("shannon", 0)]
+    links = [*product(("wifi6", "nr", "ieee80211a"), (0, 1)), ("shannon", 0)]
     leads = {
         (row, each): {at: cell(row, each, *at) for at in links} for row in rows for each in dopplers
     }
@@ -190,10 +186,10 @@ def _print_leads(title: str, rows: Iterable[Any], dopplers: Iterable[Any], cell:
         return f"{np.nanmin(values):.2f} to {np.nanmax(values):.2f}"
 
     lines = ([row, *(span(row, each) for each in dopplers)] for row in rows)
-    print_table([title, *map(_heading, dopplers)], lines)
+    print_table([title, *map(heading, dopplers)], lines)
     flat = [(x, key, at) for key, each in leads.items() for at, x in each.items() if x >= 0]
     worst, (row, doppler_hz), (link, w) = min(flat, key=lambda each: each[0])
-    print(f"\nWorst {worst:.3f}: {row}, {_heading(doppler_hz)}, {link}, a waterfall of {w} dB.")
+    print(f"\nWorst {worst:.3f}: {row}, {heading(doppler_hz)}, {link}, a waterfall of {w} dB.")
     by_link = {link: [x for x, _, at in flat if at[0] == link] for link, _ in links}
     print("Medians:", ", ".join(f"{link} {np.median(x):.2f}" for link, x in by_link.items()))
 
@@ -275,10 +271,24 @@ def hopping(seed: int) -> None:
             np.cumsum(rng.random(len(slots)) < 1 / stay)
         ]
         radio, sends = on_link(link, snrs[doppler_hz][channels, slots], seed, w)
-        radio = radio._replace(channels=16, has_level=radio.has_level.repeat(16, axis=0))
+        radio = radio._replace(
+            channels=16, has_level=radio.has_level.repeat(16, 0), clean_readings=np.ones(16, bool)
+        )
         return lead([(radio, sends._replace(channels=channels))])
 
     _print_leads("Mean stay (slots)", (1, 5, 50, "One send in 1,000 slots"), dopplers, cell)
+
+
+def two_levels(seed: int) -> None:
+    """The same on a channel that flips between two SNRs, as under a jammer, in 20,000 slots."""
+
+    def cell(row: str, flip: float | None, link: str, w: float) -> float:
+        snrs_db = np.array(row.split(" and "), float)
+        flips = (np.random.default_rng(at).random(20_000) < (flip or 0) for at in _seeds(seed))
+        return lead(on_link(link, snrs_db[each.cumsum() % 2], seed, w) for each in flips)
+
+    rows = "-9 and 25", "5 and 30", "12 and 30", "10 and 18"
+    _print_leads("SNRs (dB)", rows, (0.02, 0.1, 0.5), cell, "Flips in {:.0%} of slots".format)
 
 
 def best_by_reading(radio: Radio, sends: Sends) -> float:
@@ -310,8 +320,8 @@ def speed(seed: int) -> None:
     print_table(["Link", "No reading", "An exact reading", "A noisy reading"], rows)
 
 
-_TABLES = rayleigh, short, rician, slot_lengths, thresholds, change, hopping, readings, speed
-TABLES = {each.__name__: each for each in _TABLES}
+_LEADS = rayleigh, short, rician, slot_lengths, thresholds, change, hopping, two_levels
+TABLES = {each.__name__: each for each in (*_LEADS, readings, speed)}
 
 
 @click.command()

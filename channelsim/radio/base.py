@@ -38,7 +38,8 @@ class Radio(NamedTuple):
     max_probes: int
     measured: bool  # A send names a rate, and gets that or nothing.
     acks_only: bool  # And it learns no more than which of the two.
-    exact_readings: bool  # Every reading is the rate that a send would find.
+    clean_readings: Bools  # By channel: a reading has no noise and no age.
+    exact_readings: bool  # All are clean, and no frame is lost: each is the rate that a send finds.
     continuous: bool
     min_rate: float
     max_rate: float

@@ -65,7 +65,7 @@ def new_radio(scenario: "Scenario") -> Radio:
         if not entry.gives_rates:
             is_below_top = levels <= link.levels[-1]
             has_level[rows] = is_below_top if link.continuous else np.isin(levels, link.levels)
-    is_imperfect = any(probe.noise_db or probe.age_us for probe in scenario.probes)
+    clean = [not (one.noise_db or one.timing.age_s) for one in scenario.placed_by_channel]
     lookup, lookup_scale = level_lookup(levels)
     return Radio(
         tuned=NO_CHANNEL,
@@ -75,7 +75,8 @@ def new_radio(scenario: "Scenario") -> Radio:
         max_probes=scenario.probe.max_per_slot,
         measured=scenario.link.measured,
         acks_only=scenario.link.adaptation == "ack",
-        exact_readings=not (is_imperfect or any(link.waterfall for link in links)),
+        clean_readings=np.array(clean),
+        exact_readings=all(clean) and not any(link.waterfall for link in links),
         continuous=continuous,
         min_rate=float(rates[0]),
         max_rate=float(rates[-1]),

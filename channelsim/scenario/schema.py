@@ -187,7 +187,7 @@ class Scenario(Section):
     def radio(self, rng: np.random.Generator) -> Radio:
         """What its policies know. Each run gets its own levels, which a plug-in might change."""
         fields = price_fields(self)
-        for name in "levels", "has_level", "level_lookup":
+        for name in "levels", "has_level", "level_lookup", "clean_readings":
             fields[name] = getattr(self._radio, name).copy()
         return self._radio._replace(**fields, rng=rng)
 

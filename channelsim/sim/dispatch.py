@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 from channelsim.core.jit import entry_point, kernel, step, uncounted
 from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
+from channelsim.radio.rate_control import RateController
 from channelsim.radio.turn import Action, Turn
 from channelsim.sim.slotted import Block, Features, build_medium
 
@@ -187,6 +188,8 @@ _as_struct: Any = cache(np.ctypeslib.as_ctypes_type)
 
 def _as_views(value: Any) -> Any:
     """The arrays as views that give plain numbers, which Python indexes in half the time."""
+    if isinstance(value, RateController):  # Only kernels read it.
+        return value
     if isinstance(value, tuple):
         return type(value)(*map(_as_views, value))
     if isinstance(value, np.ndarray) and value.dtype.names:

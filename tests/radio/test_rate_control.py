@@ -17,7 +17,6 @@ from channelsim.radio.rate_control import (
     select_rate,
 )
 from channelsim.radio.turn import NO_RATE, Turn
-from channelsim.sim.dispatch import _as_views
 
 sys.path.append(str(Path(__file__).parents[2]))
 from benchmarks import rate_control as bench
@@ -37,6 +36,7 @@ def radio_of(*links, **fields):
         channels=len(links),
         levels=levels,
         has_level=np.array([np.isin(levels, each) for each in links]),
+        clean_readings=np.ones(len(links), bool),
         min_rate=levels[0],
         max_rate=levels[-1],
         level_lookup=lookup,
@@ -126,7 +126,8 @@ def test_transmitters_learn_apart():
 def test_an_exact_reading_is_named_and_drawn_as_it_is():
     radio, sends = faded("shannon", 18, 20, 500, noise_db=0)
     assert np.array_equal(bench.named_rates(radio, sends), sends.rates)
-    controller, turn = new_rate_controller(radio), Turn(slot=1, probed=0, used=0, reading=12.3)
+    controller = new_rate_controller(radio)
+    turn = Turn(slot=1, probed=0, used=0, reading=12.3, named_rate=12.3, feedback=12.3)
     note_reading(controller, radio, turn)
     assert draw_rate(controller, radio, turn) == 12.3
 
@@ -166,20 +167,26 @@ def test_a_draw_is_a_possible_rate_that_agrees_with_the_feedback(link):
         assert 0 <= drawn <= radio.max_rate if radio.continuous else drawn in radio.levels
 
 
-def test_draws_follow_the_logistic_belief_cut_off_at_the_named_rate():
-    radio = faded("shannon", 18, 0, 1)[0]
+def test_draws_after_a_first_ack_are_uniform_over_the_rates_that_it_leaves():
+    radio = radio_of(WIFI_RATES)
     controller, turn = new_rate_controller(radio), Turn(used=0)
-    m, s = controller.paths[0].m, math.sqrt(controller.paths[0].v) / 1.7
-    send(controller, radio, turn, math.inf, 0.5**2 * radio.max_rate)
+    send(controller, radio, turn, math.inf, WIFI_RATES[9])
     drawn = np.array([draw_rate(controller, radio, turn) for _ in range(4000)])
-    expected = (1 + math.exp((0.5 - m) / s)) / (1 + math.exp((0.7 - m) / s))
-    assert_mean(drawn >= 0.7**2 * radio.max_rate, expected)
+    for rate in WIFI_RATES[9:]:
+        assert_mean(drawn == rate, 1 / 4)
 
 
-@pytest.mark.parametrize("view", [lambda value: value, _as_views], ids=["arrays", "memoryviews"])
-def test_it_names_the_same_rates_uncompiled_and_draws_no_random_numbers(view):
-    radio, sends = faded("wifi6", 18, 20, 2000, noise_db=2)
-    sends = sends._replace(readings=np.where(sends.slots % 3, NO_RATE, sends.readings))
-    controller, named = view(new_rate_controller(radio)), np.empty(2000)
-    bench.drive(controller, view(radio._replace(rng=None)), Turn(), view(sends), named)
-    assert np.array_equal(named, bench.named_rates(radio, sends))
+@pytest.mark.parametrize("flips", [0.02, 0.2, 0.5])
+def test_it_is_not_held_at_the_lower_of_two_distant_rates(flips):
+    """Always naming the top rate earns half of it."""
+    is_good = (np.random.default_rng(0).random(40_000) < flips).cumsum() % 2
+    rates = WIFI_RATES[[3, 12]][is_good]
+    assert bench.earned(radio_of(WIFI_RATES), blind(rates)) > 0.85 * 143.38 * is_good.sum()
+
+
+def test_noisy_readings_are_used_after_a_long_time_without_any():
+    radio, sends = faded("wifi6", 18, None, 30_000, noise_db=1, waterfall_db=1)
+    sends.readings[:20_000] = NO_RATE
+    named, late = bench.named_rates(radio, sends), bench.Sends(*(each[22_000:] for each in sends))
+    earned = (named * (named <= sends.rates))[22_000:].sum()
+    assert earned > 0.93 * bench.best_by_reading(radio, late)
