@@ -15,6 +15,7 @@ from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts
 from channelsim.policies.tracker.readings import (
     Readings,
     appraise,
+    benefit_of_doubt,
     blurs_memory,
     forget_readings,
     new_readings,
@@ -26,8 +27,10 @@ from channelsim.policies.tracker.sharing import (
     new_sharing,
     note_contended_send,
 )
-from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn, choose_after_probe, kept, probe, send
+from channelsim.policies.tracker.values import fallback
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.rewards import best_channel
+from channelsim.radio.turn import Action, Turn, kept, price_at_hand, probe, send, send_or_idle
 
 
 class _Appraisal(Record):
@@ -55,17 +58,19 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         if not radio.exact_readings:
             mean, named, throughput = appraise(readings, forecasts, radio, channel, named)
         appraisal.mean_rate, appraisal.named = mean, named
-        channel = choose_after_probe(radio, turn, throughput, choice.send_index[turn.backup])
+        price, backup, values = price_at_hand(radio, turn), turn.backup, choice.values
+        otherwise = fallback(values, price, channel, backup, values[backup].index)
+        if not radio.exact_readings and otherwise < radio.send_cost and radio.send_cost:
+            throughput = benefit_of_doubt(readings, channel, throughput)
+        channel = best_channel(price, channel, backup, throughput, otherwise)
         if channel == turn.probed:
             return send(channel, named)
     else:
         barred_until = sharing.barred_until
-        probes, channel, backup = choose(
-            choice, forecasts, readings, barred_until, radio, turn.slot
-        )
+        probes, channel, backup = choose(choice, forecasts, readings, barred_until, radio, turn)
         if probes:
             return probe(channel, backup)
-    return send(channel, forecasts.channels[channel].named)
+    return send_or_idle(channel, forecasts.channels[channel].named)
 
 
 @step
@@ -74,8 +79,8 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
     # Beside the single-precision tables, a plain float would be rounded when it runs uncompiled.
     rate: float = np.float64(turn.feedback)
     slot, channel = turn.slot, turn.used
-    noisy, stayed, believed = not radio.exact_readings, kept(turn), True
-    if radio.transmitters > 1:
+    noisy, stayed, believed = not radio.exact_readings, kept(turn), channel != NO_CHANNEL
+    if believed and radio.transmitters > 1:
         known_good = stayed and not noisy and appraisal.named > 0
         believed = note_contended_send(sharing, radio, slot, channel, rate, known_good)
     if noisy and stayed and believed:

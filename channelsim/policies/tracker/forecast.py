@@ -106,6 +106,12 @@ def new_forecasts(radio: Radio) -> Forecasts:
 
 
 @step
+def ceiling(forecasts: Forecasts, channel: int) -> float:
+    """The highest rate that optimism hopes for."""
+    return forecasts.long_run.channels[channel].ceiling
+
+
+@step
 def _has_margin(forecasts: Forecasts, own: Forecast) -> bool:
     """Only a steady or a well-predicted channel can have a law finer than the knots."""
     return forecasts.uses_margins and (own.cell == NO_MEMORY or own.correlation > _SHARP)
@@ -148,7 +154,7 @@ def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> No
         cell = own.first_cell + age
         if own.step and correlation > _STEP_CORRELATION:
             anchor += own.step * forecasts.momentum.slope[channel, age] / correlation
-            anchor = min(max(anchor, 0.0), radio.max_rate)
+            anchor = min(max(anchor, 0.0), forecasts.long_run.channels[channel].top)
             cell = forecasts.first_cell[nearest_knot(knots, radio, anchor)] + age
         evidence = forecasts.cell_count[channel, cell] * slope * slope
         trust = evidence / (evidence + _GUESS_COUNTS)
@@ -195,7 +201,7 @@ def learn(forecasts: Forecasts, radio: Radio, channel: int, slot: int, rate: flo
         forecasts.margins.counts[channel, :] = 0
     elif _has_margin(forecasts, own):
         note_margin(forecasts.margins, channel, _margin_age(own), own.mean_rate, rate)
-    add_to_long_run(forecasts.long_run, forecasts.knots, channel, rate, own.correlation)
+    add_to_long_run(forecasts.long_run, forecasts.knots, radio, channel, rate, own.correlation)
 
     follows = own.age < _STEP_AGES and own.correlation > _STEP_CORRELATION
     own.step = (rate - own.last_rate) / (slot - own.seen_in) if follows else 0.0

@@ -26,22 +26,20 @@ class _Evidence(Record):
     surprise: float = 0.0  # The latest forecast's error, in spreads.
     rise: float = 0.0  # The evidence that the mean has gone up.
     fall: float = 0.0
-
-
-class _Seen(Record):
-    highest: float = 0.0
-    ceiling: float = 0.0  # The highest rate so far, or the top rate while none was above 0.
+    top: float = 0.0  # Its link's top rate.
+    highest: float = 0.0  # The same share of that as any channel has reached of its own.
+    ceiling: float = 0.0  # About `highest`, or `top` while no rate was above 0.
 
 
 class LongRun(NamedTuple):
     law: Laws  # (channel, knot).
     channels: Records[_Evidence]
-    seen: _Seen
 
 
 def new_long_run(radio: Radio, knots: Knots) -> LongRun:
-    law = np.zeros((radio.channels, len(knots.rate)), np.float32)
-    return LongRun(law, _Evidence.array(radio.channels), _Seen(ceiling=radio.max_rate))
+    channels = _Evidence.array(radio.channels)
+    channels["top"][:] = channels["ceiling"][:] = [radio.levels[has][-1] for has in radio.has_level]
+    return LongRun(np.zeros((radio.channels, len(knots.rate)), np.float32), channels)
 
 
 @step
@@ -61,12 +59,16 @@ def restart_if_changed(long_run: LongRun, channel: int, error: float, correlatio
 
 @step
 def add_to_long_run(
-    long_run: LongRun, knots: Knots, channel: int, rate: float, correlation: float
+    long_run: LongRun, knots: Knots, radio: Radio, channel: int, rate: float, correlation: float
 ) -> None:
     """A rate counts as far as it is news, or staying on a good channel would flatter its law."""
-    own, law, seen = long_run.channels[channel], long_run.law[channel], long_run.seen
-    if rate > seen.highest:
-        seen.highest = seen.ceiling = rate
+    own, law = long_run.channels[channel], long_run.law[channel]
+    if rate > own.highest:
+        for each in range(radio.channels):
+            other = long_run.channels[each]
+            other.highest = rate * (other.top / own.top)
+            # Hoping for no more than a send costs, it would fall silent after a few poor rates.
+            other.ceiling = max(other.highest, min(2 * radio.send_cost, other.top))
     weight = max((1 - correlation) / (1 + correlation), _LEAST_WEIGHT) if own.count else 1.0
     own.count = min(own.count + weight, REMEMBERED)
     share = weight / own.count
@@ -75,8 +77,8 @@ def add_to_long_run(
 
     # The spread starts at a quarter of the ceiling, and never falls under a hundredth.
     unknown = 1 / (own.count + 1)
-    spread = math.sqrt(own.variance + seen.ceiling**2 * (unknown / 16 + 1e-4))
+    spread = math.sqrt(own.variance + own.ceiling**2 * (unknown / 16 + 1e-4))
     if spread > 0:
         own.inverse_spread = 1 / spread
         bonus = _OPTIMISM * spread * math.sqrt(unknown)
-        own.doubt = min(1.0, unknown + bonus / max(seen.ceiling - law[0], spread))
+        own.doubt = min(1.0, unknown + bonus / max(own.ceiling - law[0], spread))

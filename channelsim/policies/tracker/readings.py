@@ -12,7 +12,7 @@ import numpy as np
 
 from channelsim.core.arrays import Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.tracker.forecast import AGES, NO_MEMORY, Forecasts
+from channelsim.policies.tracker.forecast import AGES, NO_MEMORY, Forecasts, ceiling
 from channelsim.policies.tracker.laws import (
     Laws,
     Place,
@@ -29,6 +29,7 @@ from channelsim.radio.base import Radio
 _LEAST_SLOPE = 0.1  # Readings that moved no estimate could never be found to matter after all.
 _VAGUE_SLOPE = 0.6
 _EXACT_COUNTS = 2.0
+_DOUBT = 2.0
 
 
 class _Latest(Record):
@@ -99,6 +100,14 @@ def appraise(
     return mean, named, worth
 
 
+@step
+def benefit_of_doubt(readings: Readings, channel: int, worth: float) -> float:
+    """The latest reading's worth against idling, which would never correct too low a worth."""
+    count = np.float64(readings.outcome_count[channel, readings.latest.case])
+    doubt = min(_DOUBT / math.sqrt(count + 1), 1.0)
+    return worth + doubt * max(readings.latest.reading - worth, 0.0)
+
+
 @rare_step
 def note_outcome(readings: Readings, forecasts: Forecasts, channel: int, rate: float) -> None:
     """Learn from the true rate of the channel that was last appraised."""
@@ -123,7 +132,7 @@ def noisy_excess(
     count = readings.worth_count[channel, own.cell]
     found = max(excess(readings.worths[channel, own.cell], place), 0.0)
     found += (if_exact - found) * _EXACT_COUNTS / (count + _EXACT_COUNTS)
-    largest = max(forecasts.long_run.seen.ceiling - place.rate, 0.0)
+    largest = max(ceiling(forecasts, channel) - place.rate, 0.0)
     standard_error = math.sqrt(max(found, 0.0) * largest / (count + 1))
     hoped: float = min(found + (1 - own.correlation) * standard_error, if_exact)
     return hoped
