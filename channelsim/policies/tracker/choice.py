@@ -91,6 +91,9 @@ def _lead(choice: Choice, forecasts: Forecasts, radio: Radio, leader: int) -> Pl
     progress, lead = choice.progress, radio.send_cost
     if leader != NO_CHANNEL:
         lead = max(choice.values[leader].rate, forecasts.channels[leader].mean_rate)
+    if choice.probing and (radio.send_cost or radio.pays_hops):
+        for channel in range(radio.channels):
+            lead = max(lead, choice.values[channel].probe - choice.values[channel].tuning)
     progress.usual_lead += (lead - progress.usual_lead) / _USUAL_SLOTS
     return locate(forecasts.knots, radio, max(lead, (lead + progress.usual_lead) / 2))
 
@@ -154,9 +157,10 @@ def choose(
         if channel == patrolled:
             patrol_now, patrol_probes = now, by_probe
 
-    progress.allowance += _PATROL_SHARE * best_now
     if chosen == NO_CHANNEL:
-        progress.allowance += _SILENT_PATROLS * radio.send_cost / turn.slot
+        progress.allowance += radio.send_cost * (_PATROL_SHARE + _SILENT_PATROLS / turn.slot)
+    else:
+        progress.allowance += _PATROL_SHARE * (best_now - radio.send_cost)
     if patrolled != NO_CHANNEL:
         progress.allowance -= max(best_now - patrol_now, _LEAST_PATROL_PRICE * best_now)
         chosen, probes = patrolled, patrol_probes

@@ -5,7 +5,7 @@ ends on. V is the oracle's `tuning_values`, but from one round of relative value
 So a channel's lead adds up while it lasts, until it has paid for the hop. Free hops leave V at 0.
 """
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
@@ -94,7 +94,13 @@ def _probe_worth(
     gain = excess(forecasts.law[channel], threshold)
     if not radio.exact_readings:
         gain = noisy_excess(readings, forecasts, channel, threshold, gain)
-    gain += own.hope * (max(ceiling(forecasts, channel) - threshold.rate, 0.0) - gain)
+    headroom = max(ceiling(forecasts, channel) - threshold.rate, 0.0)
+    hoped = own.hope * (headroom - gain)
+    if radio.send_cost:
+        # Only the law's tail may earn anything, and its error is far less than the mean's.
+        unknown = 1 / (forecasts.long_run.channels[channel].count + 1)
+        hoped = min(hoped, math.sqrt(max(gain + headroom * unknown, 0.0) * headroom * unknown))
+    gain += hoped
     return if_kept(price, threshold.rate + gain) - price.cost
 
 
