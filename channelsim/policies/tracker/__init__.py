@@ -61,7 +61,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         price, backup, values = price_at_hand(radio, turn), turn.backup, choice.values
         otherwise = fallback(values, price, channel, backup, values[backup].index)
         if not radio.exact_readings and otherwise < radio.send_cost and radio.send_cost:
-            throughput = benefit_of_doubt(readings, channel, throughput)
+            throughput = benefit_of_doubt(readings, channel, turn.slot, throughput)
         channel = best_channel(price, channel, backup, throughput, otherwise)
         if channel == turn.probed:
             return send(channel, named)

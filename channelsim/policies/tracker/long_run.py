@@ -12,7 +12,7 @@ from channelsim.radio.base import Radio
 
 _ALARM = 12.0  # The log-likelihood ratio at which a shift of the mean by one spread is believed.
 _LARGEST_SURPRISE = 3.0
-_OPTIMISM = 1.5  # In standard errors of the mean.
+OPTIMISM = 1.5  # In standard errors of the mean.
 _LEAST_WEIGHT = 1e-3
 
 
@@ -80,5 +80,5 @@ def add_to_long_run(
     spread = math.sqrt(own.variance + own.ceiling**2 * (unknown / 16 + 1e-4))
     if spread > 0:
         own.inverse_spread = 1 / spread
-        bonus = _OPTIMISM * spread * math.sqrt(unknown)
+        bonus = OPTIMISM * spread * math.sqrt(unknown)
         own.doubt = min(1.0, unknown + bonus / max(own.ceiling - law[0], spread))

@@ -29,7 +29,7 @@ from channelsim.radio.base import Radio
 _LEAST_SLOPE = 0.1  # Readings that moved no estimate could never be found to matter after all.
 _VAGUE_SLOPE = 0.6
 _EXACT_COUNTS = 2.0
-_DOUBT = 2.0
+_DOUBT = 0.25  # Of the reading: about the spread of a send that is lost one time in 15.
 
 
 class _Latest(Record):
@@ -101,11 +101,11 @@ def appraise(
 
 
 @step
-def benefit_of_doubt(readings: Readings, channel: int, worth: float) -> float:
+def benefit_of_doubt(readings: Readings, channel: int, slot: int, worth: float) -> float:
     """The latest reading's worth against idling, which would never correct too low a worth."""
     count = np.float64(readings.outcome_count[channel, readings.latest.case])
-    doubt = min(_DOUBT / math.sqrt(count + 1), 1.0)
-    return worth + doubt * max(readings.latest.reading - worth, 0.0)
+    hoped = worth + _DOUBT * readings.latest.reading * math.sqrt(math.log(slot) / (count + 1))
+    return max(worth, min(hoped, readings.latest.reading))
 
 
 @rare_step

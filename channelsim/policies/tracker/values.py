@@ -13,6 +13,7 @@ from channelsim.core.arrays import Ints, Record, Records
 from channelsim.core.jit import step
 from channelsim.policies.tracker.forecast import Forecasts, ceiling
 from channelsim.policies.tracker.laws import Place, excess, locate
+from channelsim.policies.tracker.long_run import OPTIMISM
 from channelsim.policies.tracker.readings import Readings, noisy_excess
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rewards import (
@@ -99,7 +100,8 @@ def _probe_worth(
     if radio.send_cost:
         # Only the law's tail may earn anything, and its error is far less than the mean's.
         unknown = 1 / (forecasts.long_run.channels[channel].count + 1)
-        hoped = min(hoped, math.sqrt(max(gain + headroom * unknown, 0.0) * headroom * unknown))
+        variance = max(gain + headroom * unknown, 0.0) * headroom
+        hoped = min(hoped, OPTIMISM * math.sqrt(variance * unknown))
     gain += hoped
     return if_kept(price, threshold.rate + gain) - price.cost
 
