@@ -10,8 +10,9 @@ import numpy as np
 from channelsim.core.arrays import Record
 from channelsim.core.jit import step
 from channelsim.policies.base import Learner, Steps
+from channelsim.policies.tracker.acks import Acks, apply_efficiencies, infer_rate, new_acks
 from channelsim.policies.tracker.choice import Choice, choose, new_choice
-from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts
+from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts, refresh
 from channelsim.policies.tracker.readings import (
     Readings,
     appraise,
@@ -30,7 +31,7 @@ from channelsim.policies.tracker.sharing import (
 from channelsim.policies.tracker.values import fallback
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rewards import best_channel
-from channelsim.radio.turn import Action, Turn, kept, price_at_hand, probe, send, send_or_idle
+from channelsim.radio.turn import NO_RATE, Action, Turn, kept, price_at_hand, probe, send_or_idle
 
 
 class _Appraisal(Record):
@@ -46,11 +47,12 @@ class _State(NamedTuple):
     sharing: Sharing
     choice: Choice
     appraisal: _Appraisal
+    acks: Acks
 
 
 @step
 def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
-    forecasts, readings, sharing, choice, appraisal = state
+    forecasts, readings, sharing, choice, appraisal, acks = state
     if turn.probes:
         channel = turn.probed
         named: float = np.float64(turn.reading)
@@ -63,21 +65,27 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         if not radio.exact_readings and otherwise < radio.send_cost and radio.send_cost:
             throughput = benefit_of_doubt(readings, channel, turn.slot, throughput)
         channel = best_channel(price, channel, backup, throughput, otherwise)
-        if channel == turn.probed:
-            return send(channel, named)
     else:
+        refresh(forecasts, radio, turn.slot)
+        if radio.acks_only:
+            apply_efficiencies(acks, forecasts, turn.slot)
         barred_until = sharing.barred_until
         probes, channel, backup = choose(choice, forecasts, readings, barred_until, radio, turn)
         if probes:
             return probe(channel, backup)
-    return send_or_idle(channel, forecasts.channels[channel].named)
+    named = appraisal.named
+    if not (turn.probes and channel == turn.probed):
+        named = forecasts.channels[channel].named
+    return send_or_idle(channel, NO_RATE if radio.acks_only else named)
 
 
 @step
 def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    forecasts, readings, sharing, _, appraisal = state
+    forecasts, readings, sharing, _, appraisal, acks = state
     # Beside the single-precision tables, a plain float would be rounded when it runs uncompiled.
     rate: float = np.float64(turn.feedback)
+    if radio.acks_only:
+        rate = np.float64(infer_rate(acks, forecasts, radio, turn))
     slot, channel = turn.slot, turn.used
     noisy, stayed, believed = not radio.exact_readings, kept(turn), channel != NO_CHANNEL
     if believed and radio.transmitters > 1:
@@ -105,4 +113,5 @@ class Tracker(Learner):
     def new_state(self, radio: Radio) -> _State:
         forecasts, choice = new_forecasts(radio), new_choice(radio, self.probing)
         sharing = new_sharing(radio, home=int(choice.opening_order[0]))
-        return _State(forecasts, new_readings(radio, forecasts), sharing, choice, _Appraisal())
+        readings = new_readings(radio, forecasts)
+        return _State(forecasts, readings, sharing, choice, _Appraisal(), new_acks(radio))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from channelsim.core.arrays import Ints, Record, Records
 from channelsim.core.jit import step
-from channelsim.policies.tracker.forecast import Forecasts, ceiling, refresh
+from channelsim.policies.tracker.forecast import Forecasts, ceiling
 from channelsim.policies.tracker.laws import Place, excess, locate
 from channelsim.policies.tracker.readings import Readings, clarity
 from channelsim.policies.tracker.values import (
@@ -121,7 +121,6 @@ def choose(
 ) -> tuple[bool, int, int]:
     """Whether to probe; the channel, or `NO_CHANNEL` to idle; and a probe's backup."""
     probing, values, order, progress = choice
-    refresh(forecasts, radio, turn.slot)
     ranking = value_sends(values, forecasts, barred_until, radio, turn)
     if progress.opened < radio.channels:
         progress.opened += 1
@@ -132,13 +131,15 @@ def choose(
         value_probes_at_one_price(values, forecasts, readings, radio, ranking)
 
     leader, highest, _ = ranking
-    chosen, probes = leader, False
-    if probing and leader != NO_CHANNEL and values[leader].probe > to_beat(highest, _PRECISION):
-        probes, highest = True, values[leader].probe
+    chosen, probes, best_now = leader, False, highest
+    if probing and leader != NO_CHANNEL:
+        index = values[leader].probe + forecasts.channels[leader].sharpening
+        if index > to_beat(highest, _PRECISION):
+            probes, highest, best_now = True, index, max(highest, values[leader].probe)
 
     lead = _lead(choice, forecasts, radio, leader)
     patrolled = _patrol(choice, forecasts, leader, turn.slot)
-    best_now, patrol_now, patrol_probes = highest, 0.0, False
+    patrol_now, patrol_probes = 0.0, False
     for channel in range(radio.channels):
         value = values[channel]
         value.index, now = value.rate, value.send

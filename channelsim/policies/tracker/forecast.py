@@ -30,9 +30,9 @@ from channelsim.policies.tracker.margins import Margins, new_margins, note_margi
 from channelsim.policies.tracker.slopes import Slopes, add_pair, new_slopes
 from channelsim.radio.base import Radio
 
-_AGE_STARTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 2048, 2**62])
+AGE_STARTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 2048, 2**62])
 """The bins of the slots since a channel was seen. An `age` is the index of one."""
-AGES = len(_AGE_STARTS) - 1
+AGES = len(AGE_STARTS) - 1
 NO_MEMORY = 0  # The cell of a channel whose last rate says nothing.
 _GUESS_COUNTS = 12.0
 _STEP_AGES = 3
@@ -57,6 +57,7 @@ class Forecast(Record):
     mean_rate: float = 0.0
     worth: float = 0.0  # What a send without a probe delivers.
     named: float = 0.0
+    sharpening: float = 0.0  # What a probe gains for later sends, if they learn only ACKs.
     hope: float = 1.0  # The long-run law's doubt, as far as the forecast rests on that law.
     unseen: float = 0.0  # The chance that all that was seen of the channel was one deep fade.
     horizon: float = 0.0
@@ -140,9 +141,9 @@ def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> No
     """Make the forecast for `slot`, which holds until the channel's age enters the next bin."""
     own, knots = forecasts.channels[channel], forecasts.knots
     age = own.age
-    while slot - own.seen_in >= _AGE_STARTS[age + 1]:
+    while slot - own.seen_in >= AGE_STARTS[age + 1]:
         age += 1
-    own.age, own.due = age, own.seen_in + _AGE_STARTS[age + 1]
+    own.age, own.due = age, own.seen_in + AGE_STARTS[age + 1]
     slope = forecasts.memory.slope[channel, age] if own.seen_in else 0.0
     own.horizon = forecasts.horizon[channel, age]
     if not slope and own.cell == NO_MEMORY and own.current:
@@ -231,5 +232,5 @@ def _set_horizons(correlations: Floats, horizon: Floats) -> None:
         lasting, correlation = 0.0, 1.0
         for age in range(AGES):
             correlation = min(correlation, max(correlations[channel, age], 0.0))
-            lasting += correlation * min(_AGE_STARTS[age + 1] - _AGE_STARTS[age], _AGE_STARTS[age])
+            lasting += correlation * min(AGE_STARTS[age + 1] - AGE_STARTS[age], AGE_STARTS[age])
             horizon[channel, age] = lasting
