@@ -10,7 +10,7 @@ import numpy as np
 from channelsim.core.arrays import Record
 from channelsim.core.jit import step
 from channelsim.policies.base import Learner, Steps
-from channelsim.policies.tracker.acks import Acks, apply_efficiencies, infer_rate, new_acks
+from channelsim.policies.tracker.acks import Acks, apply_efficiencies, infer_rate, new_acks, rate_to_name
 from channelsim.policies.tracker.choice import Choice, choose, new_choice
 from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts, refresh
 from channelsim.policies.tracker.readings import (
@@ -31,7 +31,7 @@ from channelsim.policies.tracker.sharing import (
 from channelsim.policies.tracker.values import fallback
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rewards import best_channel
-from channelsim.radio.turn import NO_RATE, Action, Turn, kept, price_at_hand, probe, send_or_idle
+from channelsim.radio.turn import Action, Turn, kept, price_at_hand, probe, send_or_idle
 
 
 class _Appraisal(Record):
@@ -73,19 +73,19 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         probes, channel, backup = choose(choice, forecasts, readings, barred_until, radio, turn)
         if probes:
             return probe(channel, backup)
-    named = appraisal.named
-    if not (turn.probes and channel == turn.probed):
-        named = forecasts.channels[channel].named
-    return send_or_idle(channel, NO_RATE if radio.acks_only else named)
+    if radio.acks_only:
+        return send_or_idle(channel, rate_to_name(acks, radio, turn, channel))
+    stays = turn.probes > 0 and channel == turn.probed
+    return send_or_idle(channel, appraisal.named if stays else forecasts.channels[channel].named)
 
 
 @step
 def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    forecasts, readings, sharing, _, appraisal, acks = state
+    forecasts, readings, sharing, choice, appraisal, acks = state
     # Beside the single-precision tables, a plain float would be rounded when it runs uncompiled.
     rate: float = np.float64(turn.feedback)
     if radio.acks_only:
-        rate = np.float64(infer_rate(acks, forecasts, radio, turn))
+        rate = np.float64(infer_rate(acks, forecasts, choice.values, radio, turn))
     slot, channel = turn.slot, turn.used
     noisy, stayed, believed = not radio.exact_readings, kept(turn), channel != NO_CHANNEL
     if believed and radio.transmitters > 1:

@@ -15,6 +15,7 @@ import numpy as np
 from channelsim.core.arrays import Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.forecast import AGE_STARTS, AGES, NO_MEMORY, Forecasts
+from channelsim.policies.tracker.values import Value
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rate_control import (
     RateController,
@@ -23,33 +24,37 @@ from channelsim.radio.rate_control import (
     note_feedback,
     note_reading,
 )
-from channelsim.radio.turn import Turn, sent_unprobed
+from channelsim.radio.turn import NO_RATE, Turn, kept, sent_unprobed
 
 _PROBE_AGES = 10  # A probe of 32 slots ago or more counts as none.
-_REMEMBERED_SENDS = 10_000
-_OPTIMISM = 0.3
+_REMEMBERED = 10_000
+_OPTIMISM = 0.45
+_CHECK_AFTER = 100
 _CHECK_SHARE = 0.003  # Of the reward, for probes that show whether probing would pay after all.
 
 
-class _Sends(Record):
-    """Sends without a probe, on one channel and in one case."""
+class _Outcomes(Record):
+    """The means of what was expected and of what was earned, on one channel and in one case."""
 
     counted: float = 0.0
-    forecast: float = 0.0  # Means, like the next.
-    delivered: float = 0.0
+    expected: float = 0.0
+    earned: float = 0.0
 
 
 class _Path(Record):
     probed_in: int = 0
     case: int = 0
+    names_reading: int = 0
 
 
 class Acks(NamedTuple):
     controller: RateController
     turn: Turn  # The latest, as if there were no other transmitter.
     paths: Records[_Path]
-    sends: Records[_Sends]
+    sends: Records[_Outcomes]
     """(channel, case). A case is the probe's age on a channel in use, else the forecast's."""
+    probes: Records[_Outcomes]
+    namings: Records[_Outcomes]  # (channel, 2): after a probe, the controller's rate or the reading.
 
 
 def new_acks(radio: Radio) -> Acks:
@@ -58,13 +63,21 @@ def new_acks(radio: Radio) -> Acks:
         radio = radio._replace(channels=1, levels=np.zeros(1), has_level=np.ones((1, 1), bool))
     controller = new_rate_controller(radio._replace(transmitters=1))
     controller = controller._replace(best=controller.best[:0].copy())  # It names no rate.
-    sends = _Sends.array(radio.channels, _PROBE_AGES + AGES)
-    return Acks(controller, Turn(), _Path.array(radio.channels), sends)
+    sends, probes = (_Outcomes.array(radio.channels, _PROBE_AGES + AGES) for _ in range(2))
+    paths, namings = _Path.array(radio.channels), _Outcomes.array(radio.channels, 2)
+    return Acks(controller, Turn(), paths, sends, probes, namings)
 
 
 @step
-def _efficiency(sends: _Sends) -> float:
-    return sends.delivered / sends.forecast if sends.forecast else 1.0
+def _efficiency(sends: _Outcomes) -> float:
+    return sends.earned / sends.expected if sends.expected else 1.0
+
+
+@step
+def _count(outcomes: _Outcomes, expected: float, earned: float) -> None:
+    outcomes.counted = min(outcomes.counted + 1, _REMEMBERED)
+    outcomes.expected += (expected - outcomes.expected) / outcomes.counted
+    outcomes.earned += (earned - outcomes.earned) / outcomes.counted
 
 
 @rare_step
@@ -82,26 +95,54 @@ def apply_efficiencies(acks: Acks, forecasts: Forecasts, slot: int) -> None:
             path.case = _PROBE_AGES
         sends = acks.sends[channel, path.case]
         efficiency = _efficiency(sends)
-        efficiency = min(efficiency + optimism / math.sqrt(sends.counted + 1), max(efficiency, 1.0))
+        # Sends in deep fades say little of the efficiency at a higher rate.
+        evidence = sends.counted * sends.expected / max(own.mean_rate, sends.expected, 1e-300)
+        efficiency = min(efficiency + optimism / math.sqrt(evidence + 0.5), max(efficiency, 1.0))
         own.worth = efficiency * own.mean_rate
         gained = 0.0 if own.age else max(gained - efficiency * (AGE_STARTS[age] - 1), 0.0)
-        own.sharpening = own.mean_rate * (gained + _CHECK_SHARE * since)
+        own.sharpening = own.mean_rate * (gained + _CHECK_SHARE * since * (since >= _CHECK_AFTER))
+        probes = acks.probes[channel, path.case]
+        error = probes.earned - probes.expected
+        doubt = own.mean_rate * optimism / math.sqrt(probes.counted + 0.5)
+        own.correction = min(error + doubt, max(error - doubt / 2, 0.0))
+
+
+@step
+def rate_to_name(acks: Acks, radio: Radio, turn: Turn, channel: int) -> float:
+    """None, which leaves it to the controller; or an inexact reading, where that delivers more.
+
+    After many sends without a probe, the controller can take fast fading for the readings' noise.
+    """
+    if radio.exact_readings or not turn.probes or channel != turn.probed:
+        return NO_RATE
+    lead, optimism = 0.0, _OPTIMISM * math.sqrt(math.log(turn.slot))
+    for arm in range(2):
+        naming = acks.namings[channel, arm]
+        lead = _efficiency(naming) + optimism / math.sqrt(naming.counted + 0.5) - lead
+    acks.paths[channel].names_reading = 1 * (lead > 0)
+    return turn.reading if lead > 0 else NO_RATE
 
 
 @rare_step
-def infer_rate(acks: Acks, forecasts: Forecasts, radio: Radio, turn: Turn) -> float:
+def infer_rate(acks: Acks, forecasts: Forecasts, values: Records[Value], radio: Radio, turn: Turn) -> float:
     """Learn from a turn, and return a rate that its send may have found."""
     own = acks.turn
     own.slot, own.probed, own.reading = turn.slot, turn.probed, turn.reading
     own.used, own.named_rate, own.feedback = turn.used, turn.named_rate, turn.feedback
     if turn.probes:
-        acks.paths[turn.probed].probed_in = turn.slot
+        path = acks.paths[turn.probed]
+        path.probed_in = turn.slot
+        expected = values[turn.probed].probe - forecasts.channels[turn.probed].correction
+        sent = turn.feedback * max(turn.share_left, 0.0) * (turn.used != NO_CHANNEL)
+        earned = sent - turn.paid + radio.send_cost + values[turn.tuned].tuning
+        _count(acks.probes[turn.probed, path.case], expected, earned)
+        acks.sends[turn.probed, path.case].counted *= 1 - 1 / _REMEMBERED
+        if kept(turn):
+            _count(acks.namings[turn.used, path.names_reading], turn.reading, turn.feedback)
         note_reading(acks.controller, radio, own)
     if sent_unprobed(turn):
         sends = acks.sends[turn.used, acks.paths[turn.used].case]
-        sends.counted = min(sends.counted + 1, _REMEMBERED_SENDS)
-        sends.forecast += (forecasts.channels[turn.used].mean_rate - sends.forecast) / sends.counted
-        sends.delivered += (turn.feedback - sends.delivered) / sends.counted
+        _count(sends, forecasts.channels[turn.used].mean_rate, turn.feedback)
     elif turn.used == NO_CHANNEL or radio.exact_readings:
         return turn.feedback
     note_feedback(acks.controller, radio, own)

@@ -57,7 +57,8 @@ class Forecast(Record):
     mean_rate: float = 0.0
     worth: float = 0.0  # What a send without a probe delivers.
     named: float = 0.0
-    sharpening: float = 0.0  # What a probe gains for later sends, if they learn only ACKs.
+    correction: float = 0.0  # With ACKs alone: what a probe earns beyond its forecast.
+    sharpening: float = 0.0  # And what it gains for the sends that follow.
     hope: float = 1.0  # The long-run law's doubt, as far as the forecast rests on that law.
     unseen: float = 0.0  # The chance that all that was seen of the channel was one deep fade.
     horizon: float = 0.0

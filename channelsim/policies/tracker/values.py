@@ -103,7 +103,7 @@ def _probe_worth(
         variance = max(gain + headroom * unknown, 0.0) * headroom
         hoped = min(hoped, OPTIMISM * math.sqrt(variance * unknown))
     gain += hoped
-    return if_kept(price, threshold.rate + gain) - price.cost
+    return if_kept(price, threshold.rate + gain) - price.cost + own.correction
 
 
 @step
