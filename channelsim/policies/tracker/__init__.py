@@ -10,7 +10,7 @@ import numpy as np
 from channelsim.core.arrays import Record
 from channelsim.core.jit import step
 from channelsim.policies.base import Learner, Steps
-from channelsim.policies.tracker.acks import Acks, apply_efficiencies, infer_rate, new_acks, rate_to_name
+from channelsim.policies.tracker.acks import Acks, calibrate, infer_rate, new_acks, rate_to_name
 from channelsim.policies.tracker.choice import Choice, choose, new_choice
 from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts, refresh
 from channelsim.policies.tracker.readings import (
@@ -68,7 +68,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     else:
         refresh(forecasts, radio, turn.slot)
         if radio.acks_only:
-            apply_efficiencies(acks, forecasts, turn.slot)
+            calibrate(acks, forecasts, turn.slot)
         barred_until = sharing.barred_until
         probes, channel, backup = choose(choice, forecasts, readings, barred_until, radio, turn)
         if probes:

@@ -4,7 +4,8 @@ The shared rate controller names them. A copy of it turns each ACK or loss into 
 slot's rate, which the forecasts learn. What a send delivers is learnt as an *efficiency* e, a share
 of the forecast's mean, for each time since the channel was probed or else seen. A probe A slots
 after the last one also gains the sum of e_a - e_A over a < A: it so pays exactly when a cycle of
-A slots earns more on average than one more send would.
+A slots earns more on average than one more send would. Draws can be biased, so a probe's
+forecast is corrected by what probes have earned.
 """
 
 import math
@@ -28,9 +29,11 @@ from channelsim.radio.turn import NO_RATE, Turn, kept, sent_unprobed
 
 _PROBE_AGES = 10  # A probe of 32 slots ago or more counts as none.
 _REMEMBERED = 10_000
-_OPTIMISM = 0.45
-_CHECK_AFTER = 100
-_CHECK_SHARE = 0.003  # Of the reward, for probes that show whether probing would pay after all.
+_OPTIMISM = 0.3  # Times ln t: the square of a bonus in standard errors.
+_LUCKY_SENDS = 3.0  # As many perfect ones are hoped for, since a few losses show no variance.
+_MOST_HOPE = 0.1  # Of the mean rate, for a probe.
+_CHECK_SHARE, _CHECK_AFTER = 0.003, 100
+"""That share of the reward pays for trying a probe, but no more often than every so many slots."""
 
 
 class _Outcomes(Record):
@@ -39,6 +42,7 @@ class _Outcomes(Record):
     counted: float = 0.0
     expected: float = 0.0
     earned: float = 0.0
+    variance: float = 0.0  # Of their difference.
 
 
 class _Path(Record):
@@ -51,10 +55,12 @@ class Acks(NamedTuple):
     controller: RateController
     turn: Turn  # The latest, as if there were no other transmitter.
     paths: Records[_Path]
-    sends: Records[_Outcomes]
+    sends: Records[_Outcomes]  # Those without a probe.
     """(channel, case). A case is the probe's age on a channel in use, else the forecast's."""
     probes: Records[_Outcomes]
-    namings: Records[_Outcomes]  # (channel, 2): after a probe, the controller's rate or the reading.
+    namings: Records[
+        _Outcomes
+    ]  # (channel, 2): after a probe, the controller's rate or the reading.
 
 
 def new_acks(radio: Radio) -> Acks:
@@ -74,37 +80,51 @@ def _efficiency(sends: _Outcomes) -> float:
 
 
 @step
+def _doubt(outcomes: _Outcomes, rate: float, boldness: float) -> float:
+    """How far the mean earned may fall short by chance, as a share of the `rate` now expected."""
+    scale = abs(outcomes.expected)
+    if not scale:
+        return 1.0
+    # Outcomes in deep fades say little of a higher rate.
+    evidence = outcomes.counted * scale / max(rate, scale) + 1
+    return math.sqrt(boldness * outcomes.variance / evidence) / scale + _LUCKY_SENDS / evidence
+
+
+@step
 def _count(outcomes: _Outcomes, expected: float, earned: float) -> None:
     outcomes.counted = min(outcomes.counted + 1, _REMEMBERED)
+    surprise = (earned - expected) - (outcomes.earned - outcomes.expected)
+    outcomes.variance += (surprise * surprise - outcomes.variance) / outcomes.counted
     outcomes.expected += (expected - outcomes.expected) / outcomes.counted
     outcomes.earned += (earned - outcomes.earned) / outcomes.counted
 
 
 @rare_step
-def apply_efficiencies(acks: Acks, forecasts: Forecasts, slot: int) -> None:
-    """Set each fresh forecast's `worth` and `sharpening`."""
-    optimism = _OPTIMISM * math.sqrt(math.log(slot))
+def calibrate(acks: Acks, forecasts: Forecasts, slot: int) -> None:
+    """Set each fresh forecast's `worth`, `correction` and `sharpening`."""
+    boldness = _OPTIMISM * math.log(slot)
     for channel in range(len(acks.paths)):
         own, path = forecasts.channels[channel], acks.paths[channel]
-        since, age, gained = slot - path.probed_in, 0, 0.0
-        while age < _PROBE_AGES - 1 and since >= AGE_STARTS[age + 1] and own.cell != NO_MEMORY:
-            gained += _efficiency(acks.sends[channel, age]) * (AGE_STARTS[age + 1] - AGE_STARTS[age])
-            age += 1
-        path.case = _PROBE_AGES + own.age if own.age else age
-        if own.cell == NO_MEMORY:
-            path.case = _PROBE_AGES
-        sends = acks.sends[channel, path.case]
+        rate, since, age, cycle = own.mean_rate, slot - path.probed_in, 0, 0.0
+        if own.age or own.cell == NO_MEMORY:
+            path.case = _PROBE_AGES + own.age * (own.cell != NO_MEMORY)
+        else:
+            while age < _PROBE_AGES - 1 and since >= AGE_STARTS[age + 1]:
+                slots = AGE_STARTS[age + 1] - AGE_STARTS[age]
+                cycle += slots * _efficiency(acks.sends[channel, age])
+                age += 1
+            path.case = age
+
+        sends, probes = acks.sends[channel, path.case], acks.probes[channel, path.case]
         efficiency = _efficiency(sends)
-        # Sends in deep fades say little of the efficiency at a higher rate.
-        evidence = sends.counted * sends.expected / max(own.mean_rate, sends.expected, 1e-300)
-        efficiency = min(efficiency + optimism / math.sqrt(evidence + 0.5), max(efficiency, 1.0))
-        own.worth = efficiency * own.mean_rate
-        gained = 0.0 if own.age else max(gained - efficiency * (AGE_STARTS[age] - 1), 0.0)
-        own.sharpening = own.mean_rate * (gained + _CHECK_SHARE * since * (since >= _CHECK_AFTER))
-        probes = acks.probes[channel, path.case]
+        efficiency = min(efficiency + _doubt(sends, rate, boldness), max(efficiency, 1.0))
+        own.worth = efficiency * rate
         error = probes.earned - probes.expected
-        doubt = own.mean_rate * optimism / math.sqrt(probes.counted + 0.5)
-        own.correction = min(error + doubt, max(error - doubt / 2, 0.0))
+        hoped = error + rate * min(_doubt(probes, 0.0, boldness), 1.0)
+        own.correction = min(hoped, max(error, 0.0))
+        later = max(cycle - efficiency * (AGE_STARTS[age] - 1), 0.0)
+        later += _CHECK_SHARE * since * (since >= _CHECK_AFTER)
+        own.sharpening = rate * later + min(hoped - own.correction, _MOST_HOPE * rate)
 
 
 @step
@@ -115,16 +135,18 @@ def rate_to_name(acks: Acks, radio: Radio, turn: Turn, channel: int) -> float:
     """
     if radio.exact_readings or not turn.probes or channel != turn.probed:
         return NO_RATE
-    lead, optimism = 0.0, _OPTIMISM * math.sqrt(math.log(turn.slot))
+    lead, boldness = 0.0, _OPTIMISM * math.log(turn.slot)
     for arm in range(2):
         naming = acks.namings[channel, arm]
-        lead = _efficiency(naming) + optimism / math.sqrt(naming.counted + 0.5) - lead
+        lead = _efficiency(naming) + _doubt(naming, 0.0, boldness) - lead
     acks.paths[channel].names_reading = 1 * (lead > 0)
     return turn.reading if lead > 0 else NO_RATE
 
 
 @rare_step
-def infer_rate(acks: Acks, forecasts: Forecasts, values: Records[Value], radio: Radio, turn: Turn) -> float:
+def infer_rate(
+    acks: Acks, forecasts: Forecasts, values: Records[Value], radio: Radio, turn: Turn
+) -> float:
     """Learn from a turn, and return a rate that its send may have found."""
     own = acks.turn
     own.slot, own.probed, own.reading = turn.slot, turn.probed, turn.reading
@@ -136,6 +158,7 @@ def infer_rate(acks: Acks, forecasts: Forecasts, values: Records[Value], radio: 
         sent = turn.feedback * max(turn.share_left, 0.0) * (turn.used != NO_CHANNEL)
         earned = sent - turn.paid + radio.send_cost + values[turn.tuned].tuning
         _count(acks.probes[turn.probed, path.case], expected, earned)
+        # Evidence against sends fades, or it would never be checked.
         acks.sends[turn.probed, path.case].counted *= 1 - 1 / _REMEMBERED
         if kept(turn):
             _count(acks.namings[turn.used, path.names_reading], turn.reading, turn.feedback)

@@ -91,7 +91,7 @@ def _lead(choice: Choice, forecasts: Forecasts, radio: Radio, leader: int) -> Pl
     progress, lead = choice.progress, radio.send_cost
     if leader != NO_CHANNEL:
         lead = max(choice.values[leader].rate, forecasts.channels[leader].mean_rate)
-    if choice.probing and radio.send_cost:
+    if choice.probing and radio.send_cost:  # Where sends do not pay, probes may.
         for channel in range(radio.channels):
             lead = max(lead, choice.values[channel].probe - choice.values[channel].tuning)
     progress.usual_lead += (lead - progress.usual_lead) / _USUAL_SLOTS
