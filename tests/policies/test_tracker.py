@@ -69,6 +69,7 @@ def test_closes_most_of_the_gap_to_the_genie(link):
 def test_is_within_a_percent_of_the_best_action_on_independent_slots(cost, airtime_us, switch_us):
     means = [6, 10, 14, 15, 16]
     probe = {"cost": cost, "airtime_us": airtime_us, "switch_us": switch_us}
+    probe["switch_between_slots"] = False
     keep_share = 1 - airtime_us / 1000
     best = best_memoryless(means, cost, keep_share, keep_share - switch_us / 1000)
     played = track(rayleigh(means), slots=200_000, probe=probe)
