@@ -15,7 +15,7 @@ import numpy as np
 
 from channelsim.core.arrays import Record, Records
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.tracker.forecast import AGE_STARTS, AGES, NO_MEMORY, Forecasts
+from channelsim.policies.tracker.forecast import AGE_STARTS, AGES, NO_MEMORY, Forecasts, ceiling
 from channelsim.policies.tracker.values import Value
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rate_control import (
@@ -120,7 +120,7 @@ def calibrate(acks: Acks, forecasts: Forecasts, slot: int) -> None:
         efficiency = min(efficiency + _doubt(sends, rate, boldness), max(efficiency, 1.0))
         own.worth = efficiency * rate
         error = probes.earned - probes.expected
-        hoped = error + rate * min(_doubt(probes, 0.0, boldness), 1.0)
+        hoped = error + max(rate, probes.expected) * min(_doubt(probes, 0.0, boldness), 1.0)
         own.correction = min(hoped, max(error, 0.0))
         later = max(cycle - efficiency * (AGE_STARTS[age] - 1), 0.0)
         later += _CHECK_SHARE * since * (since >= _CHECK_AFTER)
@@ -154,7 +154,11 @@ def infer_rate(
     if turn.probes:
         path = acks.paths[turn.probed]
         path.probed_in = turn.slot
-        expected = values[turn.probed].probe - forecasts.channels[turn.probed].correction
+        forecast = forecasts.channels[turn.probed]
+        expected = values[turn.probed].probe - forecast.correction
+        # Optimism wanes, so it is no error that later forecasts would repeat.
+        most = ceiling(forecasts, turn.probed) * turn.share_left
+        expected -= forecast.hope * max(most - expected, 0.0) / max(1 - forecast.hope, 0.5)
         sent = turn.feedback * max(turn.share_left, 0.0) * (turn.used != NO_CHANNEL)
         earned = sent - turn.paid + radio.send_cost + values[turn.tuned].tuning
         _count(acks.probes[turn.probed, path.case], expected, earned)

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from channelsim.core.arrays import Ints, Record, Records
-from channelsim.core.jit import step
+from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.forecast import Forecasts, ceiling
 from channelsim.policies.tracker.laws import Place, excess, locate
 from channelsim.policies.tracker.long_run import OPTIMISM
@@ -81,6 +81,13 @@ def _threshold(forecasts: Forecasts, radio: Radio, price: Price, otherwise: floa
     return locate(forecasts.knots, radio, keep_threshold(price, or_idle(price, otherwise)))
 
 
+@rare_step
+def _tail_optimism(gain: float, headroom: float, count: float) -> float:
+    """Where only a law's tail earns anything, its error counts, which is far below the mean's."""
+    variance = max(gain + headroom / (count + 1), 0.0) * headroom
+    return OPTIMISM * math.sqrt(variance / (count + 1))
+
+
 @step
 def _probe_worth(
     forecasts: Forecasts,
@@ -98,10 +105,8 @@ def _probe_worth(
     headroom = max(ceiling(forecasts, channel) - threshold.rate, 0.0)
     hoped = own.hope * (headroom - gain)
     if radio.send_cost:
-        # Only the law's tail may earn anything, and its error is far less than the mean's.
-        unknown = 1 / (forecasts.long_run.channels[channel].count + 1)
-        variance = max(gain + headroom * unknown, 0.0) * headroom
-        hoped = min(hoped, OPTIMISM * math.sqrt(variance * unknown))
+        count = forecasts.long_run.channels[channel].count
+        hoped = min(hoped, _tail_optimism(gain, headroom, count))
     gain += hoped
     return if_kept(price, threshold.rate + gain) - price.cost + own.correction
 
