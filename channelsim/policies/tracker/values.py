@@ -125,8 +125,11 @@ def value_probes_at_one_price(
     of_leader = _threshold(forecasts, radio, price, if_backup(price, runner_up))
     of_others = _threshold(forecasts, radio, price, if_backup(price, best))
     for channel in range(radio.channels):
-        threshold = of_leader if channel == leader else of_others
-        values[channel].probe = _probe_worth(forecasts, readings, radio, price, channel, threshold)
+        if channel != leader:
+            worth = _probe_worth(forecasts, readings, radio, price, channel, of_others)
+            values[channel].probe = worth
+    if leader != NO_CHANNEL:
+        values[leader].probe = _probe_worth(forecasts, readings, radio, price, leader, of_leader)
 
 
 @step
