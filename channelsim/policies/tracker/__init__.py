@@ -10,11 +10,13 @@ import numpy as np
 from channelsim.core.arrays import Record
 from channelsim.core.jit import step
 from channelsim.policies.base import Learner, Steps
+from channelsim.policies.tracker.acks import Acks, calibrate, infer_rate, new_acks, rate_to_name
 from channelsim.policies.tracker.choice import Choice, choose, new_choice
-from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts
+from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts, refresh
 from channelsim.policies.tracker.readings import (
     Readings,
     appraise,
+    benefit_of_doubt,
     blurs_memory,
     forget_readings,
     new_readings,
@@ -26,8 +28,10 @@ from channelsim.policies.tracker.sharing import (
     new_sharing,
     note_contended_send,
 )
-from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn, choose_after_probe, kept, probe, send
+from channelsim.policies.tracker.values import fallback
+from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.rewards import best_channel
+from channelsim.radio.turn import Action, Turn, kept, price_at_hand, probe, send_or_idle
 
 
 class _Appraisal(Record):
@@ -43,11 +47,12 @@ class _State(NamedTuple):
     sharing: Sharing
     choice: Choice
     appraisal: _Appraisal
+    acks: Acks
 
 
 @step
 def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
-    forecasts, readings, sharing, choice, appraisal = state
+    forecasts, readings, sharing, choice, appraisal, acks = state
     if turn.probes:
         channel = turn.probed
         named: float = np.float64(turn.reading)
@@ -55,27 +60,35 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         if not radio.exact_readings:
             mean, named, throughput = appraise(readings, forecasts, radio, channel, named)
         appraisal.mean_rate, appraisal.named = mean, named
-        channel = choose_after_probe(radio, turn, throughput, choice.send_index[turn.backup])
-        if channel == turn.probed:
-            return send(channel, named)
+        price, backup, values = price_at_hand(radio, turn), turn.backup, choice.values
+        otherwise = fallback(values, price, channel, backup, values[backup].index)
+        if not radio.exact_readings and otherwise < radio.send_cost and radio.send_cost:
+            throughput = benefit_of_doubt(readings, channel, turn.slot, throughput)
+        channel = best_channel(price, channel, backup, throughput, otherwise)
     else:
+        refresh(forecasts, radio, turn.slot)
+        if radio.acks_only:
+            calibrate(acks, forecasts, turn.slot)
         barred_until = sharing.barred_until
-        probes, channel, backup = choose(
-            choice, forecasts, readings, barred_until, radio, turn.slot
-        )
+        probes, channel, backup = choose(choice, forecasts, readings, barred_until, radio, turn)
         if probes:
             return probe(channel, backup)
-    return send(channel, forecasts.channels[channel].named)
+    if radio.acks_only:
+        return send_or_idle(channel, rate_to_name(acks, radio, turn, channel))
+    stays = turn.probes > 0 and channel == turn.probed
+    return send_or_idle(channel, appraisal.named if stays else forecasts.channels[channel].named)
 
 
 @step
 def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    forecasts, readings, sharing, _, appraisal = state
+    forecasts, readings, sharing, choice, appraisal, acks = state
     # Beside the single-precision tables, a plain float would be rounded when it runs uncompiled.
     rate: float = np.float64(turn.feedback)
+    if radio.acks_only:
+        rate = np.float64(infer_rate(acks, forecasts, choice.values, radio, turn))
     slot, channel = turn.slot, turn.used
-    noisy, stayed, believed = not radio.exact_readings, kept(turn), True
-    if radio.transmitters > 1:
+    noisy, stayed, believed = not radio.exact_readings, kept(turn), channel != NO_CHANNEL
+    if believed and radio.transmitters > 1:
         known_good = stayed and not noisy and appraisal.named > 0
         believed = note_contended_send(sharing, radio, slot, channel, rate, known_good)
     if noisy and stayed and believed:
@@ -100,4 +113,5 @@ class Tracker(Learner):
     def new_state(self, radio: Radio) -> _State:
         forecasts, choice = new_forecasts(radio), new_choice(radio, self.probing)
         sharing = new_sharing(radio, home=int(choice.opening_order[0]))
-        return _State(forecasts, new_readings(radio, forecasts), sharing, choice, _Appraisal())
+        readings = new_readings(radio, forecasts)
+        return _State(forecasts, readings, sharing, choice, _Appraisal(), new_acks(radio))

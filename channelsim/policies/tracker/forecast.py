@@ -30,9 +30,9 @@ from channelsim.policies.tracker.margins import Margins, new_margins, note_margi
 from channelsim.policies.tracker.slopes import Slopes, add_pair, new_slopes
 from channelsim.radio.base import Radio
 
-_AGE_STARTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 2048, 2**62])
+AGE_STARTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 2048, 2**62])
 """The bins of the slots since a channel was seen. An `age` is the index of one."""
-AGES = len(_AGE_STARTS) - 1
+AGES = len(AGE_STARTS) - 1
 NO_MEMORY = 0  # The cell of a channel whose last rate says nothing.
 _GUESS_COUNTS = 12.0
 _STEP_AGES = 3
@@ -57,6 +57,8 @@ class Forecast(Record):
     mean_rate: float = 0.0
     worth: float = 0.0  # What a send without a probe delivers.
     named: float = 0.0
+    correction: float = 0.0  # With ACKs alone: what a probe earns beyond its forecast.
+    sharpening: float = 0.0  # And what it gains for the sends that follow.
     hope: float = 1.0  # The long-run law's doubt, as far as the forecast rests on that law.
     unseen: float = 0.0  # The chance that all that was seen of the channel was one deep fade.
     horizon: float = 0.0
@@ -106,6 +108,12 @@ def new_forecasts(radio: Radio) -> Forecasts:
 
 
 @step
+def ceiling(forecasts: Forecasts, channel: int) -> float:
+    """The highest rate that optimism hopes for."""
+    return forecasts.long_run.channels[channel].ceiling
+
+
+@step
 def _has_margin(forecasts: Forecasts, own: Forecast) -> bool:
     """Only a steady or a well-predicted channel can have a law finer than the knots."""
     return forecasts.uses_margins and (own.cell == NO_MEMORY or own.correlation > _SHARP)
@@ -134,9 +142,9 @@ def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> No
     """Make the forecast for `slot`, which holds until the channel's age enters the next bin."""
     own, knots = forecasts.channels[channel], forecasts.knots
     age = own.age
-    while slot - own.seen_in >= _AGE_STARTS[age + 1]:
+    while slot - own.seen_in >= AGE_STARTS[age + 1]:
         age += 1
-    own.age, own.due = age, own.seen_in + _AGE_STARTS[age + 1]
+    own.age, own.due = age, own.seen_in + AGE_STARTS[age + 1]
     slope = forecasts.memory.slope[channel, age] if own.seen_in else 0.0
     own.horizon = forecasts.horizon[channel, age]
     if not slope and own.cell == NO_MEMORY and own.current:
@@ -148,7 +156,7 @@ def _forecast(forecasts: Forecasts, radio: Radio, channel: int, slot: int) -> No
         cell = own.first_cell + age
         if own.step and correlation > _STEP_CORRELATION:
             anchor += own.step * forecasts.momentum.slope[channel, age] / correlation
-            anchor = min(max(anchor, 0.0), radio.max_rate)
+            anchor = min(max(anchor, 0.0), forecasts.long_run.channels[channel].top)
             cell = forecasts.first_cell[nearest_knot(knots, radio, anchor)] + age
         evidence = forecasts.cell_count[channel, cell] * slope * slope
         trust = evidence / (evidence + _GUESS_COUNTS)
@@ -195,7 +203,7 @@ def learn(forecasts: Forecasts, radio: Radio, channel: int, slot: int, rate: flo
         forecasts.margins.counts[channel, :] = 0
     elif _has_margin(forecasts, own):
         note_margin(forecasts.margins, channel, _margin_age(own), own.mean_rate, rate)
-    add_to_long_run(forecasts.long_run, forecasts.knots, channel, rate, own.correlation)
+    add_to_long_run(forecasts.long_run, forecasts.knots, radio, channel, rate, own.correlation)
 
     follows = own.age < _STEP_AGES and own.correlation > _STEP_CORRELATION
     own.step = (rate - own.last_rate) / (slot - own.seen_in) if follows else 0.0
@@ -225,5 +233,5 @@ def _set_horizons(correlations: Floats, horizon: Floats) -> None:
         lasting, correlation = 0.0, 1.0
         for age in range(AGES):
             correlation = min(correlation, max(correlations[channel, age], 0.0))
-            lasting += correlation * min(_AGE_STARTS[age + 1] - _AGE_STARTS[age], _AGE_STARTS[age])
+            lasting += correlation * min(AGE_STARTS[age + 1] - AGE_STARTS[age], AGE_STARTS[age])
             horizon[channel, age] = lasting

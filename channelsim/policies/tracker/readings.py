@@ -12,7 +12,7 @@ import numpy as np
 
 from channelsim.core.arrays import Record
 from channelsim.core.jit import rare_step, step
-from channelsim.policies.tracker.forecast import AGES, NO_MEMORY, Forecasts
+from channelsim.policies.tracker.forecast import AGES, NO_MEMORY, Forecasts, ceiling
 from channelsim.policies.tracker.laws import (
     Laws,
     Place,
@@ -29,6 +29,7 @@ from channelsim.radio.base import Radio
 _LEAST_SLOPE = 0.1  # Readings that moved no estimate could never be found to matter after all.
 _VAGUE_SLOPE = 0.6
 _EXACT_COUNTS = 2.0
+_DOUBT = 0.25  # Of the reading: about the spread of a send that is lost one time in 15.
 
 
 class _Latest(Record):
@@ -99,6 +100,14 @@ def appraise(
     return mean, named, worth
 
 
+@step
+def benefit_of_doubt(readings: Readings, channel: int, slot: int, worth: float) -> float:
+    """The latest reading's worth against idling, which would never correct too low a worth."""
+    count = np.float64(readings.outcome_count[channel, readings.latest.case])
+    hoped = worth + _DOUBT * readings.latest.reading * math.sqrt(math.log(slot) / (count + 1))
+    return max(worth, min(hoped, readings.latest.reading))
+
+
 @rare_step
 def note_outcome(readings: Readings, forecasts: Forecasts, channel: int, rate: float) -> None:
     """Learn from the true rate of the channel that was last appraised."""
@@ -123,7 +132,7 @@ def noisy_excess(
     count = readings.worth_count[channel, own.cell]
     found = max(excess(readings.worths[channel, own.cell], place), 0.0)
     found += (if_exact - found) * _EXACT_COUNTS / (count + _EXACT_COUNTS)
-    largest = max(forecasts.long_run.seen.ceiling - place.rate, 0.0)
+    largest = max(ceiling(forecasts, channel) - place.rate, 0.0)
     standard_error = math.sqrt(max(found, 0.0) * largest / (count + 1))
     hoped: float = min(found + (1 - own.correlation) * standard_error, if_exact)
     return hoped
