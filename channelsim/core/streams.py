@@ -39,12 +39,12 @@ class RandomBits:
     """Uniform unsigned integers from a stream, the same however many are drawn at once."""
 
     def __init__(self, rng: np.random.Generator, dtype: type[np.unsignedinteger[Any]]) -> None:
-        self._rng, self._spare = rng, np.empty(0, dtype)
+        self._source, self._spare = rng.bit_generator, np.empty(0, dtype)
 
     def draw(self, count: int) -> Ints:
         # A 64-bit word serves several, and what is left of it waits for the next call.
         words = -((len(self._spare) - count) * self._spare.itemsize // 8)
-        draws: Ints = self._rng.integers(2**64, size=words, dtype=np.uint64).view(self._spare.dtype)
+        draws: Ints = self._source.random_raw(words).view(self._spare.dtype)
         if len(self._spare):
             draws = np.concatenate([self._spare, draws])
         self._spare = draws[count:].copy()

@@ -100,16 +100,15 @@ def snr_outcomes(distribution: Distribution, receptions: Sequence[Reception]) ->
         cases = _add_noise(cases, noise_db, rng)
         draws = min(draws, len(cases.weights))
 
-    rates, read_snr = np.array(cases.snr, order="C"), cases.read_snr
-    for row, link in enumerate(links):
-        if cases.seen_snr is None:
-            link.write_rates(rates[row], rates[row])
-        else:
-            link.write_send_rates(rates[row], cases.seen_snr[row].copy(), rates[row])
-            read_snr = cases.snr if read_snr is None else read_snr
-    readings = None
-    if read_snr is not None:
-        readings = np.array([link.rates(snr) for link, snr in zip(links, read_snr, strict=True)])
+    def through_links(snr: Floats) -> Floats:
+        return np.array([link.rates(row) for link, row in zip(links, snr, strict=True)])
+
+    rates = own_rates = through_links(cases.snr)
+    readings = None if cases.read_snr is None else through_links(cases.read_snr)
+    if cases.seen_snr is not None:
+        rates, readings = cases.seen_snr.copy(), own_rates if readings is None else readings
+        for link, row, own in zip(links, rates, own_rates, strict=True):
+            link.write_send_rates(row, own, row)
     smooth = isinstance(distribution, ContinuousDistribution) and links[0].continuous
     return Outcomes(
         rates,

@@ -69,17 +69,14 @@ class Link(Section):
         self.write_rates(rates, rates)
         return rates
 
-    def write_send_rates(self, snr: Floats, seen_snr: Floats, rates: Floats) -> None:
+    def write_send_rates(self, seen_snr: Floats, own_rates: Floats, rates: Floats) -> None:
         """Like `write_rates`, the rates that sends find if frame errors make them see `seen_snr`.
 
-        Under ideal adaptation a send names the rate of the SNR itself, and gets that or nothing.
-        `seen_snr` is overwritten.
+        Under ideal adaptation a send names the SNR's `own_rates`, and gets that or nothing.
         """
-        if self.measured:
-            return self.write_rates(seen_snr, rates)
-        self.write_rates(seen_snr, seen_snr)
-        self.write_rates(snr, rates)
-        rates *= seen_snr >= rates
+        self.write_rates(seen_snr, rates)
+        if not self.measured:
+            _lose_frames(own_rates.reshape(-1), rates.reshape(-1))
 
 
 class Waterfall(NamedTuple):
@@ -222,3 +219,9 @@ def _climb(staircase: _Staircase, snr: Floats, snr_bits: Ints, rates: Floats) ->
         while snr[index] < floors[reached]:
             reached -= np.uint64(1)
         rates[index] = step_rates[reached]
+
+
+@kernel
+def _lose_frames(named: Floats, rates: Floats) -> None:
+    for index in range(len(rates)):
+        rates[index] = named[index] if named[index] <= rates[index] else 0.0

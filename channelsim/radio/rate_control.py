@@ -13,25 +13,27 @@ The constants were fitted by a search on the cases of benchmarks/rate_control.py
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Record, Records
+from channelsim.core.arrays import Floats, Record, Records
 from channelsim.core.jit import kernel, step
 from channelsim.radio.base import Radio
 from channelsim.radio.turn import Turn
 
 _MOST_RUNGS = 33
-_FIRST_WEIGHT, _LAST_WEIGHT = 3.5, 7e-4  # The n-th observation's in π is about first / n + last.
-_HASTE = 32  # The other parameters take longer steps too while that weight is high.
-_DRIFT_STEP, _JUMP_STEP, _STRAY_STEP, _ERROR_STEP = 0.013, 0.24, 0.013, 0.04
+_FIRST_WEIGHT, _LAST_WEIGHT = 2.2, 5e-4  # The n-th observation's in π is about first / n + last.
+_HASTE = 22  # The other parameters take longer steps too while that weight is high.
+_DRIFT_STEP, _JUMP_STEP, _STRAY_STEP, _ERROR_STEP = 0.01, 0.15, 0.019, 0.02
 _LEAST_CHANGE = 3.5e-4  # Of drift and jump in a slot, so that a steady channel can still change.
-_LEAST_CHANCE = 5e-5  # Of any rung in π.
-_LONG_DRIFT = 3.0  # Drift over many rungs is as good as a jump.
+_LEAST_CHANCE = 4e-5  # Of any rung in π.
+_MOST_STRAY, _MOST_STRAY_ALONE = 0.5, 0.05  # Alone, more would pass off a bad rate as bad luck.
+_FIRST_ERROR = 0.02  # Of a reading with noise or an age, as a share of the rungs.
+_LONG_DRIFT = 5.0  # Drift over many rungs is as good as a jump.
 _OPTIMISM = 2.2  # For a rate that may well get through, as far as knowing that would last.
-_CURIOSITY = 0.12  # For a rate that is little tried; where the channel jumps it is 1 more.
-_TRIES_FADE = 1 / 4500  # With each observation, so that every rate is tried again.
+_CURIOSITY = 0.5  # For a rate that is little tried, as far as the channel jumps.
+_TRIES_FADE = 1 / 5000  # With each observation, so that every rate is tried again.
 
 
 class _Rung(Record):
@@ -51,6 +53,7 @@ class _Path(Record):
     drift: float = 0.01  # In a slot: about d, and the odds of j.
     jump: float = 0.07
     stray: float = 0.02  # The chance of a loss that no rate escapes, such as a collision.
+    most_stray: float = 0.0
     error: float = 0.0  # A reading's mean error, in rungs; 0 if it has no noise or age.
     slot: int = 0  # The one that the belief is about.
     jumped: float = 0.0  # j since the last observation.
@@ -58,6 +61,7 @@ class _Path(Record):
     probed_in: int = -1
     reading: float = 0.0
     read_rung: int = 0
+    skipped: int = 0  # Clean readings since the last that it has learnt from.
     named_rung: int = 0
 
 
@@ -66,20 +70,26 @@ class RateController(NamedTuple):
     rungs: Records[_Rung]
 
 
-def new_rate_controller(radio: Radio) -> RateController:
-    """A controller that has seen nothing. Of many rates it names a few, evenly spread."""
-    ladders = []
-    for has_level in radio.has_level:
-        rates = np.r_[0, radio.levels[has_level & (radio.levels > 0)]]
-        places = np.linspace(0, len(rates) - 1, min(len(rates), _MOST_RUNGS))
-        ladders.append(rates[places.round().astype(int)])
-    sizes = np.array(list(map(len, ladders)) * radio.transmitters)
-    paths, rungs = _Path.array(len(sizes)), _Rung.array(sizes.sum())
-    paths["stop"][:], paths["first"][:] = sizes.cumsum(), sizes.cumsum() - sizes
-    paths["error"][:] = np.tile(~radio.clean_readings, radio.transmitters) * sizes / 13
-    rungs["rate"][:] = np.concatenate(ladders * radio.transmitters)
+def new_rate_controller(radio: Radio, paths: int | None = None) -> RateController:
+    """A controller that has seen nothing, for all paths or the first few."""
+    channels = np.arange(paths or radio.transmitters * radio.channels) % radio.channels
+    ladders = [_rates_to_name(radio, channel) for channel in channels[: radio.channels]]
+    sizes = np.array(list(map(len, ladders)))[channels]
+    models, rungs = _Path.array(len(sizes)), _Rung.array(sizes.sum())
+    models["stop"][:], models["first"][:] = sizes.cumsum(), sizes.cumsum() - sizes
+    models["error"][:] = ~radio.clean_readings[channels] * sizes * _FIRST_ERROR
+    models["most_stray"][:] = _MOST_STRAY if radio.transmitters > 1 else _MOST_STRAY_ALONE
+    rungs["rate"][:] = np.resize(np.concatenate(ladders), len(rungs))
     rungs["belief"][:] = rungs["long_run"][:] = (1 / sizes).repeat(sizes)
-    return RateController(paths, rungs)
+    return RateController(models, rungs)
+
+
+def _rates_to_name(radio: Radio, channel: int) -> Floats:
+    """0 and the rates of a channel's link; of many, a few that are evenly spread among them."""
+    rates = np.append(0.0, radio.levels[radio.has_level[channel] & (radio.levels > 0)])
+    if len(rates) <= _MOST_RUNGS:
+        return rates
+    return np.asarray(rates[np.linspace(0, len(rates) - 1, _MOST_RUNGS).round().astype(int)])
 
 
 # The work is done in kernels, so that it is compiled beside a plain-Python policy too.
@@ -131,17 +141,24 @@ def _best_rate(paths: Records[_Path], rungs: Records[_Rung], place: int, slot: i
     path = paths[place]
     if _has_clean_reading(path, slot):
         return path.reading
-    _let_age(path, rungs, slot)
+    ladder: Any = rungs[path.first : path.stop]
     blind = path.probed_in != slot
-    optimism, curiosity = blind * _OPTIMISM * (1 - path.jumped), blind * (_CURIOSITY + path.jumped)
-    best, highest, chance = path.stop - 1, 0.0, 0.0
-    for n in range(path.stop - 1, path.first, -1):
-        rung = rungs[n]
-        chance += rung.belief
-        index = rung.rate * (chance + (1 - chance) * (optimism * chance + curiosity * rung.untried))
-        best, highest = n if index > highest else best, max(index, highest)
+    _let_age(path, ladder, slot)
+    optimism, curiosity = (
+        blind * _OPTIMISM * (1 - path.jumped),
+        blind * _CURIOSITY * (0.08 + path.jumped),
+    )
+    best, highest, lost = 0, 0.0, 0.0
+    for n in range(len(ladder)):
+        rung = ladder[n]
+        index = rung.rate * (1 - lost + lost * (optimism * (1 - lost) + curiosity * rung.untried))
+        best, highest, lost = (
+            n if index > highest else best,
+            max(index, highest),
+            lost + rung.belief,
+        )
     path.named_rung = best
-    return rungs[best].rate
+    return float(ladder[best].rate)
 
 
 @kernel
@@ -150,19 +167,24 @@ def _read(
 ) -> None:
     """A reading is off by k rungs with a chance in proportion to λ^|k|, whose mean is `error`."""
     path = paths[place]
-    _let_age(path, rungs, slot)
-    read = path.first
-    for n in range(path.first + 1, path.stop):
-        read += rungs[n].rate <= reading
-    path.probed_in, path.reading, path.read_rung = slot, reading, read
+    ladder: Any = rungs[path.first : path.stop]
+    # Clean readings teach more than is needed, so most only replace the belief, if that is asked.
+    if path.error == 0 and path.skipped < min(path.observed >> 4, 15):
+        path.probed_in, path.reading, path.skipped = slot, reading, path.skipped + 1
+        return
+    _let_age(path, ladder, slot)
+    path.probed_in, path.reading, path.skipped = slot, reading, 0
+    path.read_rung = read = _rung_of(ladder, reading)
+    likelihood = 1.0
+    for n in range(len(ladder)):
+        ladder[n].likelihood = n == read
     decay = path.error / (1 + math.sqrt(1 + path.error * path.error))
-    for n in range(path.first, path.stop):
-        rungs[n].likelihood = n == read
-    for n in range(read + 1, path.stop if decay else 0):
-        rungs[n].likelihood = rungs[n - 1].likelihood * decay
-    for n in range(read - 1 if decay else -1, path.first - 1, -1):
-        rungs[n].likelihood = rungs[n + 1].likelihood * decay
-    _update(path, rungs, 0.0 if decay else _weight(path))  # A doubtful one waits for the ACK.
+    for off in range(1, len(ladder) if path.error else 0):
+        likelihood *= decay
+        for n in read - off, read + off:
+            if 0 <= n < len(ladder):
+                ladder[n].likelihood = likelihood
+    _update(path, ladder, 0.0 if path.error else _weight(path))  # A doubtful one waits for the ACK.
 
 
 @kernel
@@ -172,25 +194,26 @@ def _hear(
     path = paths[place]
     if _has_clean_reading(path, slot):
         return
-    _let_age(path, rungs, slot)
+    ladder: Any = rungs[path.first : path.stop]
+    _let_age(path, ladder, slot)
     if_enough, if_not = (1 - path.stray, 0.0) if acked else (path.stray, 1.0)
-    enough, weight, tried = 0.0, _weight(path), rungs[path.named_rung]
-    for n in range(path.first, path.stop):
-        rungs[n].likelihood = if_enough if rungs[n].rate >= named else if_not
-        enough += rungs[n].belief * (rungs[n].rate >= named)
+    enough, weight, tried = 0.0, _weight(path), ladder[path.named_rung]
+    for n in range(len(ladder)):
+        ladder[n].likelihood = if_enough if ladder[n].rate >= named else if_not
+        enough += ladder[n].belief if ladder[n].rate >= named else 0.0
     pace = 1 + _HASTE * weight
-    if path.probed_in != slot and tried.rate == named and path.named_rung > path.first:
+    if path.probed_in != slot and tried.rate == named:
         tried.untried /= 1 + tried.untried
         weight += (
             path.jumped * tried.untried / 2
         )  # A rare try says much of π, if the channel jumps.
-    enough *= if_enough / _update(path, rungs, min(weight, 0.5))
+    enough *= if_enough / _update(path, ladder, min(weight, 0.5))
     stray = path.stray + _STRAY_STEP * pace * enough * (1 - acked - path.stray)
-    path.stray = min(max(stray, 0.001), 0.5)
+    path.stray = min(max(stray, 0.001), path.most_stray)
     if path.probed_in == slot:
         error = 0.0
-        for n in range(path.first, path.stop):
-            error += rungs[n].belief * abs(n - path.read_rung)
+        for n in range(len(ladder)):
+            error += ladder[n].belief * abs(n - path.read_rung)
         path.error = max(path.error + _ERROR_STEP * pace * (error - path.error), 0.02)
 
 
@@ -200,47 +223,56 @@ def _weight(path: _Path) -> float:
 
 
 @step
-def _let_age(path: _Path, rungs: Records[_Rung], slot: int) -> None:
+def _rung_of(ladder: Records[_Rung], rate: float) -> int:
+    reached = 0
+    for n in range(len(ladder)):
+        reached += ladder[n].rate <= rate
+    return reached - 1
+
+
+@step
+def _let_age(path: _Path, ladder: Records[_Rung], slot: int) -> None:
     """Carry the belief forward to `slot`."""
+    if path.probed_in > path.slot:  # A reading that was skipped.
+        path.slot, read = path.probed_in, _rung_of(ladder, path.reading)
+        for n in range(len(ladder)):
+            ladder[n].belief = n == read
     if path.slot == slot:
         return
     drift, age = path.drift * (slot - path.slot), slot - path.slot
     stays = 1 / (1 + path.jump * age + _LONG_DRIFT * drift * drift)
     path.slot, path.jumped, share = slot, 1 - stays, stays * drift / (1 + 2 * drift)
-    below, last = rungs[path.first].belief, path.stop - 1
-    for n in range(path.first, last + 1):
-        rung = rungs[n]
-        rung.drifted = share * (below + rungs[min(n + 1, last)].belief - 2 * rung.belief)
+    below, last = ladder[0].belief, len(ladder) - 1
+    for n in range(len(ladder)):
+        rung = ladder[n]
+        rung.drifted = share * (below + ladder[min(n + 1, last)].belief - 2 * rung.belief)
         below = rung.belief
         rung.belief = stays * below + rung.drifted + (1 - stays) * rung.long_run
 
 
 @step
-def _update(path: _Path, rungs: Records[_Rung], weight: float) -> float:
+def _update(path: _Path, ladder: Records[_Rung], weight: float) -> float:
     """Apply Bayes' rule, give the result `weight` in π, and return the observation's chance.
 
     A slot's first observation also moves drift and jump, by its log-likelihood's slope in each.
     """
     chance = by_drift = by_jump = 0.0
-    for n in range(path.first, path.stop):
-        rung = rungs[n]
+    for n in range(len(ladder)):
+        rung = ladder[n]
         chance += rung.likelihood * rung.belief
         by_drift += rung.likelihood * rung.drifted
         by_jump += rung.likelihood * rung.long_run
-    scale, pace, path.observed = (
-        1 / chance,
-        1 + _HASTE * _weight(path),
-        path.observed + (weight > 0),
-    )
-    for n in range(path.first, path.stop):
-        rung = rungs[n]
+    scale, pace = 1 / chance, 1 + _HASTE * _weight(path)
+    for n in range(len(ladder)):
+        rung = ladder[n]
         rung.belief *= rung.likelihood * scale
         rung.long_run += weight * (rung.belief + _LEAST_CHANCE - rung.long_run)
         rung.untried += _TRIES_FADE * rung.untried * (1 - rung.untried)
     if path.jumped:
         path.drift = _climb(path.drift, _DRIFT_STEP * pace * by_drift * scale, 3.0)
         slope = path.jumped * (by_jump * scale - 1)
-        path.jump, path.jumped = _climb(path.jump, _JUMP_STEP * pace * slope, 30.0), 0.0
+        path.jump = _climb(path.jump, _JUMP_STEP * pace * slope, 30.0)
+        path.jumped, path.observed = 0.0, path.observed + 1
     return chance
 
 

@@ -60,6 +60,12 @@ def probe_price(prices: Prices | Radio, tuned: int, probed: int, backup: int) ->
 
 
 @step
+def common_price(radio: Radio) -> Price:
+    """Every first probe's price if the radio `has_one_price`, without a look at the arrays."""
+    return Price(radio.cost, radio.keep_share, radio.backup_share, radio.send_cost)
+
+
+@step
 def price_leaving(prices: Prices | Radio, share_left: float, probed: int, backup: Any) -> Price:
     """The price of a probe after which `share_left` of the slot remains."""
     backup_share = np.maximum(share_left - prices.switch_shares[backup], 0.0)

@@ -149,7 +149,7 @@ def count_regret(
             informed = informed_probe(benchmarks, t, price, probed, backup)[0]
         action += benchmarks.oracle[t] - informed
         reference += informed - reward
-        genie += benchmarks.genie[t]
+        genie += max(benchmarks.genie[t] - prices.send_cost, 0.0)
         if before + t + 1 == accounts.checkpoints[checkpoint]:
             point = accounts.curves[checkpoint]
             point.action_regret, point.reference_regret = action, reference

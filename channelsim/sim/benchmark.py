@@ -23,7 +23,7 @@ class Played(NamedTuple):
     rate: Floats  # (channel, slot), like `reading`.
     reading: Floats
     oracle: Floats
-    genie: Floats
+    genie: Floats  # The best rate, before the price of a send.
 
 
 class ExpectedRewards(NamedTuple):
@@ -89,28 +89,32 @@ def informed_probe(
 @kernel
 def _play(played: Played, tuned: int, start: int, stop: int) -> int:
     """Play some slots of the block, and return the channel that the oracle is then tuned to."""
-    rule, rate, reading, oracle, _ = played
-    prices, genie = rule.prices, played.genie[start:stop]
-    for t in range(start, stop):
-        # Where hops are free the tuning decides nothing, and no slot has to wait for the last.
-        state = tuned if rule.pays_hops else NO_CHANNEL
-        channel = rule.channel[state]
-        if rule.probes[state]:
-            backup = best_backup(rule, state, reading[channel, t])
-            price = probe_price(prices, state, channel, backup)
-            oracle[t], tuned = informed_probe(played, t, price, channel, backup)
-        elif channel == NO_CHANNEL:
-            oracle[t] = 0.0
-        else:
-            delivered = delivered_rate(rule.measured, rate[channel, t], rule.blind_rate[channel])
-            oracle[t] = send_share(prices, state, channel) * delivered - prices.send_cost
-            tuned = channel
+    if played.rule.pays_hops:
+        for t in range(start, stop):
+            played.oracle[t], tuned = _play_oracle(played, tuned, t)
+    else:  # The tuning then decides nothing, and no slot has to wait for the last.
+        for t in range(start, stop):
+            played.oracle[t] = _play_oracle(played, NO_CHANNEL, t)[0]
+    genie, last = played.genie[start:stop], len(played.rate) - 1
     for t in range(len(genie)):
-        genie[t] = prices.send_cost  # It idles where no rate pays for a send.
-    for other in range(len(rate)):
-        rates = rate[other, start:stop]
+        genie[t] = 0.0
+    for channel in range(0, last + 1, 2):  # Two at a time, to halve the stores.
+        one, other = played.rate[channel, start:], played.rate[min(channel + 1, last), start:]
         for t in range(len(genie)):
-            genie[t] = rates[t] if rates[t] > genie[t] else genie[t]
-    for t in range(len(genie)):
-        genie[t] -= prices.send_cost
+            rate = one[t] if one[t] > other[t] else other[t]
+            genie[t] = rate if rate > genie[t] else genie[t]
     return tuned
+
+
+@step
+def _play_oracle(played: Played, tuned: int, t: int) -> tuple[float, int]:
+    """Its reward, and the channel that it ends on."""
+    rule, prices, channel = played.rule, played.rule.prices, played.rule.channel[tuned]
+    if rule.probes[tuned]:
+        backup = best_backup(rule, tuned, played.reading[channel, t])
+        price = probe_price(prices, tuned, channel, backup)
+        return informed_probe(played, t, price, channel, backup)
+    if channel == NO_CHANNEL:
+        return 0.0, tuned
+    rate = delivered_rate(rule.measured, played.rate[channel, t], rule.blind_rate[channel])
+    return send_share(prices, tuned, channel) * rate - prices.send_cost, channel

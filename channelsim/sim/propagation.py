@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from channelsim.channels.base import Realisation
+from channelsim.channels.fading.gaussian import Singles
 from channelsim.core.arrays import Floats, Ints, from_db
 from channelsim.core.jit import kernel
 from channelsim.core.streams import Purpose, RandomBits, stream
@@ -87,7 +88,7 @@ class Propagation:
         shape = (*self._shape, slots)
         # Pages that are never written cost nothing.
         self._snr, self._stale_snr, self.rate = (np.empty(shape) for _ in range(3))
-        self._luck, self._seen_snr = np.empty(shape, np.uint16), np.empty(shape[1:])
+        self._luck = np.empty(shape, np.uint16)
         differs = self._is_noisy or self.at_reading is not self.now or self._luck_sources
         self.reading = np.empty(shape) if differs else self.rate
         has_further = self._is_noisy and self._several_probes
@@ -162,9 +163,11 @@ class Propagation:
         if self.reading is not self.rate:
             self._read(placed, read, n, slice(0, 1), self.reading[n, rows])
         if waterfall := placed.link.waterfall:
-            seen = self._seen_snr[: len(rate)]
-            _times_luck(sinr, self._luck[n, rows], _luck_table(waterfall), seen)
-            placed.link.write_send_rates(sinr, seen, rate)
+            own = self.reading[n, rows]
+            if (placed.noise_db or placed.timing.age_s) and not placed.link.measured:
+                own = placed.link.rates(sinr)
+            _times_luck(sinr, self._luck[n, rows], _luck_table(waterfall), rate)
+            placed.link.write_send_rates(rate, own, rate)
         else:
             placed.link.write_rates(sinr, rate)
 
@@ -175,13 +178,14 @@ class Propagation:
 
 
 @lru_cache(maxsize=16)
-def _luck_table(waterfall: Waterfall) -> Floats:
+def _luck_table(waterfall: Waterfall) -> Singles:
     """The factor on the SNR that a send sees, for each value of 16 random bits."""
-    return waterfall.luck((np.arange(2**16) + 0.5) / 2**16)
+    return waterfall.luck((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
 @kernel
-def _times_luck(sinr: Floats, draws: Ints, luck: Floats, seen: Floats) -> None:
+def _times_luck(sinr: Floats, draws: Ints, luck: Singles, seen: Floats) -> None:
     for channel in range(len(sinr)):
-        for slot in range(sinr.shape[1]):
-            seen[channel, slot] = sinr[channel, slot] * luck[draws[channel, slot]]
+        source, bits, target = sinr[channel], draws[channel], seen[channel]
+        for slot in range(len(source)):
+            target[slot] = source[slot] * np.float64(luck[bits[slot]])

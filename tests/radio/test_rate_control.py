@@ -77,7 +77,7 @@ def test_it_beats_both_references_where_fading_is_too_fast_for_arf(link):
 
 
 @pytest.mark.parametrize("waterfall_db", [0, 1])
-@pytest.mark.parametrize("snr_db", [14.98, 15.18, 28.76, 28.96])
+@pytest.mark.parametrize("snr_db", [14.58, 14.98, 15.18, 28.36, 28.76, 28.96])
 def test_it_holds_its_own_beside_a_threshold(snr_db, waterfall_db):
     assert bench.lead([faded("wifi6", snr_db, 0, 5000, waterfall_db=waterfall_db)]) >= 0.95
 
@@ -96,7 +96,7 @@ def test_it_follows_a_change_within_1000_slots(means_db):
 
 def test_collisions_do_not_drive_the_rate_down():
     rates = WIFI_RATES[8] * (np.random.default_rng(0).random(20_000) > 0.2)
-    assert bench.earned(radio_of(WIFI_RATES), blind(rates)) > 0.9 * rates.sum()
+    assert bench.earned(radio_of(WIFI_RATES, transmitters=2), blind(rates)) > 0.9 * rates.sum()
 
 
 def test_it_learns_a_channel_that_it_sees_once_in_a_thousand_slots():

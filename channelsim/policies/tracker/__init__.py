@@ -10,7 +10,7 @@ import numpy as np
 from channelsim.core.arrays import Record
 from channelsim.core.jit import step
 from channelsim.policies.base import Learner, Steps
-from channelsim.policies.tracker.acks import Acks, calibrate, infer_rate, new_acks, rate_to_name
+from channelsim.policies.tracker.acks import Acks, calibrate, infer_rate, new_acks
 from channelsim.policies.tracker.choice import Choice, choose, new_choice
 from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts, refresh
 from channelsim.policies.tracker.readings import (
@@ -74,7 +74,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         if probes:
             return probe(channel, backup)
     if radio.acks_only:
-        return send_or_idle(channel, rate_to_name(acks, radio, turn, channel))
+        return send_or_idle(channel)
     stays = turn.probes > 0 and channel == turn.probed
     return send_or_idle(channel, appraisal.named if stays else forecasts.channels[channel].named)
 

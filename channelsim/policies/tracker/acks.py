@@ -11,8 +11,6 @@ forecast is corrected by what probes have earned.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from channelsim.core.arrays import Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.forecast import AGE_STARTS, AGES, NO_MEMORY, Forecasts, ceiling
@@ -25,7 +23,7 @@ from channelsim.radio.rate_control import (
     note_feedback,
     note_reading,
 )
-from channelsim.radio.turn import NO_RATE, Turn, kept, sent_unprobed
+from channelsim.radio.turn import Turn, sent_unprobed
 
 _PROBE_AGES = 10  # A probe of 32 slots ago or more counts as none.
 _REMEMBERED = 10_000
@@ -48,7 +46,6 @@ class _Outcomes(Record):
 class _Path(Record):
     probed_in: int = 0
     case: int = 0
-    names_reading: int = 0
 
 
 class Acks(NamedTuple):
@@ -58,20 +55,14 @@ class Acks(NamedTuple):
     sends: Records[_Outcomes]  # Those without a probe.
     """(channel, case). A case is the probe's age on a channel in use, else the forecast's."""
     probes: Records[_Outcomes]
-    namings: Records[
-        _Outcomes
-    ]  # (channel, 2): after a probe, the controller's rate or the reading.
 
 
 def new_acks(radio: Radio) -> Acks:
-    """Empty under any other adaptation."""
-    if not radio.acks_only:
-        radio = radio._replace(channels=1, levels=np.zeros(1), has_level=np.ones((1, 1), bool))
-    controller = new_rate_controller(radio._replace(transmitters=1))
-    controller = controller._replace(best=controller.best[:0].copy())  # It names no rate.
-    sends, probes = (_Outcomes.array(radio.channels, _PROBE_AGES + AGES) for _ in range(2))
-    paths, namings = _Path.array(radio.channels), _Outcomes.array(radio.channels, 2)
-    return Acks(controller, Turn(), paths, sends, probes, namings)
+    """Under any other adaptation it is never asked, and has one channel."""
+    channels = radio.channels if radio.acks_only else 1
+    sends, probes = (_Outcomes.array(channels, _PROBE_AGES + AGES) for _ in range(2))
+    controller = new_rate_controller(radio, paths=channels)
+    return Acks(controller, Turn(), _Path.array(channels), sends, probes)
 
 
 @step
@@ -127,22 +118,6 @@ def calibrate(acks: Acks, forecasts: Forecasts, slot: int) -> None:
         own.sharpening = rate * later + min(hoped - own.correction, _MOST_HOPE * rate)
 
 
-@step
-def rate_to_name(acks: Acks, radio: Radio, turn: Turn, channel: int) -> float:
-    """None, which leaves it to the controller; or an inexact reading, where that delivers more.
-
-    After many sends without a probe, the controller can take fast fading for the readings' noise.
-    """
-    if radio.exact_readings or not turn.probes or channel != turn.probed:
-        return NO_RATE
-    lead, boldness = 0.0, _OPTIMISM * math.log(turn.slot)
-    for arm in range(2):
-        naming = acks.namings[channel, arm]
-        lead = _efficiency(naming) + _doubt(naming, 0.0, boldness) - lead
-    acks.paths[channel].names_reading = 1 * (lead > 0)
-    return turn.reading if lead > 0 else NO_RATE
-
-
 @rare_step
 def infer_rate(
     acks: Acks, forecasts: Forecasts, values: Records[Value], radio: Radio, turn: Turn
@@ -164,8 +139,6 @@ def infer_rate(
         _count(acks.probes[turn.probed, path.case], expected, earned)
         # Evidence against sends fades, or it would never be checked.
         acks.sends[turn.probed, path.case].counted *= 1 - 1 / _REMEMBERED
-        if kept(turn):
-            _count(acks.namings[turn.used, path.names_reading], turn.reading, turn.feedback)
         note_reading(acks.controller, radio, own)
     if sent_unprobed(turn):
         sends = acks.sends[turn.used, acks.paths[turn.used].case]

@@ -12,7 +12,7 @@ from channelsim.core.jit import step
 from channelsim.policies.ucb import Arms, upper_bound
 from channelsim.policies.ucbp.pair_sums import PairSums, mean_after_probe
 from channelsim.radio.base import Radio
-from channelsim.radio.rewards import if_backup, if_kept, probe_price, send_share
+from channelsim.radio.rewards import common_price, if_backup, if_kept, probe_price, send_share
 
 TIE_BREAK = 1e-11
 """Well above the rounding of an index, as a share of the rates, and far below any real gap."""
@@ -40,7 +40,7 @@ def probe_index(
 ) -> float:
     """P_ij."""
     arms, pairs, backup_bias = estimates
-    price = probe_price(radio, tuned, i, j)
+    price = common_price(radio) if radio.has_one_price else probe_price(radio, tuned, i, j)
     fallback = if_backup(price, arms.mean[j])
     bonus = scale * (if_kept(price, arms.uncertainty[i]) + if_backup(price, arms.uncertainty[j]))
     mean = mean_after_probe(pairs, tuned, i, j, fallback)
