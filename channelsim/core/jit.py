@@ -70,6 +70,12 @@ def uncounted(function: Function) -> Function:
     return _jitable(function, _nrt=False)
 
 
+@step
+def nonnegative(index: int) -> int:
+    """An index that is at least 0 anyway, so that kernels need not test it for a wraparound."""
+    return max(index, 0)
+
+
 class _DiskCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache, in which a file that cannot be read or written costs only a compilation."""
 

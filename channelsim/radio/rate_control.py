@@ -22,18 +22,18 @@ from channelsim.core.jit import kernel, step
 from channelsim.radio.base import Radio
 from channelsim.radio.turn import Turn
 
-_MOST_RUNGS = 33
-_FIRST_WEIGHT, _LAST_WEIGHT = 2.2, 5e-4  # The n-th observation's in π is about first / n + last.
-_HASTE = 22  # The other parameters take longer steps too while that weight is high.
-_DRIFT_STEP, _JUMP_STEP, _STRAY_STEP, _ERROR_STEP = 0.01, 0.15, 0.019, 0.02
-_LEAST_CHANGE = 3.5e-4  # Of drift and jump in a slot, so that a steady channel can still change.
+_MOST_RUNGS = 49  # On a continuous link the steps are then 4 to 10% of a usual rate.
+_FIRST_WEIGHT, _LAST_WEIGHT = 1.6, 3.5e-4  # The n-th slot's in π is about first / n + last.
+_HASTE = 100  # The other parameters take longer steps too while that weight is high.
+_DRIFT_STEP, _JUMP_STEP, _STRAY_STEP, _ERROR_STEP = 0.018, 0.13, 0.012, 0.025
+_LEAST_CHANGE = 5e-4  # Of drift and jump in a slot, so that a steady channel can still change.
 _LEAST_CHANCE = 4e-5  # Of any rung in π.
-_MOST_STRAY, _MOST_STRAY_ALONE = 0.5, 0.05  # Alone, more would pass off a bad rate as bad luck.
-_FIRST_ERROR = 0.02  # Of a reading with noise or an age, as a share of the rungs.
-_LONG_DRIFT = 5.0  # Drift over many rungs is as good as a jump.
-_OPTIMISM = 2.2  # For a rate that may well get through, as far as knowing that would last.
-_CURIOSITY = 0.5  # For a rate that is little tried, as far as the channel jumps.
-_TRIES_FADE = 1 / 5000  # With each observation, so that every rate is tried again.
+_MOST_STRAY, _MOST_STRAY_ALONE = 0.5, 0.1  # Alone, more would pass off a bad rate as bad luck.
+_FIRST_ERROR = 0.015  # Of a reading with noise or an age, as a share of the rungs.
+_MOST_DRIFT, _LONG_DRIFT = 0.2, 3.0  # d ends at the first. Drift over many rungs counts as a jump.
+_OPTIMISM = 1.9  # For a rate that may well get through, as far as knowing that would last.
+_CURIOSITY = 2.2  # For a rate that is little tried, as far as the channel jumps.
+_TRIES_FADE = 1 / 7000  # With each observation, so that every rate is tried again.
 
 
 class _Rung(Record):
@@ -50,8 +50,8 @@ class _Path(Record):
 
     first: int = 0
     stop: int = 0
-    drift: float = 0.01  # In a slot: about d, and the odds of j.
-    jump: float = 0.07
+    drift: float = 0.015  # In a slot: about d, and the odds of j.
+    jump: float = 0.05
     stray: float = 0.02  # The chance of a loss that no rate escapes, such as a collision.
     most_stray: float = 0.0
     error: float = 0.0  # A reading's mean error, in rungs; 0 if it has no noise or age.
@@ -144,19 +144,15 @@ def _best_rate(paths: Records[_Path], rungs: Records[_Rung], place: int, slot: i
     ladder: Any = rungs[path.first : path.stop]
     blind = path.probed_in != slot
     _let_age(path, ladder, slot)
-    optimism, curiosity = (
-        blind * _OPTIMISM * (1 - path.jumped),
-        blind * _CURIOSITY * (0.08 + path.jumped),
-    )
+    optimism = blind * _OPTIMISM * math.sqrt(1 - path.jumped)
+    curiosity = blind * _CURIOSITY * (path.jumped + 0.02)
     best, highest, lost = 0, 0.0, 0.0
     for n in range(len(ladder)):
         rung = ladder[n]
-        index = rung.rate * (1 - lost + lost * (optimism * (1 - lost) + curiosity * rung.untried))
-        best, highest, lost = (
-            n if index > highest else best,
-            max(index, highest),
-            lost + rung.belief,
-        )
+        hope = optimism * (1 - lost) + curiosity * rung.untried * rung.untried
+        index = rung.rate * (1 - lost + lost * hope)
+        best, highest = n if index > highest else best, max(index, highest)
+        lost += rung.belief
     path.named_rung = best
     return float(ladder[best].rate)
 
@@ -196,6 +192,7 @@ def _hear(
         return
     ladder: Any = rungs[path.first : path.stop]
     _let_age(path, ladder, slot)
+    named = min(named, ladder[-1].rate) if acked else named  # A link's top may lie off the grid.
     if_enough, if_not = (1 - path.stray, 0.0) if acked else (path.stray, 1.0)
     enough, weight, tried = 0.0, _weight(path), ladder[path.named_rung]
     for n in range(len(ladder)):
@@ -204,9 +201,8 @@ def _hear(
     pace = 1 + _HASTE * weight
     if path.probed_in != slot and tried.rate == named:
         tried.untried /= 1 + tried.untried
-        weight += (
-            path.jumped * tried.untried / 2
-        )  # A rare try says much of π, if the channel jumps.
+        # A rare try says much of π, as far as the channel jumps.
+        weight += path.jumped * tried.untried / 2
     enough *= if_enough / _update(path, ladder, min(weight, 0.5))
     stray = path.stray + _STRAY_STEP * pace * enough * (1 - acked - path.stray)
     path.stray = min(max(stray, 0.001), path.most_stray)
@@ -241,7 +237,7 @@ def _let_age(path: _Path, ladder: Records[_Rung], slot: int) -> None:
         return
     drift, age = path.drift * (slot - path.slot), slot - path.slot
     stays = 1 / (1 + path.jump * age + _LONG_DRIFT * drift * drift)
-    path.slot, path.jumped, share = slot, 1 - stays, stays * drift / (1 + 2 * drift)
+    path.slot, path.jumped, share = slot, 1 - stays, stays * drift / (1 + drift / _MOST_DRIFT)
     below, last = ladder[0].belief, len(ladder) - 1
     for n in range(len(ladder)):
         rung = ladder[n]
@@ -271,7 +267,7 @@ def _update(path: _Path, ladder: Records[_Rung], weight: float) -> float:
     if path.jumped:
         path.drift = _climb(path.drift, _DRIFT_STEP * pace * by_drift * scale, 3.0)
         slope = path.jumped * (by_jump * scale - 1)
-        path.jump = _climb(path.jump, _JUMP_STEP * pace * slope, 30.0)
+        path.jump = _climb(path.jump, _JUMP_STEP * pace * slope, 60.0)
         path.jumped, path.observed = 0.0, path.observed + 1
     return chance
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Ints, Record, Records
-from channelsim.core.jit import kernel
+from channelsim.core.jit import kernel, nonnegative
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.rewards import price_leaving
 from channelsim.scenario.schema import Scenario
@@ -106,7 +106,7 @@ def count_decisions(accounts: Accounts, decisions: Decisions, burst: Burst) -> N
         # In local variables the sums stay in registers.
         delivered, paid, probes = sums.delivered, sums.paid, sums.probes
         backups, sends, collisions = sums.backups, sums.sends, sums.collisions
-        for t in range(start, stop):
+        for t in range(nonnegative(start), stop):
             used = decisions.used[n, t]
             paid += decisions.paid[n, t]
             if used != NO_CHANNEL:
@@ -141,10 +141,10 @@ def count_regret(
     (before, start, stop, checkpoint), sums = burst, accounts.regret
     action, reference, genie = sums.action, sums.reference, sums.genie
     prices = benchmarks.rule.prices
-    for t in range(start, stop):
+    for t in range(nonnegative(start), stop):
         reward = informed = decisions.throughput[0, t] - decisions.paid[0, t]
         if decisions.probes[0, t] == 1:
-            probed, backup = int(decisions.probed[0, t]), int(decisions.backup[0, t])
+            probed, backup = nonnegative(int(decisions.probed[0, t])), int(decisions.backup[0, t])
             price = price_leaving(prices, decisions.keep_share[0, t], probed, backup)
             informed = informed_probe(benchmarks, t, price, probed, backup)[0]
         action += benchmarks.oracle[t] - informed

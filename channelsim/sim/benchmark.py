@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats
-from channelsim.core.jit import kernel, step
+from channelsim.core.jit import kernel, nonnegative, step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
 from channelsim.radio.base import NO_CHANNEL
@@ -90,10 +90,10 @@ def informed_probe(
 def _play(played: Played, tuned: int, start: int, stop: int) -> int:
     """Play some slots of the block, and return the channel that the oracle is then tuned to."""
     if played.rule.pays_hops:
-        for t in range(start, stop):
+        for t in range(nonnegative(start), stop):
             played.oracle[t], tuned = _play_oracle(played, tuned, t)
     else:  # The tuning then decides nothing, and no slot has to wait for the last.
-        for t in range(start, stop):
+        for t in range(nonnegative(start), stop):
             played.oracle[t] = _play_oracle(played, NO_CHANNEL, t)[0]
     genie, last = played.genie[start:stop], len(played.rate) - 1
     for t in range(len(genie)):
@@ -111,6 +111,7 @@ def _play_oracle(played: Played, tuned: int, t: int) -> tuple[float, int]:
     """Its reward, and the channel that it ends on."""
     rule, prices, channel = played.rule, played.rule.prices, played.rule.channel[tuned]
     if rule.probes[tuned]:
+        channel = nonnegative(channel)
         backup = best_backup(rule, tuned, played.reading[channel, t])
         price = probe_price(prices, tuned, channel, backup)
         return informed_probe(played, t, price, channel, backup)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Bools, Floats, Ints, Records
-from channelsim.core.jit import step
+from channelsim.core.jit import nonnegative, step
 from channelsim.policies.base import Steps
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.turn import Turn
@@ -92,7 +92,7 @@ def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
     ) -> None:
         slots_before, rates, _, _, decisions, medium, queues, selector = block
         transmitters = range(radio.transmitters if contended else 1)
-        for t in range(start, stop):
+        for t in range(nonnegative(start), stop):
             for n in transmitters:
                 turn = turns[n]
                 turn.slot, turn.probes = slots_before + t + 1, 0

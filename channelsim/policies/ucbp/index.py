@@ -30,8 +30,8 @@ class Estimates(NamedTuple):
 @step
 def send_index(estimates: Estimates, radio: Radio, scale: float, tuned: int, i: int) -> float:
     """U_i, raised so that a send wins a tie. `scale` is R sqrt(α ln t)."""
-    bound = upper_bound(estimates.arms, scale, i)
-    return send_share(radio, tuned, i) * bound + 2 * TIE_BREAK * radio.max_rate
+    share = send_share(radio, tuned, i) if radio.pays_hops else 1.0
+    return share * upper_bound(estimates.arms, scale, i) + 2 * TIE_BREAK * radio.max_rate
 
 
 @step
