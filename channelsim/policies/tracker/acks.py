@@ -29,6 +29,7 @@ _PROBE_AGES = 10  # A probe of 32 slots ago or more counts as none.
 _REMEMBERED = 10_000
 _OPTIMISM = 0.3  # Times ln t: the square of a bonus in standard errors.
 _LUCKY_SENDS = 3.0  # As many perfect ones are hoped for, since a few losses show no variance.
+_MOST_EFFICIENCY = 1.2  # That is hoped for. With frame errors, readings can understate the mean.
 _MOST_HOPE = 0.1  # Of the mean rate, for a probe.
 _CHECK_SHARE, _CHECK_AFTER = 0.003, 100
 """That share of the reward pays for trying a probe, but no more often than every so many slots."""
@@ -108,7 +109,7 @@ def calibrate(acks: Acks, forecasts: Forecasts, slot: int) -> None:
 
         sends, probes = acks.sends[channel, path.case], acks.probes[channel, path.case]
         efficiency = _efficiency(sends)
-        efficiency = min(efficiency + _doubt(sends, rate, boldness), max(efficiency, 1.0))
+        efficiency = min(efficiency + _doubt(sends, rate, boldness), max(efficiency, _MOST_EFFICIENCY))
         own.worth = efficiency * rate
         error = probes.earned - probes.expected
         hoped = error + max(rate, probes.expected) * min(_doubt(probes, 0.0, boldness), 1.0)
@@ -130,12 +131,13 @@ def infer_rate(
         path = acks.paths[turn.probed]
         path.probed_in = turn.slot
         forecast = forecasts.channels[turn.probed]
-        expected = values[turn.probed].probe - forecast.correction
+        expected = values[turn.probed].probe - values[turn.probed].counted - forecast.correction
         # Optimism wanes, so it is no error that later forecasts would repeat.
         most = ceiling(forecasts, turn.probed) * turn.share_left
         expected -= forecast.hope * max(most - expected, 0.0) / max(1 - forecast.hope, 0.5)
         sent = turn.feedback * max(turn.share_left, 0.0) * (turn.used != NO_CHANNEL)
-        earned = sent - turn.paid + radio.send_cost + values[turn.tuned].tuning
+        later = values[turn.tuned].tuning - values[turn.probed].tuning
+        earned = sent - turn.paid + radio.send_cost + later
         _count(acks.probes[turn.probed, path.case], expected, earned)
         # Evidence against sends fades, or it would never be checked.
         acks.sends[turn.probed, path.case].counted *= 1 - 1 / _REMEMBERED

@@ -93,7 +93,7 @@ def _lead(choice: Choice, forecasts: Forecasts, radio: Radio, leader: int) -> Pl
         lead = max(choice.values[leader].rate, forecasts.channels[leader].mean_rate)
     if choice.probing and radio.send_cost:  # Where sends do not pay, probes may.
         for channel in range(radio.channels):
-            lead = max(lead, choice.values[channel].probe - choice.values[channel].tuning)
+            lead = max(lead, choice.values[channel].probe - choice.values[channel].counted)
     progress.usual_lead += (lead - progress.usual_lead) / _USUAL_SLOTS
     return locate(forecasts.knots, radio, max(lead, (lead + progress.usual_lead) / 2))
 

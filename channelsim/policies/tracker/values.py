@@ -44,6 +44,7 @@ class Value(Record):
     probe: float = 0.0
     staying: float = 0.0  # The best total without a hop, were the radio tuned here.
     tuning: float = 0.0  # V, of which the lowest is 0.
+    counted: float = 0.0  # The V that this slot's totals count, from the round before.
     index: float = 0.0  # `rate`, with what the look will gain later.
 
 
@@ -159,6 +160,8 @@ def value_probes_and_tunings(
                 otherwise = fallback(values, price, channel, backup, values[backup].rate)
                 threshold = _threshold(forecasts, radio, price, otherwise)
                 worth = _probe_worth(forecasts, readings, radio, price, channel, threshold)
+                # After a long hop, the threshold can lie above every rate.
+                worth += max(or_idle(price, otherwise) - if_kept(price, threshold.rate), 0.0)
                 total = max(total, worth + value.tuning)
                 if not hops or channel != tuned:
                     value.probe = worth + value.tuning
@@ -169,4 +172,5 @@ def value_probes_and_tunings(
         lowest = min(lowest, value.staying)
     for channel in range(radio.channels * radio.pays_hops):
         value = values[channel]
+        value.counted = value.tuning
         value.tuning = _DISCOUNT * (max(value.staying, arriving) - max(lowest, arriving))
