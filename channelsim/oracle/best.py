@@ -156,22 +156,20 @@ class Oracle:
 
     def _solve(self) -> tuple[Ints, float]:
         """The best column of `_totals` for each tuning, and that rule's gain over sending blind."""
-        totals, first_probe = self._totals(), len(self._channels) + 1
-        handicaps = self._tie() * (np.arange(totals.shape[1]) >= first_probe)  # A send wins a tie.
-        best = self._best_without_probes()
-        gain = float(totals[:, first_probe:].max()) - best
+        totals, best = self._totals(), self._best_without_probes()
+        probes = np.arange(totals.shape[1]) > len(self._channels)
+        gain = float(totals[:, probes].max()) - best
+        totals -= self._tie() * probes  # A send wins a tie.
         for _ in range(_MOST_ROUNDS * self.pays_hops):
-            gain_at_best, values = self._evaluate((totals - handicaps).argmax(axis=1)[:-1])
+            gain_at_best, values = self._evaluate(totals[:-1].argmax(axis=1))
             self.tuning_values = _DISCOUNT * values
-            totals = self._totals()
+            totals = self._totals() - self._tie() * probes
             # From the worst tuning, since a few early slots' gain is no gain in the long run.
             gain = max(gain_at_best + (1 - _DISCOUNT) * float(values.min()), 0.0)
-            improvement = (
-                ((totals - handicaps).max(axis=1)[:-1] - values).max() - best - gain_at_best
-            )
-            if improvement <= _SETTLED * best:
+            within_reach = (totals[:-1].max(axis=1) - values).max() - best
+            if within_reach - gain_at_best <= _SETTLED * best:
                 break
-        return (totals - handicaps).argmax(axis=1), gain
+        return totals.argmax(axis=1), gain
 
     def _evaluate(self, choices: Ints) -> tuple[float, Floats]:
         """Solve ν + V = r + P V for a rule's rewards r and its chances P of each next tuning.
