@@ -45,4 +45,4 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def require_channel(key: str, name: str, channel_names: list[str]) -> None:
     if name not in channel_names:
-        raise BadKeyError(key, f"no channel is {name!r}; {suggest(name, channel_names)}")
+        raise BadKeyError(key, f"no channel is {name!r}; {suggest(str(name), channel_names)}")

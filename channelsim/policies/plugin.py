@@ -139,7 +139,8 @@ def _choose_keep_learn(
             raise ValueError("keep returned None, not True or False")
         if isinstance(stays, tuple):
             return stays
-        return send_or_idle(turn.probed if stays else turn.backup)
+        # By its truth, `idle` without its brackets would pass for "keep".
+        return send_or_idle(turn.probed if stays > 0 else turn.backup)
 
     @step
     def learn_send(state: _State, radio: Radio, turn: Turn) -> None:

@@ -42,7 +42,7 @@ class _Rung(Record):
     long_run: float = 0.0  # π.
     drifted: float = 0.0  # What the drift added to the belief since the last observation.
     likelihood: float = 0.0  # Of the latest observation.
-    untried: float = 1.0  # 1 / (1 + its recent blind sends).
+    untried: float = 1.0  # 1 / (1 + its recent blind sends, and the channel's readings).
 
 
 class _Path(Record):
@@ -99,7 +99,10 @@ def _rates_to_name(radio: Radio, channel: int) -> Floats:
 def select_rate(controller: RateController, radio: Radio, turn: Turn) -> float:
     """The rate to name for the turn's send. A reading with no noise or age is named as it is."""
     paths, rungs = controller
-    return _best_rate(paths, rungs, turn.transmitter * radio.channels + turn.used, turn.slot)
+    # A send that breaks a silence is to find out whether sending pays, which no lower rate can.
+    floor = radio.send_cost * (turn.was_silent and not turn.probes)
+    place = turn.transmitter * radio.channels + turn.used
+    return _best_rate(paths, rungs, place, turn.slot, floor)
 
 
 @step
@@ -137,7 +140,9 @@ def _has_clean_reading(path: _Path, slot: int) -> bool:
 
 
 @kernel
-def _best_rate(paths: Records[_Path], rungs: Records[_Rung], place: int, slot: int) -> float:
+def _best_rate(
+    paths: Records[_Path], rungs: Records[_Rung], place: int, slot: int, floor: float
+) -> float:
     path = paths[place]
     if _has_clean_reading(path, slot):
         return path.reading
@@ -146,11 +151,11 @@ def _best_rate(paths: Records[_Path], rungs: Records[_Rung], place: int, slot: i
     _let_age(path, ladder, slot)
     optimism = blind * _OPTIMISM * math.sqrt(1 - path.jumped)
     curiosity = blind * _CURIOSITY * (path.jumped + 0.02)
-    best, highest, lost = 0, 0.0, 0.0
+    best, highest, lost = len(ladder) - 1, 0.0, 0.0
     for n in range(len(ladder)):
         rung = ladder[n]
         hope = optimism * (1 - lost) + curiosity * rung.untried * rung.untried
-        index = rung.rate * (1 - lost + lost * hope)
+        index = rung.rate * (rung.rate > floor) * (1 - lost + lost * hope)
         best, highest = n if index > highest else best, max(index, highest)
         lost += rung.belief
     path.named_rung = best
@@ -174,6 +179,8 @@ def _read(
     likelihood = 1.0
     for n in range(len(ladder)):
         ladder[n].likelihood = n == read
+        # It tries every rung. Else a rare send between probes would always be an experiment.
+        ladder[n].untried /= 1 + ladder[n].untried
     decay = path.error / (1 + math.sqrt(1 + path.error * path.error))
     for off in range(1, len(ladder) if path.error else 0):
         likelihood *= decay

@@ -56,6 +56,7 @@ class Turn(Record):
     used: int = NO_CHANNEL  # The channel of the send; `NO_CHANNEL` after idling.
     named_rate: float = NO_RATE
     feedback: float = 0.0  # The rate that the send showed its transmitter.
+    was_silent: bool = False  # Whether its last turn had no send; kept only where sends name rates.
 
 
 @step

@@ -147,4 +147,4 @@ def is_numeric(values: list[Any]) -> bool:
 
 def is_shared(benchmarks: "pd.Series[float]") -> bool:
     """Whether the policies have one benchmark; a user's process can give each a different one."""
-    return not benchmarks.max() - benchmarks.min() > ROUNDING * benchmarks.abs().max()
+    return not benchmarks.max() > benchmarks.min() + ROUNDING * benchmarks.abs().max()

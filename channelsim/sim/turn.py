@@ -88,6 +88,8 @@ def build_turn(policy: Steps, adaptation: str) -> TurnSteps:
             if measured:
                 note_feedback(selector, radio, turn)
         observe(state, radio, turn)
+        if measured:
+            turn.was_silent = turn.used == NO_CHANNEL
         return throughput
 
     return TurnSteps(probes_next, hear_reading, hear_outcome)

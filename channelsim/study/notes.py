@@ -81,6 +81,17 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
     probing = [twin.case.policy.title for twin in twins if twin.samples("probe_rate").any()]
     for title in _distinct(probing):
         yield f"{title} probes though `probing` is false: a gain over it is not probing's."
+    losing = [twin.case.policy.title for twin in twins if twin.samples("reward").mean() < 0]
+    for title in _distinct(losing):
+        yield f"{title} earns less than silence would: a gain over it is not all probing's."
+    if any(s.traffic and s.prices.send_cost for s in scenarios):
+        yield (
+            "Policies do not see the queue. They weigh a send's energy against a full slot of "
+            "data, and so also make short sends that do not pay for it."
+        )
+    for key in study.price_keys:
+        if any(len(s.entries_priced_by(key)) < len(s.channels) for s in scenarios):
+            yield f"{key} prices only some channels' probes. A gain may rest on the others."
     if not all(s.has_oracle for s in scenarios):
         yield "With traffic or several transmitters no oracle is defined, so no regret is."
     channel_notes = _distinct(

@@ -187,7 +187,9 @@ def test_every_example_runs(cli, name):
     cli("example", name)
     shorter = "--set", "run.slots=500", "--set", "run.replications=2"
     cli("run", f"{name}.toml", *QUICKLY, *shorter, "--out", "out")
-    assert (channelsim.load_results("out").summary.throughput > 0).all()
+    summary = channelsim.load_results("out").summary
+    silence_is_best = summary.get("oracle_reward") == 0
+    assert ((summary.throughput > 0) | silence_is_best).all()
 
 
 def test_memory_does_not_grow_with_the_slots(tmp_path):

@@ -102,10 +102,54 @@ def test_a_fixed_probe_without_a_backup_buys_the_rate_and_has_a_twin():
 
 
 @pytest.mark.parametrize(
-    ("adaptation", "rate_mbps", "cause"), [("ideal", 54, "names no rate"), ("ack", 55, "top rate")]
+    ("adaptation", "rate_mbps", "cause"),
+    [("ideal", 54, "names no rate"), ("ack", 55, "top rate"), ("ack", 20, "nearest is 18")],
 )
 def test_a_rate_that_cannot_be_named_is_refused(adaptation, rate_mbps, cause):
     policy = {"name": "fixed", "channel": "ch0", "rate_mbps": rate_mbps}
     link = {"model": "ieee80211a", "adaptation": adaptation}
     with pytest.raises(channelsim.InputError, match=rf"policies\[0\].rate_mbps: .*{cause}"):
         channelsim.load_scenario(scenario(rayleigh(15), policy=policy, link=link))
+
+
+def test_a_fixed_rate_is_sent_only_after_a_reading_that_reaches_it():
+    policy = {"name": "fixed", "channel": "ch0", "rate_mbps": 54, "probing": True}
+    link = {"model": "ieee80211a", "adaptation": "ack", "waterfall_db": 0}
+    energy = {"probe_uj": 0, "send_uj": 5, "bits_per_uj": 1000}
+    played = play(scenario(rayleigh(20), policy=policy, link=link, energy=energy))
+    np.testing.assert_allclose(played.log.reward, (54 - 5) * (played.rates[:, 0] == 54))
+
+
+@pytest.mark.parametrize("policy", ["imed-probe", "tracker"])
+def test_a_learner_does_not_settle_on_a_probe_that_loses(policy):
+    """Its rare blind sends must show what blind sends earn, and not be the controller's trials."""
+    probe = {"airtime_us": 128, "noise_db": 3}
+    tables = scenario(rayleigh(15), policy=policy, link={"adaptation": "ack"}, probe=probe)
+    runs = run(tables, set={"run.slots": 50_000, "run.replications": 8}).replications
+    assert runs.probe_rate.max() < 0.5
+
+
+def test_a_silent_sender_finds_a_channel_that_has_become_good():
+    tables = scenario(
+        rayleigh([0, 0], doppler_hz=10),
+        policy={"name": "tracker", "probing": False},
+        link={"adaptation": "ack", "waterfall_db": 1},
+        energy={"probe_uj": 1, "send_uj": 20, "bits_per_uj": 1000},
+        events=[{"at_s": 20, "channel": "ch0", "offset_db": 25}],
+    )
+    runs = run(tables, set={"run.slots": 100_000, "run.replications": 8}).replications
+    assert runs.send_rate.min() > 0.5
+
+
+def test_the_notes_say_where_priced_energy_or_an_own_price_could_mislead():
+    tables = scenario(
+        rayleigh(5),
+        rayleigh(5) | {"probe": {"cost": 1}},
+        policy={"name": "fixed", "channel": "ch0", "probing": True},
+        energy={"probe_uj": 0, "send_uj": 60, "bits_per_uj": 1000},
+        traffic={"load_mbps": 5},
+        sweep={"probe.cost": [0, 1]},
+    )
+    notes = " ".join(run(tables).manifest["notes"])
+    for warning in "less than silence", "do not see the queue", "only some channels' probes":
+        assert warning in notes

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from channelsim.core.arrays import Floats, Record
+from channelsim.core.arrays import Record
 from channelsim.core.errors import BadKeyError, require_channel
 from channelsim.core.jit import step
 from channelsim.oracle.best import Oracle
@@ -15,7 +15,7 @@ from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rewards import price_leaving
 from channelsim.radio.turn import NO_RATE, Action, Turn, probe, send_or_idle
 
-_TYPED_RATE_ERROR = 2e-3  # A rate that is typed so little above one of the link's means that one.
+_TYPED_RATE_ERROR = 2e-3  # A rate that is typed so close to one of the link's means that one.
 
 
 class _Start(Record):
@@ -31,6 +31,10 @@ class _State(NamedTuple):
 @step
 def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     rule, named_rate, start = state
+    if turn.probes and named_rate != NO_RATE:
+        has_other_choice = turn.backup != NO_CHANNEL or radio.send_cost > 0
+        leaves = turn.reading < named_rate and has_other_choice
+        return send_or_idle(turn.backup if leaves else turn.probed, named_rate)
     if turn.probes:
         backup = best_backup(rule, start.tuned, turn.reading)
         price = price_leaving(radio, turn.share_left, turn.probed, backup)
@@ -64,7 +68,10 @@ class Fixed(OraclePolicy):
         None, description="Whether it probes; `true` gives it a twin. Unset, if it has a backup."
     )
     rate_mbps: float | None = Field(
-        None, gt=0, description="The rate that every send names, in Mbit/s. Unset, the oracle's."
+        None,
+        gt=0,
+        description="The rate that every send names, in Mbit/s. A probe's channel is then kept if "
+        "its reading reaches this. Unset, the oracle's.",
     )
 
     @property
@@ -91,20 +98,21 @@ class Fixed(OraclePolicy):
         if self.rate_mbps is not None and not radio.measured:
             remedy = 'set link.adaptation to "measured" or "ack"'
             raise BadKeyError("rate_mbps", f"under ideal adaptation a send names no rate; {remedy}")
-        top = self._levels(radio, channel_names)[-1]
-        if self._named_rate(radio, channel_names) > top:
-            raise BadKeyError("rate_mbps", f"is above the top rate of {self.channel!r}, {top:g}")
+        for name in filter(None, (self.channel, self.backup)):
+            self._named_rate(radio, channel_names, name)
 
-    def _levels(self, radio: Radio, channel_names: list[str]) -> Floats:
-        return np.asarray(radio.levels[radio.has_level[channel_names.index(self.channel)]])
-
-    def _named_rate(self, radio: Radio, channel_names: list[str]) -> float:
+    def _named_rate(self, radio: Radio, channel_names: list[str], name: str) -> float:
+        """`rate_mbps`, as one of a channel's rates."""
         if self.rate_mbps is None:
             return NO_RATE
-        levels = self._levels(radio, channel_names)
-        below = levels[levels <= self.rate_mbps].max(initial=0)
-        is_meant = not radio.continuous and self.rate_mbps < below * (1 + _TYPED_RATE_ERROR)
-        return float(below) if is_meant else self.rate_mbps
+        rates = radio.levels[radio.has_level[channel_names.index(name)]]
+        nearest = float(rates[np.abs(rates - self.rate_mbps).argmin()])
+        if radio.continuous and self.rate_mbps <= rates[-1]:
+            return self.rate_mbps
+        if abs(self.rate_mbps - nearest) < _TYPED_RATE_ERROR * nearest:
+            return nearest
+        fault = "above the top rate" if self.rate_mbps > rates[-1] else "not a rate"
+        raise BadKeyError("rate_mbps", f"is {fault} of {name!r}; the nearest is {nearest:g}")
 
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
         backup = NO_CHANNEL if self.backup is None else channel_names.index(self.backup)
@@ -114,4 +122,4 @@ class Fixed(OraclePolicy):
             backup=np.full_like(oracle.rule.backup, backup),
             backup_by_cell=np.full_like(oracle.rule.backup_by_cell, backup),
         )
-        return _State(rule, self._named_rate(radio, channel_names), _Start())
+        return _State(rule, self._named_rate(radio, channel_names, self.channel), _Start())

@@ -66,7 +66,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     if turn.probes:
         _count(state, radio, turn.probed, state.seen.probe_row, turn.reading)
         return _send_after_reading(state, radio, turn)
-    cost = radio.cost
+    cost = rewards.common_price(radio).cost
     if plan.cost != cost:
         plan.cost, plan.outgrown, plan.slots_left = cost, _EVERY_CHANNEL, 0
     if plan.slots_left == 0:

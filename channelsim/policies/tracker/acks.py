@@ -109,7 +109,9 @@ def calibrate(acks: Acks, forecasts: Forecasts, slot: int) -> None:
 
         sends, probes = acks.sends[channel, path.case], acks.probes[channel, path.case]
         efficiency = _efficiency(sends)
-        efficiency = min(efficiency + _doubt(sends, rate, boldness), max(efficiency, _MOST_EFFICIENCY))
+        efficiency = min(
+            efficiency + _doubt(sends, rate, boldness), max(efficiency, _MOST_EFFICIENCY)
+        )
         own.worth = efficiency * rate
         error = probes.earned - probes.expected
         hoped = error + max(rate, probes.expected) * min(_doubt(probes, 0.0, boldness), 1.0)

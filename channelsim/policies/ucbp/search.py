@@ -21,7 +21,7 @@ from channelsim.core.arrays import Bools, Floats, Ints, Record
 from channelsim.core.jit import step
 from channelsim.policies.ucbp.index import Estimates, probe_index, send_index
 from channelsim.radio.base import Radio
-from channelsim.radio.rewards import ELSEWHERE
+from channelsim.radio.rewards import ELSEWHERE, common_price
 
 _PROBED, _BACKUP = range(2)
 _DEPTH = 6  # How many margins below the best index the ceiling lies.
@@ -76,7 +76,7 @@ def best_pair(
     if (
         highest < status.ceiling + growth
         or status.scanned > status.budget
-        or status.listed_cost != radio.cost
+        or status.listed_cost != common_price(radio).cost
     ):
         _rebuild(search, estimates, radio, highest)
         best, highest = _scan(search, estimates, radio)
@@ -147,7 +147,7 @@ def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float)
     status.margin *= 0.8 if status.scanned > status.budget / 4 else 1.25
     status.margin = min(max(status.margin, 1e-12 * radio.max_rate), radio.max_rate)
     status.ceiling = highest - _DEPTH * status.margin
-    status.listed_scale, status.listed_cost = status.scale, radio.cost
+    status.listed_scale, status.listed_cost = status.scale, common_price(radio).cost
     for place in range(status.length):
         listed[shortlist[place, 0], shortlist[place, 1]] = False
     status.length, status.scanned, status.top_uncertainty = 0, 0, 0.0

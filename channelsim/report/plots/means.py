@@ -102,7 +102,7 @@ def reward(context: Context) -> PaperFigure | None:
     for column, (label, style) in BENCHMARKS.items():
         chart.add_benchmark(column, label, style)
     chart.add_oracle_break_even()
-    caption = "Reward: throughput less the cost of the probes."
+    caption = "Reward: throughput less the cost of the probes, and of energy where it has a price."
     if has_values(chart.rows, "oracle_reward"):
         caption += (
             " The oracle knows the statistics, the no-probe benchmark always sends on the best "
