@@ -81,8 +81,8 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
     probing = [twin.case.policy.title for twin in twins if twin.samples("probe_rate").any()]
     for title in _distinct(probing):
         yield f"{title} probes though `probing` is false: a gain over it is not probing's."
-    losing = [twin.case.policy.title for twin in twins if twin.samples("reward").mean() < 0]
-    for title in _distinct(losing):
+    losing = [t for t in twins if t.scenario.prices.send_cost and t.samples("reward").mean() < 0]
+    for title in _distinct(twin.case.policy.title for twin in losing):
         yield f"{title} earns less than silence would: a gain over it is not all probing's."
     if any(s.traffic and s.prices.send_cost for s in scenarios):
         yield (
