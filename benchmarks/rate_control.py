@@ -8,12 +8,11 @@ from collections.abc import Iterable
 from itertools import product
 from typing import Any, NamedTuple
 
-import click
 import numba
 import numpy as np
 
 import channelsim
-from benchmarks.timing import Tables, cpu_seconds, print_table
+from benchmarks.timing import Tables, cpu_seconds, print_table, tables_command
 from channelsim.core.arrays import Floats, Ints, from_db, to_db
 from channelsim.core.jit import kernel, uncounted
 from channelsim.radio.base import Radio
@@ -321,18 +320,9 @@ def speed(seed: int) -> None:
 
 
 _LEADS = rayleigh, short, rician, slot_lengths, thresholds, change, hopping, two_levels
-TABLES = {each.__name__: each for each in (*_LEADS, readings, speed)}
-
-
-@click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(TABLES)))
-@click.option("--seed", default=30_000, help="The constants were chosen on seeds below 20,000.")
-def main(names: tuple[str, ...], seed: int) -> None:
-    """Print the named tables, or all."""
-    for name in names or TABLES:
-        print(f"\n{TABLES[name].__doc__}")
-        TABLES[name](seed)
-
+main = tables_command(
+    (*_LEADS, readings, speed), 30_000, "The constants were chosen on seeds below 20,000."
+)
 
 if __name__ == "__main__":
     main()

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import click
 import numpy as np
 
 import channelsim
@@ -112,3 +113,21 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print("\n| " + " | ".join(headings) + " |\n|" + "---|" * len(headings), flush=True)
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def tables_command(
+    tables: Iterable[Callable[[int], None]], seed: int, seed_help: str
+) -> click.Command:
+    """A command that prints tables by name. Each is a function of the seed."""
+    by_name = {table.__name__: table for table in tables}
+
+    @click.command()
+    @click.argument("names", nargs=-1, type=click.Choice(list(by_name)))
+    @click.option("--seed", default=seed, help=seed_help)
+    def main(names: tuple[str, ...], seed: int) -> None:
+        """Print the named tables, or all."""
+        for name in names or by_name:
+            print(f"\n{by_name[name].__doc__}")
+            by_name[name](seed)
+
+    return main

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-import click
 import numpy as np
 
 import channelsim
-from benchmarks.timing import Tables, print_table
+from benchmarks.timing import Tables, print_table, tables_command
 from channelsim.core.arrays import Floats
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.transmitters import Transmitters
@@ -210,18 +209,11 @@ def change(seed: int) -> None:
     print_table(["Channels", "Link", "Change", "Doppler x slot", "`tracker`", "`ucbp`"], rows())
 
 
-TABLES = {each.__name__: each for each in (memory, against_sticky, imperfect, sharing, change)}
-
-
-@click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(TABLES)))
-@click.option("--seed", default=100, help="The tracker's constants were chosen on seed 1.")
-def main(names: tuple[str, ...], seed: int) -> None:
-    """Print the named tables, or all."""
-    for name in names or TABLES:
-        print(f"\n{TABLES[name].__doc__}")
-        TABLES[name](seed)
-
+main = tables_command(
+    (memory, against_sticky, imperfect, sharing, change),
+    100,
+    "The tracker's constants were chosen on seed 1.",
+)
 
 if __name__ == "__main__":
     main()
