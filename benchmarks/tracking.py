@@ -10,7 +10,7 @@ import channelsim
 from benchmarks.timing import Tables, print_table, tables_command
 from channelsim.core.arrays import Floats
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.transmitters import Transmitters
+from channelsim.sim.media import new_run
 from channelsim.sim.world import World
 
 SLOTS = 100_000
@@ -159,9 +159,9 @@ def mean_rewards(tables: Tables, replications: int = 100) -> Floats:
     total = np.zeros(loaded.run.slots)
     for replication in range(replications):
         world = World(loaded, replication)
-        run = Transmitters(world, Benchmark(loaded, world), loaded.policies[0])
+        run = new_run(world, Benchmark(loaded, world), loaded.policies[0])
 
-        def add(start: int, stop: int, run: Transmitters = run) -> None:
+        def add(start: int, stop: int, run: Any = run) -> None:
             played = run.slots(0, start, stop)
             total[played.slot - 1] += played.reward
 

@@ -9,7 +9,7 @@ import numpy as np
 import channelsim
 from channelsim.results.outcome import outcome
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.transmitters import Slot, Transmitters
+from channelsim.sim.media import new_run
 from channelsim.sim.world import World
 
 # IEEE 802.11ax in 20 MHz, typed apart from the package's table.
@@ -65,13 +65,13 @@ def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
     world = World(loaded, replication, block_slots)
     if rates is not None:
         world.players.append(lambda *_, given=rates.T: np.copyto(world.propagation.rate[0], given))
-    transmitters = Transmitters(world, Benchmark(loaded, world), loaded.policies[0])
+    transmitters = new_run(world, Benchmark(loaded, world), loaded.policies[0])
     logs = [[] for _ in range(loaded.network.transmitters)]
     rates, readings = [], []
 
     def listen(start, stop):
-        for n, log in enumerate(logs):
-            log.append(transmitters.slots(n, start, stop))
+        for n, rows in transmitters.log(start, stop):
+            logs[n].append(rows)
         rates.append(world.propagation.rate[0, :, start:stop].copy())
         readings.append(world.propagation.reading[0, :, start:stop].copy())
 
@@ -83,7 +83,7 @@ def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
     if burst_slots:
         world.env.process(interrupt())
     world.run()
-    logs = [Slot(*map(np.concatenate, zip(*log, strict=True))) for log in logs]
+    logs = [log[0]._make(map(np.concatenate, zip(*log, strict=True))) for log in logs]
     finished = outcome(transmitters)
     return SimpleNamespace(
         **finished.metrics,

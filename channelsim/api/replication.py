@@ -17,7 +17,7 @@ from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.controls import Controls
-from channelsim.sim.transmitters import Transmitters
+from channelsim.sim.media import new_run
 from channelsim.sim.world import World
 
 
@@ -33,7 +33,7 @@ class Simulation(Controls):
             raise InputError(f"no policy is {policy!r}; {suggest(policy, policies)}")
         world = World(scenario, replication)
         chosen = scenario.policies[0] if policy is None else policies[policy]
-        super().__init__(Transmitters(world, Benchmark(scenario, world), chosen))
+        super().__init__(new_run(world, Benchmark(scenario, world), chosen))
 
     def run(self) -> dict[str, float]:
         """Play the slots that are left, and return the metrics of a row of `replications.csv`."""

@@ -129,7 +129,7 @@ def outcome(run: Transmitters) -> Outcome:
     sums = np.array([curves[name] for name in ("delivered", "action_regret", "reference_regret")]).T
     if not run.benchmark.scores:
         sums[:, 1:] = np.nan
-    uses = use["probed"] + run.medium.further_probes, use["used"], use["backup"]
+    uses = use["probed"] + run.further_probes, use["used"], use["backup"]
     histograms = [party.delay_histogram for party in totals.values()]
     return Outcome(
         ratios=ratios | totals[""].ratios(separable=False),

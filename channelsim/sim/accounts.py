@@ -1,6 +1,6 @@
-"""A run's counters, and the passes that add each burst's decisions to them.
+"""A run's counters, which each medium adds its bursts to.
 
-Every sum grows slot by slot, so that not even its rounding depends on the bursts. Sums of rates are
+Every sum grows turn by turn, so that not even its rounding depends on the bursts. Sums of rates are
 in Mbit/s x slots.
 """
 
@@ -10,12 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Ints, Record, Records
-from channelsim.core.jit import kernel, nonnegative
-from channelsim.radio.base import NO_CHANNEL
-from channelsim.radio.rewards import price_leaving
 from channelsim.scenario.schema import Scenario
-from channelsim.sim.benchmark import Played, informed_probe
-from channelsim.sim.slotted import Decisions
 
 
 class Counters(Record):
@@ -95,63 +90,3 @@ def new_accounts(scenario: Scenario) -> Accounts:
         np.append(scenario.run.warmup_slots + marks, 0),
         Checkpoint.array(len(marks)),
     )
-
-
-@kernel
-def count_decisions(accounts: Accounts, decisions: Decisions, burst: Burst) -> None:
-    """Add a burst to the counters."""
-    (before, start, stop, checkpoint), use = burst, accounts.channel_use
-    for n in range(len(accounts.counters)):
-        sums, upcoming = accounts.counters[n], checkpoint
-        # In local variables the sums stay in registers.
-        delivered, paid, probes = sums.delivered, sums.paid, sums.probes
-        backups, sends, collisions = sums.backups, sums.sends, sums.collisions
-        for t in range(nonnegative(start), stop):
-            used = decisions.used[n, t]
-            paid += decisions.paid[n, t]
-            if used != NO_CHANNEL:
-                delivered += decisions.throughput[n, t]
-                sends += 1
-                collisions += decisions.collided[n, t]
-                use[used].used += 1
-            if decisions.probes[n, t]:
-                probed, backup = decisions.probed[n, t], decisions.backup[n, t]
-                probes += decisions.probes[n, t]
-                backups += (used != probed) & (used != NO_CHANNEL)
-                use[probed].probed += 1
-                use[backup].backup += backup != NO_CHANNEL
-            if before + t + 1 == accounts.checkpoints[upcoming]:
-                accounts.curves[upcoming].delivered += delivered
-                accounts.curves[upcoming].probes += probes
-                accounts.curves[upcoming].backups += backups
-                upcoming += 1
-        sums.delivered, sums.paid, sums.probes = delivered, paid, probes
-        sums.backups, sums.sends, sums.collisions = backups, sends, collisions
-
-
-@kernel
-def count_regret(
-    accounts: Accounts, decisions: Decisions, benchmarks: Played, burst: Burst
-) -> None:
-    """Split each slot's regret at the reward of the same probe, had the oracle then chosen.
-
-    Action regret is the oracle's reward less that, and reference regret that less the policy's.
-    The oracle keeps its own tuning, and the same probe is made from the policy's.
-    """
-    (before, start, stop, checkpoint), sums = burst, accounts.regret
-    action, reference, genie = sums.action, sums.reference, sums.genie
-    prices = benchmarks.rule.prices
-    for t in range(nonnegative(start), stop):
-        reward = informed = decisions.throughput[0, t] - decisions.paid[0, t]
-        if decisions.probes[0, t] == 1:
-            probed, backup = nonnegative(int(decisions.probed[0, t])), int(decisions.backup[0, t])
-            price = price_leaving(prices, decisions.keep_share[0, t], probed, backup)
-            informed = informed_probe(benchmarks, t, price, probed, backup)[0]
-        action += benchmarks.oracle[t] - informed
-        reference += informed - reward
-        genie += max(benchmarks.genie[t] - prices.send_cost, 0.0)
-        if before + t + 1 == accounts.checkpoints[checkpoint]:
-            point = accounts.curves[checkpoint]
-            point.action_regret, point.reference_regret = action, reference
-            checkpoint += 1
-    sums.action, sums.reference, sums.genie = action, reference, genie

@@ -1,7 +1,7 @@
 """The oracle and the genie on a run's own fading, played once for all the policies of a point."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.rewards import Price, if_backup, if_kept, probe_price, send_share
 from channelsim.radio.turn import delivered_rate
 from channelsim.scenario.schema import Scenario
+from channelsim.sim.slotted.rates import SlotRates
 from channelsim.sim.world import World
 
 
@@ -58,7 +59,7 @@ class Benchmark:
 
     def play(self, start: int, stop: int) -> None:
         if self.scores:
-            oracle, channels = self.oracle(), self._world.propagation
+            oracle, channels = self.oracle(), cast(SlotRates, self._world.propagation)
             self.played = Played(oracle.rule, channels.rate[0], channels.reading[0], *self._rewards)
             self._tuned = _play(self.played, self._tuned, start, stop)
             if self._world.is_warm:

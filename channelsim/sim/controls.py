@@ -1,11 +1,13 @@
 """What a user's SimPy process gets: the `Environment`, and handles to watch and change the run."""
 
+from typing import Any
+
 import simpy
 
 from channelsim.scenario.checks import snr_channel
 from channelsim.scenario.loading import explained
 from channelsim.scenario.sections import Event, Probe
-from channelsim.sim.transmitters import Slot, Transmitters
+from channelsim.sim.transmitters import Transmitters
 
 
 class Controls:
@@ -17,18 +19,15 @@ class Controls:
         self.scenario = run.scenario
         self.replication = run.world.replication
         self.channel_names = run.scenario.channel_names
-        self._last: list[Slot] = []
-        run.listeners.append(self._keep_last)
+        self._last: dict[int, Any] = {}
+        run.listeners.append(lambda *turns: self._last.update(run.last_rows(*turns)))
 
-    def _keep_last(self, start: int, stop: int) -> None:
-        transmitters = range(self.scenario.network.transmitters)
-        self._last = [self._run.slots(n, stop - 1, stop) for n in transmitters]
-
-    def last_slot(self, transmitter: int = 0) -> Slot | None:
-        """The slot that has just ended, with channels by name or None; None before the first."""
-        if not self._last:
+    def last_slot(self, transmitter: int = 0) -> Any:
+        """The latest row of the slot log, with channels by name or None; None before the first."""
+        row = self._last.get(range(self.scenario.network.transmitters)[transmitter])
+        if row is None:
             return None
-        last = Slot(*(column.item() for column in self._last[transmitter]))
+        last = row._make(column.item() for column in row)
         names = [*self.channel_names, None]
         return last._replace(
             probed=names[last.probed], backup=names[last.backup], used=names[last.used]

@@ -5,10 +5,10 @@ turn on to the policy and the state of `turn.transmitter`.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from itertools import cycle
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numba import types
@@ -19,7 +19,17 @@ from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
 from channelsim.radio.rate_control import RateController
 from channelsim.radio.turn import Action, Turn
-from channelsim.sim.slotted import Block, Features, build_medium
+
+
+class MediumFeatures(Hashable, Protocol):
+    """What a scenario needs of its medium. Equal ones compile to the same code."""
+
+    @property
+    def contended(self) -> bool:
+        """Whether there are several transmitters."""
+
+    def build(self, policy: Steps) -> Callable[..., None]:
+        """The step `play(states, radio, turns, block, start, stop)` that plays a burst."""
 
 
 class Group:
@@ -39,7 +49,7 @@ def new_turns(count: int, compiled: bool) -> Any:
     return turns
 
 
-def bind(groups: Sequence[Group], features: Features, radio: Radio) -> Callable[..., None]:
+def bind(groups: Sequence[Group], features: MediumFeatures, radio: Radio) -> Callable[..., None]:
     """The function `play(radio, turns, block, start, stop)` that plays a burst."""
     if all(group.steps.compiled for group in groups):
         states = _nested(groups) if features.contended else groups[0].states[0]
@@ -129,15 +139,15 @@ def _dispatched(steps: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
 
 
 @cache
-def _compiled(policies: tuple[Steps, ...], features: Features) -> Callable[..., None]:
+def _compiled(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., None]:
     steps = policies[0]
     if features.contended:
         decide, observe, *_ = zip(*policies, strict=True)
         steps = Steps(_dispatched(decide), _dispatched(observe))
-    play = uncounted(build_medium(steps, features))
+    play = uncounted(features.build(steps))
 
     def entrance(
-        states: Any, facts: Any, rng: Any, turns: Any, block: Block, start: int, stop: int
+        states: Any, facts: Any, rng: Any, turns: Any, block: Any, start: int, stop: int
     ) -> None:
         play(states, Radio(*(facts + (rng,))), turns, block, start, stop)  # noqa: RUF005
 
@@ -182,7 +192,11 @@ def _member_observe(members: list[tuple[Steps, Any]], radio: Radio, turn: Turn) 
     steps.observe(state, radio, turn)
 
 
-_interpreted = cache(build_medium)
+@cache
+def _interpreted(steps: Steps, features: MediumFeatures) -> Callable[..., None]:
+    return features.build(steps)
+
+
 _as_struct: Any = cache(np.ctypeslib.as_ctypes_type)
 
 

@@ -1,45 +1,31 @@
 """The transmitters of one run: their policies' states, their queues and their accounts."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from numba.core.errors import NumbaError
 
+from channelsim.core.arrays import Floats, Ints
 from channelsim.core.errors import RunError
 from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.best import Oracle
 from channelsim.plugins.compiling import NarrowingError
 from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
-from channelsim.radio.base import NO_CHANNEL
 from channelsim.scenario.radio import price_fields
 from channelsim.sim import delays
-from channelsim.sim.accounts import Burst, count_decisions, count_regret, new_accounts
+from channelsim.sim.accounts import Burst, new_accounts
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.dispatch import Group, bind, new_turns
-from channelsim.sim.slotted import Block, Features, new_medium
+from channelsim.sim.dispatch import Group, MediumFeatures, bind, new_turns
 from channelsim.sim.traffic import new_queues, with_arrivals
 from channelsim.sim.turn import BadActionError, new_selector
 from channelsim.sim.world import World
 
 
-class Slot(NamedTuple):
-    """The columns of the slot log, for one of a transmitter's slots or as arrays for many."""
-
-    slot: Any
-    probed: Any
-    backup: Any
-    used: Any
-    reading: Any
-    rate: Any  # Of the channel used; 0 after a collision.
-    reward: Any
-    probes: Any
-    named_rate: Any
-
-
-class Transmitters:
-    """One run: a policy at one point of a study, in one replication."""
+class Transmitters(ABC):
+    """One run: a policy at one point of a study, in one replication. Each medium has a subclass."""
 
     def __init__(self, world: World, benchmark: Benchmark, policy: PolicyModel) -> None:
         """Join the world, after the `benchmark` that they are measured against."""
@@ -48,17 +34,18 @@ class Transmitters:
         self.scenario = scenario = benchmark.scenario
         network = scenario.network
         self.radio = scenario.radio(stream(scenario.run.seed, Purpose.POLICY, world.replication))
-        self.accounts, self.medium = new_accounts(scenario), new_medium(self.radio.channels)
+        self.accounts = new_accounts(scenario)
         self.queues = new_queues(scenario.traffic, network.transmitters, scenario.run.slot_us)
         self.delay_histogram = delays.new_histogram(network.transmitters if scenario.traffic else 0)
+        self.further_probes = np.zeros(self.radio.channels, np.int64)
+        """How often each channel was probed after a turn's first probe."""
         self.warmup_sends = np.zeros(self.radio.channels, int)
         self.process_set_channel = self.process_set_cost = False
         self.listeners: list[Callable[[int, int], None]] = []
-        """Each is given every burst, while the world still holds this run's decisions."""
+        """Each is given the turns just played, as a range that `log` takes."""
 
-        contended = network.transmitters > 1
-        shared, queued = contended and network.contention == "share", scenario.traffic is not None
-        self._features = Features(contended, shared, queued, scenario.link.adaptation)
+        self._acting = np.zeros(1, np.int64)  # Whose policy was called last, to blame for an error.
+        self._features = self._open_medium()
         self._selector = new_selector(self.radio)
         self._line_up, self._titles = network.line_up(policy), network.titles(policy)
         compiled = all(policy.steps.compiled for policy, _ in self._line_up)
@@ -74,54 +61,53 @@ class Transmitters:
 
     def play(self, start: int, stop: int) -> None:
         """Play the block's slots from `start` up to `stop`, and add them to the accounts."""
-        world, channels, benchmark = self.world, self.world.propagation, self.benchmark
+        world, benchmark = self.world, self.benchmark
         if self._priced is not benchmark.priced:  # A user's process has changed the cost.
             self._priced = benchmark.priced
             self.radio = self.radio._replace(**price_fields(self._priced))
         if world.slots_played == self.scenario.run.warmup_slots > 0:
             self._forget_warmup()
-        if self._features.queued and start == 0:
+        if self.scenario.traffic and start == 0:
             self.queues = with_arrivals(self.queues, world.arrivals)
-        block = Block(
-            world.slots_before_block,
-            channels.rate,
-            channels.reading,
-            channels.further_reading,
-            world.decisions,
-            self.medium,
-            self.queues,
-            self._selector,
-        )
-        oracle = benchmark.oracle() if len(self._learners) < len(self._line_up) else None
+        checkpoint = int(self.accounts.checkpoints[:-1].searchsorted(world.slots_played, "right"))
+        self._play(Burst(world.slots_before_block, start, stop, checkpoint))
+
+    @abstractmethod
+    def log(self, start: int, stop: int) -> Iterator[tuple[int | Ints, Any]]:
+        """The rows of the slot log: their transmitters, and a named tuple of their columns."""
+
+    @abstractmethod
+    def last_rows(self, start: int, stop: int) -> dict[int, Any]:
+        """Each transmitter's last one of those rows, if it has any, as columns of one element."""
+
+    @abstractmethod
+    def record_excerpt(self) -> Callable[[], Floats]:
+        """Keep the run's last moments for a figure. The function returns them once it is over."""
+
+    @abstractmethod
+    def _open_medium(self) -> MediumFeatures:
+        """Make the medium's state."""
+
+    @abstractmethod
+    def _play(self, burst: Burst) -> None:
+        """Play a burst by `_take_turns`, count it, and `_report` it."""
+
+    def _take_turns(self, block: Any, burst: Burst) -> None:
+        oracle = self.benchmark.oracle() if len(self._learners) < len(self._line_up) else None
         try:
             if self._play_burst is None or oracle is not self._oracle:
                 self._oracle, self._play_burst = oracle, self._bind()
-            self._play_burst(self.radio, self.turns, block, start, stop)
+            self._play_burst(self.radio, self.turns, block, burst.start, burst.stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
-        self._count(start, stop)
+
+    def _report(self, start: int, stop: int) -> None:
+        """Count the delays of the turns just played, and call the listeners."""
+        for n, histogram in enumerate(self.delay_histogram):
+            delays.add_delays(histogram, self.queues.delays[n, : self.queues.finished[n]])
+            self.queues.finished[n] = 0
         for listen in self.listeners:
             listen(start, stop)
-
-    def slots(self, n: int, start: int, stop: int) -> Slot:
-        """Transmitter n's slots in the burst just played. `NO_CHANNEL` and NaN stand for none."""
-        decisions, channels = self.world.decisions, self.world.propagation
-        t = np.arange(start, stop)
-        probes, used = decisions.probes[n, t], decisions.used[n, t]
-        probed = np.where(probes > 0, decisions.probed[n, t], NO_CHANNEL)
-        sent = used != NO_CHANNEL
-        rate = np.where(decisions.collided[n, t], 0.0, channels.rate[n, used, t])
-        return Slot(
-            slot=self.world.slots_before_block + t + 1,
-            probed=probed,
-            backup=np.where(probes > 0, decisions.backup[n, t], NO_CHANNEL),
-            used=used,
-            reading=np.where(probes > 0, channels.reading[n, probed, t], np.nan),
-            rate=np.where(sent, rate, np.nan),
-            reward=decisions.throughput[n, t] - decisions.paid[n, t],
-            probes=probes,
-            named_rate=np.where(sent & self.radio.measured, decisions.named_rate[n, t], np.nan),
-        )
 
     def _group(self, policy: PolicyModel, members: range, states: list[Any]) -> Group:
         return Group(policy.steps, members, states, self._features.contended)
@@ -137,23 +123,12 @@ class Transmitters:
                 groups[members] = self._group(policy, members, states)
         return bind([groups[members] for _, members in self._line_up], self._features, self.radio)
 
-    def _count(self, start: int, stop: int) -> None:
-        world, accounts, benchmark = self.world, self.accounts, self.benchmark
-        checkpoint = int(accounts.checkpoints[:-1].searchsorted(world.slots_played, side="right"))
-        burst = Burst(world.slots_before_block, start, stop, checkpoint)
-        count_decisions(accounts, world.decisions, burst)
-        if benchmark.scores:
-            count_regret(accounts, world.decisions, benchmark.played, burst)
-        for n, histogram in enumerate(self.delay_histogram):
-            delays.add_delays(histogram, self.queues.delays[n, : self.queues.finished[n]])
-            self.queues.finished[n] = 0
-
     def _forget_warmup(self) -> None:
         """Count from 0 again. The packets that are queued stay."""
         self.warmup_sends = self.accounts.channel_use["used"]
         self.accounts, queues = new_accounts(self.scenario), self.queues
         sums = queues.arrived, queues.dropped, queues.delay_total
-        for counts in *sums, self.delay_histogram, self.medium.further_probes:
+        for counts in *sums, self.delay_histogram, self.further_probes:
             counts[:] = 0
         for turn in self.turns:
             turn.switches = 0
@@ -162,7 +137,7 @@ class Transmitters:
         if isinstance(error, NumbaError | NarrowingError):
             plugins = {policy.title for policy, _ in self._line_up if not policy.steps.built_in}
             return f"{', '.join(plugins)} does not compile: {error}"
-        turn = self.turns[self.medium.acting[0]]
+        turn = self.turns[self._acting[0]]
         if isinstance(error, BadActionError):
             problem = str(error).format(turn=turn)
         elif isinstance(error, TypeError | ValueError) and not user_frame(error):

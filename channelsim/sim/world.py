@@ -14,7 +14,8 @@ from channelsim.core.streams import Purpose, stream
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sections import Event
 from channelsim.sim.propagation import Propagation
-from channelsim.sim.slotted import new_decisions
+from channelsim.sim.slotted.rates import SlotRates
+from channelsim.sim.slotted.slots import new_decisions
 from channelsim.sim.traffic import ArrivalSource, next_arrivals
 
 Process = Generator[simpy.Event, None, None]
@@ -40,7 +41,7 @@ class World:
     def __init__(self, scenario: Scenario, replication: int, block_slots: int = 0) -> None:
         self.scenario, self.replication = scenario, replication
         self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.played_slots)
-        self.propagation = Propagation(scenario, replication)
+        self.propagation: Propagation = SlotRates(scenario, replication)
         self.decisions = new_decisions(scenario.network.transmitters, self.block_slots)
         """The decisions of the run that played last."""
         self.players: list[Callable[[int, int], None]] = []

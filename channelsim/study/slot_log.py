@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from channelsim.sim.transmitters import Slot, Transmitters
+from channelsim.sim.transmitters import Transmitters
 from channelsim.study.plan import Study
 
 _ROWS_PER_GROUP = 2**18
@@ -38,13 +38,13 @@ class SlotLog:
         constants = keys | {"replication": run.world.replication}
 
         def listen(start: int, stop: int) -> None:
-            for n in range(run.scenario.network.transmitters if run.world.is_warm else 0):
+            for n, rows in run.log(start, stop) if run.world.is_warm else ():
                 leading = constants | ({"transmitter": n} if self._is_network else {})
-                self._add(leading, run.slots(n, start, stop), channels)
+                self._add(leading, rows, channels)
 
         return listen
 
-    def _add(self, leading: dict[str, Any], played: Slot, channels: Any) -> None:
+    def _add(self, leading: dict[str, Any], played: Any, channels: Any) -> None:
         columns = {key: _repeated(value, len(played.slot)) for key, value in leading.items()}
         for key, values in played._asdict().items():
             if key in ("probed", "backup", "used"):

@@ -8,9 +8,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from channelsim.core.arrays import Floats
 from channelsim.core.digest import results_digest
 from channelsim.core.errors import RunError
 from channelsim.plugins.plugin import describe
@@ -18,14 +15,13 @@ from channelsim.results.outcome import outcome
 from channelsim.results.pooled import StackedRuns, stack_outcomes
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.controls import Controls
+from channelsim.sim.media import new_run
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 from channelsim.study.plan import Job, Study
 
 if TYPE_CHECKING:
     from channelsim.study.slot_log import SlotLog
-
-_EXCERPT_SLOTS = 100
 
 OnProgress = Callable[[float], None]  # It is given the size of each burst played, in runs.
 
@@ -84,7 +80,7 @@ def add_runs(study: Study, jobs: tuple[Job, ...], world: World) -> dict[Job, Tra
         if (case.point, key, price) not in benchmarks:
             scenario = case.scenario if job.is_swept else case.scenario.at_price(key, price)
             benchmarks[case.point, key, price] = Benchmark(scenario, world, scores=job.is_swept)
-        runs[job] = Transmitters(world, benchmarks[case.point, key, price], case.policy)
+        runs[job] = new_run(world, benchmarks[case.point, key, price], case.policy)
     return runs
 
 
@@ -101,7 +97,7 @@ def _run_batch(
             if log:
                 runs[job].listeners.append(log.listener(case.keys, runs[job]))
             if job.is_swept and replication == 0 and case.point == study.featured_point:
-                excerpts[job] = _record_excerpt(runs[job])
+                excerpts[job] = runs[job].record_excerpt()
         if on_progress:
             world.players.append(lambda start, stop: on_progress((stop - start) * runs_per_slot))
         _play(study, world, runs[batch.jobs[0]])
@@ -113,7 +109,7 @@ def _run_batch(
     for job in batch.jobs:
         stacked = stack_outcomes(batch.replications, outcomes[job], metrics_only=not job.is_swept)
         if job in excerpts:
-            stacked.arrays["excerpt"] = excerpts[job]
+            stacked.arrays["excerpt"] = excerpts[job]()
         yield job, stacked
 
 
@@ -129,24 +125,3 @@ def _play(study: Study, world: World, first_run: Transmitters) -> None:
         # SimPy raises a copy of a process's exception, with the original as its cause.
         problem = f"{study.process} raised {describe(error.__cause__ or error)}"
         raise RunError(f"after slot {world.slots_played}, {problem}") from error
-
-
-def _record_excerpt(run: Transmitters) -> Floats:
-    """Return an array that fills with the first transmitter's last slots as the run is played.
-
-    A row holds the slot's number, the channels probed and used, and then every channel's rate.
-    """
-    world, slots = run.world, min(_EXCERPT_SLOTS, run.scenario.run.slots)
-    slots_before = run.scenario.run.played_slots - slots
-    excerpt = np.empty((slots, 3 + len(run.scenario.channel_names)))
-
-    def listen(start: int, stop: int) -> None:
-        start = max(start, slots_before - world.slots_before_block)
-        if start < stop:
-            played = run.slots(0, start, stop)
-            rates = world.propagation.rate[0, :, start:stop]
-            rows = np.vstack([played.slot, played.probed, played.used, rates]).T
-            excerpt[played.slot - 1 - slots_before] = rows
-
-    run.listeners.append(listen)
-    return excerpt

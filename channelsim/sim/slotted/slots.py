@@ -28,6 +28,9 @@ class Features(NamedTuple):
     queued: bool
     adaptation: str
 
+    def build(self, policy: Steps) -> Callable[..., None]:
+        return _build_slots(policy, self)
+
 
 class Decisions(NamedTuple):
     """What the transmitters did in a block. Each array has the shape (transmitters, slots)."""
@@ -54,17 +57,12 @@ def new_decisions(transmitters: int, slots: int) -> Decisions:
 
 
 class Medium(NamedTuple):
-    """The medium's state. All but `acting` have an element for each channel."""
+    """The medium's state, by channel."""
 
     senders: Ints  # How many send on it in this slot, of whom `winner` gets through.
     winner: Ints
-    further_probes: Ints  # How often in the run it was probed after a slot's first probe.
-    acting: Ints  # The one transmitter whose policy was called last, to blame for an exception.
-
-
-def new_medium(channels: int) -> Medium:
-    senders, winner, further_probes = np.zeros((3, channels), np.int64)
-    return Medium(senders, winner, further_probes, np.zeros(1, np.int64))
+    further_probes: Ints  # Like `acting`, that of `Transmitters`.
+    acting: Ints
 
 
 class Block(NamedTuple):
@@ -81,7 +79,7 @@ class Block(NamedTuple):
     selector: Any  # The state of the rate selector or the rate controller.
 
 
-def build_medium(policy: Steps, features: Features) -> Callable[..., None]:
+def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
     """The function that plays the slots from `start` up to `stop` of a block."""
     contended, shared, queued, adaptation = features
     probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation)

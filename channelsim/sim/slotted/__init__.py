@@ -1,0 +1,1 @@
+"""Slotted time: every transmitter takes one turn a slot."""

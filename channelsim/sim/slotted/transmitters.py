@@ -1,0 +1,103 @@
+"""A run in slotted time."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from channelsim.core.arrays import Floats
+from channelsim.radio.base import NO_CHANNEL
+from channelsim.sim.accounts import Burst
+from channelsim.sim.slotted.counting import count_decisions, count_regret
+from channelsim.sim.slotted.rates import SlotRates
+from channelsim.sim.slotted.slots import Block, Features, Medium
+from channelsim.sim.transmitters import Transmitters
+
+_EXCERPT_SLOTS = 100
+
+
+class Slot(NamedTuple):
+    """The columns of the slot log, for one of a transmitter's slots or as arrays for many."""
+
+    slot: Any
+    probed: Any
+    backup: Any
+    used: Any
+    reading: Any
+    rate: Any  # Of the channel used; 0 after a collision.
+    reward: Any
+    probes: Any
+    named_rate: Any
+
+
+class SlottedTransmitters(Transmitters):
+    """Its listeners get ranges of the block's slots, while the world holds this run's decisions."""
+
+    def _open_medium(self) -> Features:
+        scenario, network = self.scenario, self.scenario.network
+        self._channels = cast(SlotRates, self.world.propagation)
+        senders, winner = np.zeros((2, self.radio.channels), np.int64)
+        self._medium = Medium(senders, winner, self.further_probes, self._acting)
+        contended = network.transmitters > 1
+        shared = contended and network.contention == "share"
+        return Features(contended, shared, scenario.traffic is not None, scenario.link.adaptation)
+
+    def _play(self, burst: Burst) -> None:
+        channels, decisions = self._channels, self.world.decisions
+        block = Block(
+            burst.slots_before_block,
+            channels.rate,
+            channels.reading,
+            channels.further_reading,
+            decisions,
+            self._medium,
+            self.queues,
+            self._selector,
+        )
+        self._take_turns(block, burst)
+        count_decisions(self.accounts, decisions, burst)
+        if self.benchmark.scores:
+            count_regret(self.accounts, decisions, self.benchmark.played, burst)
+        self._report(burst.start, burst.stop)
+
+    def log(self, start: int, stop: int) -> Iterator[tuple[int, Slot]]:
+        return ((n, self.slots(n, start, stop)) for n in range(self.radio.transmitters))
+
+    def last_rows(self, start: int, stop: int) -> dict[int, Slot]:
+        return dict(self.log(stop - 1, stop))
+
+    def slots(self, n: int, start: int, stop: int) -> Slot:
+        """Transmitter n's slots in the burst just played. `NO_CHANNEL` and NaN stand for none."""
+        decisions, channels = self.world.decisions, self._channels
+        t = np.arange(start, stop)
+        probes, used = decisions.probes[n, t], decisions.used[n, t]
+        probed = np.where(probes > 0, decisions.probed[n, t], NO_CHANNEL)
+        sent = used != NO_CHANNEL
+        rate = np.where(decisions.collided[n, t], 0.0, channels.rate[n, used, t])
+        return Slot(
+            slot=self.world.slots_before_block + t + 1,
+            probed=probed,
+            backup=np.where(probes > 0, decisions.backup[n, t], NO_CHANNEL),
+            used=used,
+            reading=np.where(probes > 0, channels.reading[n, probed, t], np.nan),
+            rate=np.where(sent, rate, np.nan),
+            reward=decisions.throughput[n, t] - decisions.paid[n, t],
+            probes=probes,
+            named_rate=np.where(sent & self.radio.measured, decisions.named_rate[n, t], np.nan),
+        )
+
+    def record_excerpt(self) -> Callable[[], Floats]:
+        """The first transmitter's last slots: the number, the channels probed and used, all rates."""
+        slots = min(_EXCERPT_SLOTS, self.scenario.run.slots)
+        slots_before = self.scenario.run.played_slots - slots
+        excerpt = np.empty((slots, 3 + self.radio.channels))
+
+        def listen(start: int, stop: int) -> None:
+            start = max(start, slots_before - self.world.slots_before_block)
+            if start < stop:
+                played, rates = self.slots(0, start, stop), self._channels.rate[0, :, start:stop]
+                rows = np.vstack([played.slot, played.probed, played.used, rates]).T
+                excerpt[played.slot - 1 - slots_before] = rows
+
+        self.listeners.append(listen)
+        return lambda: excerpt
