@@ -61,7 +61,7 @@ def _print_summary_table(results: "Results") -> None:
             if first and not differing:
                 lines.append([*point, f"[{METRICS[name].title.lower()}]", first])
         lines.append([])
-    titles = [column_title(name, unit) for name in metrics]
+    titles = [column_title(name, unit, results.is_csma) for name in metrics]
     two_line_titles = [title.replace(" (", "\n(").replace(" per ", "\nper ") for title in titles]
     _print_table([*keys, "policy", *two_line_titles], lines[:-1], text_columns=len(keys) + 1)
     if len(summary) > _MOST_ROWS:

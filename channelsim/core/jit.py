@@ -22,8 +22,10 @@ from numba.extending import register_jitable
 from channelsim.core.digest import kernel_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+State = TypeVar("State")
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
+OPAQUE: set[type] = set()
 
 
 def _identity(value: Any) -> str:
@@ -98,7 +100,9 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-def kernel(function: Function, counts: bool = False, cached: bool = True) -> Function:
+def kernel(
+    function: Function, counts: bool = False, cached: bool = True, inlined: bool = False
+) -> Function:
     """Compile `function` when it is first called.
 
     A kernel checks no bounds. Unless it `counts` references, which is slow, it can create no array
@@ -108,11 +112,23 @@ def kernel(function: Function, counts: bool = False, cached: bool = True) -> Fun
     # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
     build = kernel_digest(), numba.__version__, get_host_cpu_name(), numba.config.BOUNDSCHECK
     _rename(function, str(build))
-    compiled = numba.njit(_nrt=counts, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options = {"_nrt": counts, "forceinline": inlined, "no_cfunc_wrapper": True}
+    compiled = numba.njit(error_model="numpy", **options)(function)
     if cached and JIT_ENABLED:
         with suppress(RuntimeError):  # Nowhere is writable.
             compiled._cache = _DiskCache(function)
     return cast(Function, compiled)
+
+
+def inlined_kernel(function: Function) -> Function:
+    """A kernel to plain Python, and like a step to other kernels."""
+    return kernel(function, inlined=True)
+
+
+def opaque(kind: type[State]) -> type[State]:
+    """Mark a named tuple that plain Python only hands on to kernels, and so must leave as it is."""
+    OPAQUE.add(kind)
+    return kind
 
 
 @cache

@@ -4,6 +4,8 @@ CHANNELS = 1024
 JOINT_CHANNELS = 256
 """With channels that depend on each other, the oracle's tables grow as the square of this."""
 SLOTS = 10**11
+TURNS = 10**11  # Of a run under CSMA.
+DURATION_US = 1e13  # Of the same. Floats still tell its backoff slots apart.
 REPLICATIONS = 10**6
 SWEEP_POINTS = 10_000
 RUNS = 10**7  # Points x policies x replications.

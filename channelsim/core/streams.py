@@ -24,6 +24,7 @@ class Purpose(IntEnum):
     INTERFERER_PAST = 12
     INTERFERER_BETWEEN = 13
     FRAME_ERRORS = 14
+    MEDIUM = 15
 
 
 def stream(

@@ -41,6 +41,7 @@ class Steps(NamedTuple):
     observe: Callable[[Any, Radio, Turn], None] = learn_nothing
     compiled: bool = JIT_ENABLED
     built_in: bool = True
+    names_rates: bool = False  # If every send does, the shared rate selection is left out.
 
 
 class PolicyModel(Section):

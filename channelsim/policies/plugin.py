@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +18,14 @@ from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.turn import Turn, price_at_hand, send_or_idle, sent_unprobed
 
 Method = Callable[..., Any]
+
+
+class _View(SimpleNamespace):
+    """The radio as a plain class sees it. What changes in every turn is looked up on demand."""
+
+    tuned, time_s, last_turn_us, attempt = (
+        property(attrgetter(f"turn.{name}")) for name in Radio._fields[:4]
+    )
 
 
 class _State(NamedTuple):
@@ -56,7 +65,7 @@ class PluginPolicy(UninformedPolicy, PluginSection):
     def new_state(self, radio: Radio) -> _State:
         if self.steps.compiled:
             return _State(self._as_record(self.new_instance(radio)), None)
-        view = SimpleNamespace(**radio._asdict(), of=radio)
+        view = _View(**radio._asdict(), of=radio, turn=Turn.plain())
         return _State(self.new_instance(view), view)
 
     def _as_record(self, instance: Any) -> Any:
@@ -90,18 +99,19 @@ def _steps(plugin: Plugin) -> Steps:
 
 @step
 def _new_radio(view: None, radio: Radio, turn: Turn, at_hand: bool) -> Radio:
-    """The radio as a plug-in sees it: with its tuning, and the price of a probe `at_hand`."""
-    price = price_at_hand(radio, turn)[:3] if at_hand else radio[1:4]
-    return Radio(*((turn.tuned,) + price + radio[4:]))  # noqa: RUF005
+    """The radio as a plug-in sees it: with tuning and time, and the price of a probe `at_hand`."""
+    price = price_at_hand(radio, turn)[:3] if at_hand else radio[4:7]
+    now = turn.tuned, turn.time_s, turn.last_turn_us, turn.attempt
+    return Radio(*(now + price + radio[7:]))
 
 
 def _updated_view(view: Any, radio: Radio, turn: Turn, at_hand: bool) -> Any:
     """The same for plain Python, where a new tuple for each call would double a slot's time."""
     if view.of is not radio:  # A user's process has changed the cost.
         vars(view).update(radio._asdict(), of=radio)
-    view.tuned = turn.tuned
+    view.turn = turn
     if not radio.has_one_price:
-        price = price_at_hand(radio, turn)[:3] if at_hand else radio[1:4]
+        price = price_at_hand(radio, turn)[:3] if at_hand else radio[4:7]
         view.cost, view.keep_share, view.backup_share = map(float, price)
     return view
 

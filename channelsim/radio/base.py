@@ -11,15 +11,19 @@ NO_CHANNEL = -1
 
 _GRID_LEVELS = 128
 _LOOKUP_CELLS = 1024
+_MOST_RUNGS = 49  # On a continuous link the steps are then 4 to 10% of a usual rate.
 
 
 class Radio(NamedTuple):
     """The radio's constants. Rates and costs are in Mbit/s; shares are fractions of a slot.
 
-    The first six fields are for plug-ins, and the next five are `rewards.Prices`.
+    The first nine fields are for plug-ins, and the next five are `rewards.Prices`.
     """
 
-    tuned: int  # Like the next three, it is brought up to date for a plug-in alone.
+    tuned: int  # Like the next six, it is brought up to date for a plug-in alone.
+    time_s: float
+    last_turn_us: float
+    attempt: int
     cost: float
     keep_share: float
     backup_share: float
@@ -33,6 +37,7 @@ class Radio(NamedTuple):
     pays_retuning: bool  # Whether any retuning takes time.
     pays_hops: bool  # Whether any between slots does.
     has_one_price: bool  # Whether every first probe has the `cost` and the two shares above.
+    slot_us: float
     channels: int
     transmitters: int
     max_probes: int
@@ -53,6 +58,14 @@ class Radio(NamedTuple):
 def rate_grid(max_rate: float) -> Floats:
     """Levels for continuous rates, closer together at low rates, where a step counts for more."""
     return max_rate * np.linspace(0, 1, _GRID_LEVELS) ** 2
+
+
+def rates_to_name(radio: Radio, channel: int) -> Floats:
+    """0 and the rates of a channel's link; of many, a few that are evenly spread among them."""
+    rates = np.append(0.0, radio.levels[radio.has_level[channel] & (radio.levels > 0)])
+    if len(rates) <= _MOST_RUNGS:
+        return rates
+    return np.asarray(rates[np.linspace(0, len(rates) - 1, _MOST_RUNGS).round().astype(int)])
 
 
 def level_lookup(levels: Floats) -> tuple[Ints, float]:

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from functools import lru_cache
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,29 +11,35 @@ from pydantic import Field, model_validator
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, Ints, from_db
 from channelsim.core.errors import BadKeyError
-from channelsim.core.jit import kernel
+from channelsim.core.jit import kernel, step
 from channelsim.core.section import Decibels, Section
+from channelsim.radio.frames import FrameFormat
 
 _DEFAULT_MAX_SNR_DB = 50.0
 
+Quantile = TypeVar("Quantile", float, Floats)
 Steps = tuple[tuple[float, float], ...]  # Each step's SNR in dB and rate in Mbit/s, ascending.
 
 # A positive float's leading bits rise with it, and these cut an octave into 256 cells.
 _CELL_SHIFT = 44
 # An SNR typed as a threshold reaches it, however its sum with an offset was rounded.
 _ROUNDING_DB = 1e-10
+_LUCK_POWER = math.log(10) / (10 * math.log(81))
 
 
 class Link(Section):
     """The `[link]` table: a rate in Mbit/s that never falls as the SNR rises."""
 
     continuous: ClassVar[bool] = False
+    frame_format: ClassVar[FrameFormat | None] = None  # Under CSMA.
+    has_legacy_control: ClassVar[bool] = False  # Whether its probes and ACKs are those of 802.11a.
 
     model: str
     adaptation: Literal["ideal", "measured", "ack"] = Field(
         "ideal",
         description="`ideal`: a send gets the channel's rate. `measured`: it names a rate first, "
-        "and gets that or nothing. `ack`: the same, and it learns only which.",
+        "and gets that or nothing. `ack`: the same, and it learns only which. Under CSMA the "
+        "default is `ack`.",
     )
 
     @property
@@ -90,12 +96,19 @@ class Waterfall(NamedTuple):
 
     def luck(self, quantile: Floats) -> Floats:
         """The factor on the SNR at each quantile, from 0 to 1 exclusive."""
-        return from_db(self.width_db * np.log(9 * quantile / (1 - quantile)) / math.log(81))
+        return luck(self.width_db, quantile)
 
     def error_rate(self, margin_db: Floats) -> Floats:
         """The share of frames that are lost with the SNR so far above their rate's threshold."""
         with np.errstate(over="ignore"):
             return np.asarray(1 / (1 + 9 * 81 ** (margin_db / self.width_db)))
+
+
+@step
+def luck(width_db: float, quantile: Quantile) -> Quantile:
+    """`Waterfall.luck`, for kernels too."""
+    factor: Quantile = (9 * quantile / (1 - quantile)) ** (width_db * _LUCK_POWER)
+    return factor
 
 
 class Shannon(Link):

@@ -17,12 +17,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Record, Records
-from channelsim.core.jit import kernel, step
-from channelsim.radio.base import Radio
-from channelsim.radio.turn import Turn
+from channelsim.core.arrays import Record, Records
+from channelsim.core.jit import kernel, opaque, step
+from channelsim.radio.base import Radio, rates_to_name
+from channelsim.radio.turn import Turn, acknowledged
 
-_MOST_RUNGS = 49  # On a continuous link the steps are then 4 to 10% of a usual rate.
 _FIRST_WEIGHT, _LAST_WEIGHT = 1.6, 3.5e-4  # The n-th slot's in π is about first / n + last.
 _HASTE = 100  # The other parameters take longer steps too while that weight is high.
 _DRIFT_STEP, _JUMP_STEP, _STRAY_STEP, _ERROR_STEP = 0.018, 0.13, 0.012, 0.025
@@ -65,6 +64,7 @@ class _Path(Record):
     named_rung: int = 0
 
 
+@opaque
 class RateController(NamedTuple):
     paths: Records[_Path]  # By transmitter, and then by channel.
     rungs: Records[_Rung]
@@ -73,7 +73,7 @@ class RateController(NamedTuple):
 def new_rate_controller(radio: Radio, paths: int | None = None) -> RateController:
     """A controller that has seen nothing, for all paths or the first few."""
     channels = np.arange(paths or radio.transmitters * radio.channels) % radio.channels
-    ladders = [_rates_to_name(radio, channel) for channel in channels[: radio.channels]]
+    ladders = [rates_to_name(radio, channel) for channel in channels[: radio.channels]]
     sizes = np.array(list(map(len, ladders)))[channels]
     models, rungs = _Path.array(len(sizes)), _Rung.array(sizes.sum())
     models["stop"][:], models["first"][:] = sizes.cumsum(), sizes.cumsum() - sizes
@@ -82,14 +82,6 @@ def new_rate_controller(radio: Radio, paths: int | None = None) -> RateControlle
     rungs["rate"][:] = np.resize(np.concatenate(ladders), len(rungs))
     rungs["belief"][:] = rungs["long_run"][:] = (1 / sizes).repeat(sizes)
     return RateController(models, rungs)
-
-
-def _rates_to_name(radio: Radio, channel: int) -> Floats:
-    """0 and the rates of a channel's link; of many, a few that are evenly spread among them."""
-    rates = np.append(0.0, radio.levels[radio.has_level[channel] & (radio.levels > 0)])
-    if len(rates) <= _MOST_RUNGS:
-        return rates
-    return np.asarray(rates[np.linspace(0, len(rates) - 1, _MOST_RUNGS).round().astype(int)])
 
 
 # The work is done in kernels, so that it is compiled beside a plain-Python policy too.
@@ -115,7 +107,7 @@ def note_reading(controller: RateController, radio: Radio, turn: Turn) -> None:
 @step
 def note_feedback(controller: RateController, radio: Radio, turn: Turn) -> None:
     """Take in the send's ACK or loss, whoever named its rate."""
-    place, acked = turn.transmitter * radio.channels + turn.used, turn.feedback >= turn.named_rate
+    place, acked = turn.transmitter * radio.channels + turn.used, acknowledged(turn)
     _hear(controller.paths, controller.rungs, place, turn.slot, turn.named_rate, acked)
 
 
@@ -129,7 +121,7 @@ def draw_rate(controller: RateController, radio: Radio, turn: Turn) -> float:
         while n > path.first and left >= controller.rungs[n].belief:
             n, left = n - 1, left - controller.rungs[n].belief
         rate = controller.rungs[n].rate
-    if turn.feedback >= turn.named_rate:
+    if acknowledged(turn):
         return max(rate, turn.named_rate)
     return rate if rate < turn.named_rate else 0.0  # A stray loss leaves nothing of the channel.
 

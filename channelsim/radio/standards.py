@@ -2,10 +2,11 @@
 
 from functools import cache
 from math import comb, exp
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from channelsim.radio.frames import OFDM, FrameFormat
 from channelsim.radio.links import StepLink, Steps
 
 # fmt: off
@@ -41,6 +42,8 @@ _OQPSK_RATE_MBPS = 0.25
 class Ieee80211a(StepLink):
     """IEEE 802.11a: OFDM in 20 MHz, at 6 to 54 Mbit/s."""
 
+    frame_format: ClassVar = OFDM
+
     model: Literal["ieee80211a"] = "ieee80211a"
 
     @property
@@ -50,6 +53,10 @@ class Ieee80211a(StepLink):
 
 class Wifi6(StepLink):
     """IEEE 802.11ax with one stream and a 0.8 µs guard interval."""
+
+    # The legacy preamble, RL-SIG, HE-SIG-A, HE-STF and one HE-LTF, at ns-3's lengths.
+    frame_format: ClassVar = FrameFormat(20.0 + 4 + 8 + 4 + 8, 13.6)
+    has_legacy_control: ClassVar[bool] = True
 
     model: Literal["wifi6"] = "wifi6"
     bandwidth_mhz: Literal[20, 40, 80, 160] = Field(

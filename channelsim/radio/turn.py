@@ -45,7 +45,10 @@ class Turn(Record):
     transmitter: int = 0
     tuned: int = NO_CHANNEL  # The channel last probed or sent on, in this turn or an earlier one.
     switches: int = 0  # How often that has changed in the run.
-    slot: int = 0  # From 1.
+    slot: int = 0  # From 1. Under CSMA it counts the transmitter's turns.
+    time_s: float = 0.0  # Since the run began; in slotted time, at the slot's start.
+    last_turn_us: float = 0.0  # How long the latest finished turn took.
+    attempt: int = 1  # Which try of its packet this is. Only CSMA has retries.
     share_left: float = 1.0  # Of the slot, after the probes and retunings so far.
     paid: float = 0.0  # In this turn, in Mbit/s.
     probes: int = 0
@@ -69,6 +72,12 @@ def kept(turn: Turn) -> bool:
 def sent_unprobed(turn: Turn) -> bool:
     """Whether there was a send, and on another channel than that: one whose feedback is news."""
     return turn.used != NO_CHANNEL and not (turn.probes and turn.used == turn.probed)
+
+
+@step
+def acknowledged(turn: Turn) -> bool:
+    """Whether the send got through at the rate that it named."""
+    return turn.feedback >= turn.named_rate
 
 
 @step

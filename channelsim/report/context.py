@@ -105,7 +105,7 @@ class Context:
     def title(self, name: str) -> str:
         """The title of a column or a swept key, with its unit."""
         if name not in self.sweep.point:
-            return column_title(name, self.unit)
+            return column_title(name, self.unit, self.results.is_csma)
         if title := _KEY_TITLES.get(price_kind(name) or name.lower()):
             where = f" on {entry}" if (entry := priced_entry(name)) else ""
             return title.format(unit=self.unit).replace(" (", f"{where} (", 1)

@@ -29,7 +29,8 @@ class Metric(NamedTuple):
     formula: "Callable[[Totals], float] | None" = None
     """None for a column that is derived from whole studies, such as a gain."""
     per: "Callable[[Totals], float]" = lambda run: 1.0
-    needs: Literal["", "energy", "traffic", "network"] = ""  # What a scenario must have for it.
+    needs: Literal["", "energy", "traffic", "network", "contention", "csma"] = ""
+    """What a scenario must have for it."""
     separable: bool = True  # Whether each transmitter has its own.
     has_interval: bool = True
 
@@ -47,20 +48,20 @@ METRICS = {
     ),
     "probe_rate": Metric(
         title="Probes per slot", description="Probes over slots",
-        formula=lambda run: run.counters.probes / run.slots,
+        formula=lambda run: run.counters.probes / run.slots, per=lambda run: run.turns_a_slot,
     ),
     "backup_rate": Metric(
         title="Backups per slot",
         description="Sends on another channel than the one first probed, over slots",
-        formula=lambda run: run.counters.backups / run.slots,
+        formula=lambda run: run.counters.backups / run.slots, per=lambda run: run.turns_a_slot,
     ),
     "switch_rate": Metric(
         title="Retunings per slot", description="Changes of channel, paid or not, over slots",
-        formula=lambda run: run.switches / run.slots,
+        formula=lambda run: run.switches / run.slots, per=lambda run: run.turns_a_slot,
     ),
     "send_rate": Metric(
         title="Sends per slot", needs="energy", description="Sends over slots; the rest are idle",
-        formula=lambda run: run.counters.sends / run.slots,
+        formula=lambda run: run.counters.sends / run.slots, per=lambda run: run.turns_a_slot,
     ),
     "energy_nj_per_bit": Metric(
         title="Energy", unit="nJ/bit", needs="energy",
@@ -85,7 +86,7 @@ METRICS = {
     ),
     "drop_rate": Metric(
         title="Drops per packet", needs="traffic",
-        description="Packets that found the buffer full, over those that arrived",
+        description="Packets that found the buffer full or ran out of tries, over all that arrived",
         formula=lambda run: run.packets.dropped, per=lambda run: run.packets.arrived,
     ),
     "offered_mbps": Metric(
@@ -98,9 +99,40 @@ METRICS = {
         formula=lambda run: run.packets.queued_bits,
     ),
     "collision_rate": Metric(
-        title="Collisions per send", needs="network",
-        description="Sends that were lost to contention, over all sends",
-        formula=lambda run: run.counters.collisions, per=lambda run: run.counters.sends,
+        title="Collisions per send", needs="contention",
+        description="Sends that were lost to contention, over all sends. Under CSMA, the share of "
+        "the tries that collided",
+        formula=lambda run: run.counters.collisions, per=lambda run: run.counters.tries,
+    ),
+    "retry_drop_rate": Metric(
+        title="Given up per packet", needs="csma",
+        description="Packets dropped after `csma.tries`, over those and the delivered ones",
+        formula=lambda run: run.counters.given_up,
+        per=lambda run: run.counters.given_up + run.packets_delivered,
+    ),
+    "airtime_data": Metric(
+        title="Data", needs="csma",
+        description="The share of a transmitter's time in data frames, with their SIFS and ACKs",
+        formula=lambda run: run.counters.data_us / run.transmitter_us,
+    ),
+    "airtime_probing": Metric(
+        title="Probing", needs="csma",
+        description="The same in probes, with their SIFS and replies",
+        formula=lambda run: run.counters.probing_us / run.transmitter_us,
+    ),
+    "airtime_switching": Metric(
+        title="Retuning", needs="csma", description="The same in retuning",
+        formula=lambda run: run.counters.switching_us / run.transmitter_us,
+    ),
+    "airtime_waiting": Metric(
+        title="Waiting", needs="csma",
+        description="The rest: DIFS, backoff, others' frames, timeouts, idling and an empty queue",
+        formula=lambda run: run.waiting_us / run.transmitter_us,
+    ),
+    "lost_airtime": Metric(
+        title="Lost data", needs="csma",
+        description="The part of `airtime_data` in frames that faded or collided",
+        formula=lambda run: run.counters.lost_data_us / run.transmitter_us,
     ),
     "fairness": Metric(
         title="Fairness (Jain)", needs="network", separable=False,
@@ -169,9 +201,12 @@ def _jain_index(run: "Totals") -> float:
     return float(x.sum() ** 2 / (len(x) * x @ x)) if x.any() else 1.0
 
 
-def column_title(column: str, unit: str) -> str:
+def column_title(column: str, unit: str, is_csma: bool) -> str:
     """A column's title with its unit. `unit` is the reward's."""
     if (compared := column.removesuffix("_difference")) != column:
-        return column_title(compared, unit).replace(" (", " difference (")
+        return column_title(compared, unit, is_csma).replace(" (", " difference (")
     metric = METRICS.get(column, Metric(column.capitalize()))
-    return f"{metric.title} ({metric.unit.format(unit=unit)})" if metric.unit else metric.title
+    title = metric.title
+    if is_csma:
+        title = title.replace("per slot", "per turn").replace("per send", "per try")
+    return f"{title} ({metric.unit.format(unit=unit)})" if metric.unit else title

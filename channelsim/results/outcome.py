@@ -30,9 +30,12 @@ class Totals:
         self._run, self._who, self.scenario = run, who, run.scenario
         self.slots: int = run.scenario.run.slots
         self.slot_us: float = run.scenario.run.slot_us
+        self._tick_ms = run.scenario.tick_us / 1e3
         rows = run.accounts.counters[who]
         sums = rows.view(float).reshape(len(rows), -1).sum(axis=0)
         self.counters: Counters = Counters.plain(sums.tolist())
+        self.turns_a_slot: float = self.counters.turns / self.slots if run.scenario.is_csma else 1.0
+        self.transmitter_us: float = len(rows) * self.slots * self.slot_us
         self.switches: int = sum(turn.switches for turn in run.turns[who])
         self.delivered_by_transmitter: Floats = rows["delivered"]
         self.reward: float = (self.counters.delivered - self.counters.paid) / self.slots
@@ -47,6 +50,16 @@ class Totals:
         assert energy
         return self.counters.probes * energy.probe_uj + self.counters.sends * energy.send_uj
 
+    @property
+    def waiting_us(self) -> float:
+        sums = self.counters
+        return self.transmitter_us - (sums.data_us + sums.probing_us + sums.switching_us)
+
+    @property
+    def packets_delivered(self) -> float:
+        assert self.scenario.traffic
+        return self.counters.delivered * self.slot_us / (8 * self.scenario.traffic.packet_bytes)
+
     @cached_property
     def packets(self) -> Packets:
         queues, who = self._run.queues, self._who
@@ -55,7 +68,7 @@ class Totals:
             arrived=arrived,
             dropped=queues.dropped[who].sum(),
             delivered=self.delay_histogram.sum(),
-            delay_ms=self.slot_us / 1e3 * queues.delay_total[who].sum(),
+            delay_ms=self._tick_ms * queues.delay_total[who].sum(),
             arrived_bits=arrived * queues.packet_bits,
             queued_bits=queued * queues.packet_bits - queues.head_sent_bits[who].sum(),
         )
@@ -64,12 +77,13 @@ class Totals:
         """One of the `DELAY_QUANTILES`, or 0 if no packet was delivered."""
         if not self.packets.delivered:
             return 0.0
-        return self.slot_us / 1e3 * delays.quantile(self.delay_histogram, DELAY_QUANTILES[quantile])
+        return self._tick_ms * delays.quantile(self.delay_histogram, DELAY_QUANTILES[quantile])
 
     def ratios(self, separable: bool) -> dict[str, "Ratio"]:
         """The metrics of one kind that the scenario has."""
         scenario, is_network = self.scenario, self.scenario.network.transmitters > 1
-        has = {"energy": scenario.energy, "traffic": scenario.traffic, "network": is_network}
+        has = {"energy": scenario.energy, "traffic": scenario.queued_traffic, "network": is_network}
+        has |= {"contention": is_network or scenario.is_csma, "csma": scenario.is_csma}
         return {
             name: Ratio(metric.formula(self), metric.per(self))
             for name, metric in METRICS.items()
@@ -101,7 +115,7 @@ class Outcome(NamedTuple):
     curves: Floats
     """(checkpoint, 3): the sums of the throughput, the action regret and the reference regret."""
     flags: Flags
-    channel_use: Floats  # (channel, CHANNEL_USES), per slot.
+    channel_use: Floats  # (channel, CHANNEL_USES), per slot; under CSMA, per turn.
     delay_counts: Floats
     """(party, bin): the packets' histogram, for each of `parties`; empty without traffic."""
 
@@ -130,14 +144,15 @@ def outcome(run: Transmitters) -> Outcome:
     if not run.benchmark.scores:
         sums[:, 1:] = np.nan
     uses = use["probed"] + run.further_probes, use["used"], use["backup"]
+    turns = totals[""].counters.turns / scenario.network.transmitters or scenario.run.slots
     histograms = [party.delay_histogram for party in totals.values()]
     return Outcome(
         ratios=ratios | totals[""].ratios(separable=False),
         per_transmitter=[Totals(run, slice(n, n + 1)).ratios(separable=True) for n in transmitters],
         curves=sums,
         flags=Flags(_probes_in_vain(run), run.process_set_channel, run.process_set_cost),
-        channel_use=np.transpose(uses) / scenario.run.slots,
-        delay_counts=np.array(histograms if scenario.traffic else [[]], float),
+        channel_use=np.transpose(uses) / turns,
+        delay_counts=np.array(histograms if scenario.queued_traffic else [[]], float),
     )
 
 

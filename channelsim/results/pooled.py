@@ -122,7 +122,7 @@ class PooledRuns:
 
         A quantile's interval is Woodruff's: that of its share, mapped back to delays.
         """
-        slot_ms = self.scenario.run.slot_us / 1e3
+        tick_ms = self.scenario.tick_us / 1e3
         prefixes = parties(self.scenario)
         for prefix, later, errors in zip(prefixes, share_later, half_widths, strict=True):
             if np.isnan(later[0]):
@@ -131,14 +131,14 @@ class PooledRuns:
             for name, share in DELAY_QUANTILES.items():
                 delay = delays.quantile(histogram, share)
                 error = np.interp(delay, delays.EDGES[:-1], errors)
-                self.delay_quantiles[prefix + name] = slot_ms * delay
+                self.delay_quantiles[prefix + name] = tick_ms * delay
                 if not np.isnan(error):
                     ends = np.clip([share - error, share + error], 1e-12, 1 - 1e-12)
                     low, high = (delays.quantile(histogram, end) for end in ends)
-                    self.delay_quantiles[f"{prefix}{name}_ci"] = slot_ms * (high - low) / 2
+                    self.delay_quantiles[f"{prefix}{name}_ci"] = tick_ms * (high - low) / 2
             if not prefix:
                 tail = np.r_[np.trim_zeros(later[::_DELAY_BINS_PER_ROW], "b"), 0]
-                delay_ms = slot_ms * delays.EDGES[::_DELAY_BINS_PER_ROW][: len(tail)]
+                delay_ms = tick_ms * delays.EDGES[::_DELAY_BINS_PER_ROW][: len(tail)]
                 self.delay_tail = {"delay_ms": delay_ms, "share_later": tail}
 
     def ratios(self, metric: str) -> Floats:
@@ -171,7 +171,7 @@ def paired_gains(policy: PooledRuns, rival: PooledRuns) -> dict[str, Floats]:
     gains = {"gain": policy.policy_samples("reward") - rival.policy_samples("reward")}
     if policy.scenario.network.has_neighbours:
         gains["others_gain"] = policy.samples("others_reward") - rival.samples("others_reward")
-    if policy.scenario.traffic:
+    if policy.scenario.queued_traffic:
         saved_ms = rival.policy_samples("delay_mean_ms") - policy.policy_samples("delay_mean_ms")
         quicker, slower = (policy, rival) if saved_ms.mean() > 0 else (rival, policy)
         enough = COMPARABLE_THROUGHPUT * slower.policy_samples("throughput").mean()
@@ -186,7 +186,9 @@ def backlog_mbps(policy: PooledRuns, rival: PooledRuns) -> float:
     That is no gain, however many replications confirm it: it shrinks as the run grows.
     """
     pair = policy, rival
-    if not policy.scenario.traffic or any(runs.policy_samples("drop_rate").any() for runs in pair):
+    if not policy.scenario.queued_traffic or any(
+        runs.policy_samples("drop_rate").any() for runs in pair
+    ):
         return 0.0
     less, more = sorted(float(runs.policy_samples("throughput").mean()) for runs in pair)
     return more - less if less >= COMPARABLE_THROUGHPUT * more else 0.0

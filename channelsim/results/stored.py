@@ -41,6 +41,7 @@ class Results:
     transmitters: pd.DataFrame = field(default_factory=pd.DataFrame)
     delays: pd.DataFrame = field(default_factory=pd.DataFrame)
     excerpt: pd.DataFrame = field(default_factory=pd.DataFrame)
+    timeline: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         return f"Results(\n{self.summary}\n)"
@@ -49,6 +50,11 @@ class Results:
     def sweep_keys(self) -> list[str]:
         """The swept keys, which name the first columns of every table."""
         return list(self.manifest["scenario"]["sweep"])
+
+    @property
+    def is_csma(self) -> bool:
+        """Whether every point ran under CSMA, and so counts turns in place of slots."""
+        return "airtime_data" in self.summary and bool(self.summary["airtime_data"].notna().all())
 
     @property
     def own_summary(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from channelsim.core.arrays import Floats
 from channelsim.results.metrics import CHANNEL_USES, METRICS
 from channelsim.results.pooled import CURVE_COLUMNS, PooledRuns, backlog_mbps, paired_gains
 from channelsim.results.statistics import Moments, quotient
+from channelsim.sim.csma.logbook import ACTIVITIES
 
 Columns = dict[str, Any]
 Pair = tuple[PooledRuns, PooledRuns]
@@ -34,6 +35,7 @@ def make_tables(pooled: list[PooledRuns]) -> dict[str, pd.DataFrame]:
         "transmitters": _stacked(pooled, _transmitters),
         "delays": _stacked(pooled, lambda runs: runs.delay_tail),
         "excerpt": _stacked(pooled, _excerpt),
+        "timeline": _stacked(pooled, _timeline),
     }
 
 
@@ -146,7 +148,7 @@ def _transmitters(runs: PooledRuns) -> Columns:
 
 
 def _excerpt(runs: PooledRuns) -> Columns:
-    if runs.excerpt is None:
+    if runs.excerpt is None or runs.scenario.is_csma:
         return {}
     names = runs.scenario.channel_names
     slot, probed, used = runs.excerpt[:, :3].astype(np.int64).repeat(len(names), axis=0).T
@@ -158,4 +160,18 @@ def _excerpt(runs: PooledRuns) -> Columns:
         "rate": runs.excerpt[:, 3:].ravel(),
         "probed": channel == probed,
         "used": channel == used,
+    }
+
+
+def _timeline(runs: PooledRuns) -> Columns:
+    if runs.excerpt is None or not runs.scenario.is_csma:
+        return {}
+    spans = runs.excerpt[np.lexsort(runs.excerpt.T[[0, 3]])]
+    transmitter, channel, activity = spans[:, :3].astype(np.int64).T
+    return {
+        "transmitter": transmitter,
+        "channel": np.array(runs.scenario.channel_names, object)[channel],
+        "activity": np.array(ACTIVITIES, object)[activity],
+        "start_s": spans[:, 3] / 1e6,
+        "end_s": spans[:, 4] / 1e6,
     }

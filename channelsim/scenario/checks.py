@@ -1,6 +1,7 @@
 """What a scenario's tables must agree on, and the limits that span several."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -15,15 +16,20 @@ from channelsim.radio.links import Link, Shannon
 from channelsim.radio.standards import Wifi6
 from channelsim.scenario.overrides import get
 from channelsim.scenario.schema import Scenario
+from channelsim.scenario.sections import RTS_BYTES
 
 # No fading with a lower mean loses a noticeable share of its rate above 50 dB.
 _UNCLIPPED_MEAN_SNR = from_db(25)
 
 
-def check(scenario: Scenario) -> None:
-    """Raise `BadKeyError`, with the key's whole path, at the first fault."""
+def check(scenario: Scenario, swept: Iterable[str]) -> None:
+    """Raise `BadKeyError`, with the key's whole path, at the first fault. `swept` lists keys."""
     _at_most("run.warmup_slots", scenario.run.played_slots, limits.SLOTS, "slots in all")
     _check_channels(scenario)
+    if scenario.is_csma:
+        _check_csma(scenario)
+    elif not {"network", "network.contention"} & set(map(str.lower, swept)):
+        _check_no_csma_keys(scenario)
     _check_probe(scenario)
     _check_network(scenario)
     _check_interferers(scenario)
@@ -64,13 +70,31 @@ def _key_for(scenario: Scenario, index: int, key: str, *others: str) -> str:
     return f"channels[{index}].{key}" if is_own else key
 
 
+def _check_csma(scenario: Scenario) -> None:
+    if not scenario.link.measured:
+        raise BadKeyError(
+            "link.adaptation", 'under CSMA a frame needs a rate; use "ack" or "measured"'
+        )
+    duration_us = scenario.run.played_slots * scenario.run.slot_us
+    _at_most("run.slots", scenario.most_turns, limits.TURNS, "turns")
+    _at_most("run.slots", duration_us / 1e6, int(limits.DURATION_US / 1e6), "seconds under CSMA")
+
+
+def _check_no_csma_keys(scenario: Scenario) -> None:
+    sized = [i for i, probe in enumerate(scenario.probes) if probe.bytes != RTS_BYTES]
+    if scenario.csma or sized:
+        key = "csma" if scenario.csma else _key_for(scenario, sized[0], "probe.bytes")
+        raise BadKeyError(key, 'applies only with network.contention = "csma"; set that')
+
+
 def _check_probe(scenario: Scenario) -> None:
     slot = f"run.slot_us, which is {scenario.run.slot_us:g}"
+    room_us = np.inf if scenario.is_csma else scenario.run.slot_us
     for index, (entry, probe) in enumerate(zip(scenario.channels, scenario.probes, strict=True)):
         key = partial(_key_for, scenario, index)
-        if probe.airtime_us > scenario.run.slot_us:
+        if probe.airtime_us > room_us:
             raise BadKeyError(key("probe.airtime_us"), f"must fit in {slot}")
-        if probe.airtime_us + probe.switch_us > scenario.run.slot_us:
+        if probe.airtime_us + probe.switch_us > room_us:
             problem = f"must fit, with airtime_us, in {slot}"
             raise BadKeyError(key("probe.switch_us", "airtime_us"), problem)
         if probe.noise_db and entry.gives_rates:
@@ -124,8 +148,10 @@ def _check_network(scenario: Scenario) -> None:
         raise BadKeyError("network.neighbours", "lists more policies than there are neighbours")
     if any(scenario.network.offset_db or []) and any(e.gives_rates for e in scenario.channels):
         raise BadKeyError("network.offset_db", "needs an SNR, and discrete channels have none")
-    if scenario.traffic:
-        packets = scenario.traffic.peak_packets_per_slot(scenario.run.slot_us)
+    if traffic := scenario.queued_traffic:
+        if traffic.load_mbps is None:
+            raise BadKeyError("traffic.load_mbps", "is missing; add it")
+        packets = traffic.peak_packets_per_slot(scenario.run.slot_us)
         _at_most("traffic.load_mbps", packets, limits.PACKETS_PER_SLOT, "packets a slot")
 
 

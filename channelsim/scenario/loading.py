@@ -77,7 +77,7 @@ def _validate(draft: Draft, values: Tables, where: str = "") -> Scenario:
     with explained(draft.origin + where):
         tables, folder, origin = draft.with_values(values)
         scenario = Scenario.model_validate(tables, context={"folder": folder, "origin": origin})
-        check(scenario)
+        check(scenario, swept=[*values, *draft.sweep])
     return scenario
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from channelsim.radio.base import NO_CHANNEL, Radio, level_lookup, rate_grid
+from channelsim.radio.frames import probe_exchange_us
 from channelsim.radio.rewards import Prices
 from channelsim.scenario.sections import Probe
 
@@ -13,24 +14,35 @@ if TYPE_CHECKING:
 
 
 def _energy_cost(scenario: "Scenario", key: str) -> float:
-    """What the energy `probe_uj` or `send_uj` takes from a slot's reward, in Mbit/s."""
+    """What the energy `probe_uj` or `send_uj` takes from a turn's reward, in Mbit/s."""
     energy = scenario.energy
-    return energy.bits_per_uj * getattr(energy, key) / scenario.run.slot_us if energy else 0.0
+    return energy.bits_per_uj * getattr(energy, key) / scenario.turn_us if energy else 0.0
 
 
-def _of_probe(scenario: "Scenario", probe: Probe) -> tuple[float, float, float, float]:
-    """One channel's cost, and its shares of a slot for a probe, a retuning and a hop."""
-    cost, slot_us = probe.cost + _energy_cost(scenario, "probe_uj"), scenario.run.slot_us
-    switch_share = probe.switch_us / slot_us
+def _of_probe(scenario: "Scenario", probe: Probe, channel: int) -> tuple[float, ...]:
+    """One channel's cost, and its shares of a turn for a probe, a retuning and a hop."""
+    slot_us, turn_us, mac = scenario.run.slot_us, scenario.turn_us, scenario.mac
+    cost = probe.cost * (slot_us / turn_us) + _energy_cost(scenario, "probe_uj")
     hops = probe.switch_between_slots and len(scenario.channel_names) > 1
-    return cost, probe.airtime_us / slot_us, switch_share, switch_share * hops
+    if not mac:
+        switch_share = probe.switch_us / slot_us
+        return cost, probe.airtime_us / slot_us, switch_share, switch_share * hops
+    # Nothing is cut short under CSMA: a delay d leaves the share T / (T + d) of the rate.
+    keep_us = probe_exchange_us(mac, channel) + mac.sifs_us
+    contend_us = mac.difs_us - mac.sifs_us + mac.cw_min / 2 * mac.backoff_slot_us
+    delays_us = keep_us, keep_us + probe.switch_us + contend_us, probe.switch_us * hops
+    keep, backup, hop = (float(delay_us / (turn_us + delay_us)) for delay_us in delays_us)
+    return cost, keep, backup - keep, hop
+
+
+def _of_entries(scenario: "Scenario") -> list[tuple[float, ...]]:
+    entries = zip(scenario.probes, scenario.placed, strict=True)
+    return [_of_probe(scenario, probe, placed.rows.start) for probe, placed in entries]
 
 
 def new_prices(scenario: "Scenario") -> Prices:
-    by_entry = np.transpose([_of_probe(scenario, probe) for probe in scenario.probes])
-    costs, airtime, switch, hop = by_entry.repeat(
-        [e.size for e in scenario.channels], axis=1
-    ).copy()
+    sizes = [entry.size for entry in scenario.channels]
+    costs, airtime, switch, hop = np.transpose(_of_entries(scenario)).repeat(sizes, axis=1).copy()
     return Prices(costs, airtime, switch, hop, _energy_cost(scenario, "send_uj"))
 
 
@@ -39,8 +51,7 @@ def price_fields(scenario: "Scenario") -> dict[str, Any]:
     prices = scenario.prices
     for array in prices[:-1]:
         array.flags.writeable = False
-    cost, airtime_share, switch_share, _ = _of_probe(scenario, scenario.probe)
-    of_entries = {_of_probe(scenario, probe) for probe in scenario.probes}
+    cost, airtime_share, switch_share, _ = _of_probe(scenario, scenario.probe, 0)
     return prices._asdict() | {
         "cost": cost,
         "keep_share": 1.0 - airtime_share,
@@ -49,7 +60,7 @@ def price_fields(scenario: "Scenario") -> dict[str, Any]:
         "switch_share": switch_share,
         "pays_retuning": bool(prices.switch_shares.any()),
         "pays_hops": bool(prices.hop_shares.any()),
-        "has_one_price": of_entries == {(cost, airtime_share, switch_share, 0.0)},
+        "has_one_price": set(_of_entries(scenario)) == {(cost, airtime_share, switch_share, 0.0)},
     }
 
 
@@ -69,7 +80,11 @@ def new_radio(scenario: "Scenario") -> Radio:
     lookup, lookup_scale = level_lookup(levels)
     return Radio(
         tuned=NO_CHANNEL,
+        time_s=0.0,
+        last_turn_us=0.0,
+        attempt=1,
         **price_fields(scenario),
+        slot_us=scenario.run.slot_us,
         channels=len(scenario.channel_names),
         transmitters=scenario.network.transmitters,
         max_probes=scenario.probe.max_per_slot,

@@ -17,9 +17,11 @@ from channelsim.core.section import Section, as_typed, scenario_folder
 from channelsim.oracle.outcomes import Interference
 from channelsim.oracle.setting import Placed, Setting
 from channelsim.radio.base import Radio
+from channelsim.radio.frames import Mac, send_exchange_us
 from channelsim.radio.links import Link
 from channelsim.radio.rewards import Prices
 from channelsim.radio.standards import Wifi6
+from channelsim.scenario.csma import Csma, new_mac
 from channelsim.scenario.entries import ChannelEntry, LinkEntry, PolicyEntry, with_own_keys
 from channelsim.scenario.overrides import Draft, get, spelling
 from channelsim.scenario.prices import ENERGY, price_kind, priced_entry
@@ -38,6 +40,7 @@ class Scenario(Section):
     policies: list[PolicyEntry] = Field(["ucbp"], min_length=1)  # type: ignore[list-item]
     traffic: Traffic | None = None
     network: Network = Field(default_factory=Network)
+    csma: Csma | None = None
     interferers: list[Interferer] = Field([])
     events: list[Event] = Field([])
     sweep: dict[str, Any] = Field({})
@@ -52,10 +55,21 @@ class Scenario(Section):
     ) -> Self:
         scenario = validate(tables)
         if isinstance(tables, dict):
+            if scenario.is_csma:
+                vars(scenario).update(scenario._csma_defaults())
             origin = (info.context or {}).get("origin", "scenario")
             scenario._draft = Draft(tables, scenario_folder(info).absolute(), origin)
             scenario._validated = as_typed(scenario)
         return scenario
+
+    def _csma_defaults(self) -> dict[str, Section]:
+        """The tables whose defaults differ under CSMA."""
+        link, traffic = self.link, self.traffic or Traffic()
+        if "adaptation" not in link.model_fields_set:
+            link = link.model_copy(update={"adaptation": "ack"})
+        if not {"model", "load_mbps"} & traffic.model_fields_set:
+            traffic = traffic.model_copy(update={"model": "saturated"})
+        return {"link": link, "traffic": traffic, "csma": self.csma or Csma()}
 
     @property
     def draft(self) -> Draft:
@@ -145,9 +159,47 @@ class Scenario(Section):
         return new_prices(self)
 
     @property
+    def is_csma(self) -> bool:
+        return self.network.contention == "csma"
+
+    @cached_property
+    def mac(self) -> Mac | None:
+        """The rules of the medium under CSMA."""
+        return new_mac(self, self.csma) if self.is_csma and self.csma else None
+
+    @cached_property
+    def turn_us(self) -> float:
+        """The time that a policy's prices are shares of: a slot, or what stands for it under CSMA.
+
+        That is the time of a packet's payload at half the top rate, or a TXOP if that is longer.
+        """
+        if not self.mac:
+            return self.run.slot_us
+        return max(16 * self.mac.packet_bytes / float(self.possible_rates[-1]), self.mac.txop_us)
+
+    @property
+    def most_turns(self) -> float:
+        """About the most turns of a run. Under CSMA, those of sends at the top rate."""
+        slots, transmitters = self.run.played_slots, self.network.transmitters
+        if not self.mac:
+            return slots * transmitters
+        turn_us = self.mac.difs_us + send_exchange_us(self.mac, 0, self.possible_rates[-1])
+        return slots * self.run.slot_us / turn_us * min(transmitters, len(self.channel_names))
+
+    @property
+    def queued_traffic(self) -> Traffic | None:
+        """The traffic, unless there is always data to send."""
+        return self.traffic if self.traffic and self.traffic.model != "saturated" else None
+
+    @property
+    def tick_us(self) -> float:
+        """The unit of the queues' times. Under CSMA a packet can take less than a slot."""
+        return 1.0 if self.is_csma else self.run.slot_us
+
+    @property
     def has_oracle(self) -> bool:
-        """Whether an oracle is defined: for one transmitter that always has data."""
-        return self.traffic is None and self.network.transmitters == 1
+        """Whether an oracle is defined: for one transmitter that always has data, in slots."""
+        return not (self.queued_traffic or self.network.transmitters > 1 or self.is_csma)
 
     @cached_property
     def links(self) -> list[Link]:
@@ -181,7 +233,7 @@ class Scenario(Section):
     def possible_rates(self) -> Floats:
         rates = [rate for entry in self.channels for rate in entry.direct_rates()]
         rates += [rate for link in self.links for rate in link.levels.tolist()]
-        rates += [0.0] if self.network.transmitters > 1 else []  # What a collision gives.
+        rates += [0.0] if self.network.transmitters > 1 or self.is_csma else []  # Of a lost frame.
         return np.unique(rates)
 
     def radio(self, rng: np.random.Generator) -> Radio:
@@ -203,9 +255,9 @@ class Scenario(Section):
     @cached_property
     def world_key(self) -> str:
         """A key that is equal for scenarios whose runs face the same fading and packets."""
-        tables = [table and table.resolved() for table in (self.run, self.traffic, *self.events)]
-        several_probes = self.probe.max_per_slot > 1
-        return json.dumps([self._channels_key, tables, self.network.gains, several_probes])
+        tables = [one and one.resolved() for one in (self.run, self.queued_traffic, *self.events)]
+        medium = self.network.gains, self.probe.max_per_slot > 1, self.is_csma
+        return json.dumps([self._channels_key, tables, medium])
 
     @cached_property
     def _interference(self) -> list[tuple[Interference, ...]]:
@@ -241,10 +293,8 @@ class Scenario(Section):
         changes = []
         for event in sorted(self.events, key=lambda event: event.at_s):
             channel, before = self.channel_names.index(event.channel), self.slots_before(event.at_s)
-            gain, read_after = (
-                event.gain(mean_snr[channel]),
-                before + self.reading_lag_slots(channel),
-            )
+            gain = event.gain(mean_snr[channel])
+            read_after = before + self.reading_lag_slots(channel)
             changes += [(before, 0, channel, gain), (read_after, 1, channel, gain)]
         for before, row, channel, gain in sorted(changes, key=lambda change: change[0]):
             if before >= self.run.played_slots:

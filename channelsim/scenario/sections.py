@@ -13,6 +13,7 @@ from channelsim.core.section import Decibels, Section
 from channelsim.policies.base import PolicyModel
 from channelsim.scenario.entries import PolicyEntry
 
+RTS_BYTES = 20
 _DEFAULT_PERIOD_MS = 20.0
 Milliseconds = Annotated[float, Field(ge=1e-6, le=1e12)]
 
@@ -48,8 +49,21 @@ class Probe(Section):
         le=limits.PROBE_COST,
         description="c: a probe's price, in the reward's unit (Mbit/s).",
     )
-    airtime_us: float = Field(0, ge=0, description="What a probe takes of the slot, in µs.")
-    switch_us: float = Field(0, ge=0, description="Retuning to the channel, in µs.")
+    airtime_us: float = Field(
+        0,
+        ge=0,
+        le=limits.DURATION_US,
+        description="What a probe takes of the slot, in µs; under CSMA, what it adds to its frame.",
+    )
+    bytes: int = Field(
+        RTS_BYTES,
+        ge=1,
+        le=10**9,
+        description="Under CSMA, its frame's size; the default is an RTS.",
+    )
+    switch_us: float = Field(
+        0, ge=0, le=limits.DURATION_US, description="Retuning to the channel, in µs."
+    )
     switch_between_slots: bool = Field(
         True, description="`false` if retuning between slots is free, as in a guard time."
     )
@@ -80,10 +94,16 @@ class Energy(Section):
 class Traffic(Section):
     """Each transmitter's packets. Without this table there is always data to send."""
 
-    model: Literal["poisson", "periodic", "onoff"] = Field(
-        "poisson", description="`periodic` starts at a random phase; `onoff` is Poisson while on."
+    model: Literal["poisson", "periodic", "onoff", "saturated"] = Field(
+        "poisson",
+        description="`periodic` starts at a random phase; `onoff` is Poisson while on; `saturated` "
+        "always has a packet, and is the default under CSMA where no load is given.",
     )
-    load_mbps: float = Field(ge=1e-12, description="The long-run mean load, in Mbit/s.")
+    load_mbps: float | None = Field(
+        None,
+        ge=1e-12,
+        description="The long-run mean load, in Mbit/s. All but `saturated` need it.",
+    )
     packet_bytes: int = Field(1500, ge=1, le=10**9, description="A packet's size, in bytes.")
     buffer_packets: int = Field(
         1000,
@@ -97,7 +117,9 @@ class Traffic(Section):
     mean_off_ms: Milliseconds | None = Field(None, description="The same of the off times.")
 
     @model_validator(mode="after")
-    def _check_periods(self) -> Self:
+    def _check_model(self) -> Self:
+        if self.model == "saturated" and self.load_mbps is not None:
+            raise BadKeyError("load_mbps", "saturated traffic has no load; remove it")
         for key in "mean_on_ms", "mean_off_ms":
             if self.model != "onoff" and getattr(self, key) is not None:
                 raise BadKeyError(key, 'applies only to model = "onoff"; remove it')
@@ -113,6 +135,7 @@ class Traffic(Section):
     def peak_packets_per_slot(self, slot_us: float) -> float:
         """The arrival rate while on."""
         on_ms, off_ms = self.periods_ms
+        assert self.load_mbps
         return self.load_mbps * slot_us / (8 * self.packet_bytes) * (on_ms + off_ms) / on_ms
 
 
@@ -120,8 +143,10 @@ class Network(Section):
     """Several transmitters, each with its own fading, queue and policy state."""
 
     transmitters: int = Field(1, ge=1, le=limits.TRANSMITTERS, description="How many.")
-    contention: Literal["collide", "share"] = Field(
-        "collide", description="Of the senders on one channel, none gets through, or a random one."
+    contention: Literal["collide", "share", "csma"] = Field(
+        "collide",
+        description="Of a slot's senders on one channel none gets through, or a random one. With "
+        "`csma` time runs on, and they contend as in Wi-Fi: see [CSMA/CA](csma.md).",
     )
     neighbours: Annotated[list[PolicyEntry], BeforeValidator(_listed)] = Field(
         [],

@@ -21,7 +21,15 @@ class Counters(Record):
     probes: float = 0.0
     backups: float = 0.0  # Sends on another channel than the one first probed.
     sends: float = 0.0
+    tries: float = 0.0  # The sends; under CSMA, the backoffs that ran out.
     collisions: float = 0.0
+    # The others are counted under CSMA alone.
+    turns: float = 0.0
+    given_up: float = 0.0
+    data_us: float = 0.0
+    lost_data_us: float = 0.0
+    probing_us: float = 0.0
+    switching_us: float = 0.0
 
 
 class Regret(Record):

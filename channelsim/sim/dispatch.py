@@ -14,10 +14,9 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from channelsim.core.jit import entry_point, kernel, step, uncounted
+from channelsim.core.jit import OPAQUE, entry_point, kernel, step, uncounted
 from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
-from channelsim.radio.rate_control import RateController
 from channelsim.radio.turn import Action, Turn
 
 
@@ -143,7 +142,8 @@ def _compiled(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable
     steps = policies[0]
     if features.contended:
         decide, observe, *_ = zip(*policies, strict=True)
-        steps = Steps(_dispatched(decide), _dispatched(observe))
+        names_rates = all(policy.names_rates for policy in policies)
+        steps = Steps(_dispatched(decide), _dispatched(observe), names_rates=names_rates)
     play = uncounted(features.build(steps))
 
     def entrance(
@@ -202,7 +202,7 @@ _as_struct: Any = cache(np.ctypeslib.as_ctypes_type)
 
 def _as_views(value: Any) -> Any:
     """The arrays as views that give plain numbers, which Python indexes in half the time."""
-    if isinstance(value, RateController):  # Only kernels read it.
+    if type(value) in OPAQUE:
         return value
     if isinstance(value, tuple):
         return type(value)(*map(_as_views, value))

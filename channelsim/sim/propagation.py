@@ -56,10 +56,8 @@ class Propagation(ABC):
         for index, source in enumerate(scenario.interferers):
             streams = partial(stream, scenario.run.seed, replication=replication, index=index)
             hit = list(map(scenario.channel_names.index, source.channel))
-            timings, inr = (
-                {i: self._placed_by_channel[i].timing for i in hit},
-                from_db(source.inr_db),
-            )
+            timings = {channel: self._placed_by_channel[channel].timing for channel in hit}
+            inr = from_db(source.inr_db)
             fresh = InterfererSource(source, timings[hit[0]].slot_s, streams(Purpose.INTERFERER))
             yield self.now, hit, inr, fresh
             for timing in dict.fromkeys(timing for timing in timings.values() if timing.age_s):

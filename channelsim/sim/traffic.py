@@ -1,6 +1,7 @@
 """Packets: when they arrive, and the queues in which they wait.
 
-Times are in slots: slot t runs from t - 1 to t.
+Times are in ticks. In slotted time those are slots, and slot t runs from t - 1 to t. Under CSMA
+they are µs.
 """
 
 from typing import NamedTuple
@@ -17,10 +18,10 @@ _PACKETS_A_BATCH = 4096
 class ArrivalSource:
     """One transmitter's arrival times, drawn in batches whose size is not the block's."""
 
-    def __init__(self, traffic: Traffic, slot_us: float, rng: np.random.Generator) -> None:
+    def __init__(self, traffic: Traffic, tick_us: float, rng: np.random.Generator) -> None:
         self._model, self._rng = traffic.model, rng
-        self._gap = 1 / traffic.peak_packets_per_slot(slot_us)
-        self._on, self._off = (period_ms * 1e3 / slot_us for period_ms in traffic.periods_ms)
+        self._gap = 1 / traffic.peak_packets_per_slot(tick_us)
+        self._on, self._off = (period_ms * 1e3 / tick_us for period_ms in traffic.periods_ms)
         self._pending = np.empty(0)
         self._drawn = 0
         if self._model == "periodic":
@@ -65,13 +66,13 @@ class Queues(NamedTuple):
     """The transmitters' buffers. Every array has a row or an element for each."""
 
     packet_bits: float
-    slot_us: float
+    tick_us: float
     arrivals: Floats  # The arrival times of this block.
     next_arrival: Ints
     ring: Floats  # A ring buffer of the queued packets' arrival times, which begins at `head`.
     head: Ints
     length: Ints
-    eligible: Ints  # How many were queued when the slot began.
+    eligible: Ints  # How many were queued before the latest `admit`.
     head_sent_bits: Floats
     arrived: Ints
     dropped: Ints
@@ -80,13 +81,13 @@ class Queues(NamedTuple):
     finished: Ints
 
 
-def new_queues(traffic: Traffic | None, transmitters: int, slot_us: float) -> Queues:
+def new_queues(traffic: Traffic | None, transmitters: int, tick_us: float) -> Queues:
     next_arrival, head, length, eligible, arrived, dropped, finished = np.zeros(
         (7, transmitters), np.int64
     )
     return Queues(
         packet_bits=8.0 * traffic.packet_bytes if traffic else 0.0,
-        slot_us=float(slot_us),
+        tick_us=float(tick_us),
         arrivals=np.empty((transmitters, 1)),
         next_arrival=next_arrival,
         ring=np.empty((transmitters, traffic.buffer_packets if traffic else 1)),
@@ -110,12 +111,12 @@ def with_arrivals(queues: Queues, arrivals: Floats) -> Queues:
 
 
 @step
-def admit(queues: Queues, n: int, slot: int) -> bool:
-    """Take in the packets that arrive during the slot, and say if any was queued when it began."""
+def admit(queues: Queues, n: int, time: float) -> bool:
+    """Take in the packets that arrive before `time`, and say if any was queued already."""
     capacity, first = queues.ring.shape[1], queues.next_arrival[n]
     queues.eligible[n] = length = queues.length[n]
     tail, index = queues.head[n] + length, first
-    while queues.arrivals[n, index] < slot:
+    while queues.arrivals[n, index] < time:
         if length < capacity:
             queues.ring[n, tail - capacity * (tail >= capacity)] = queues.arrivals[n, index]
             tail += 1
@@ -130,15 +131,15 @@ def admit(queues: Queues, n: int, slot: int) -> bool:
 
 
 @step
-def serve(queues: Queues, n: int, slot: int, rate_mbps: float) -> float:
-    """Send what fits of the eligible packets, and return their throughput in Mbit/s."""
-    bits, sent_before = rate_mbps * queues.slot_us, queues.head_sent_bits[n]
+def serve(queues: Queues, n: int, time: float, rate_mbps: float) -> float:
+    """Send what fits of the eligible packets in the tick up to `time`. Return the throughput."""
+    bits, sent_before = rate_mbps * queues.tick_us, queues.head_sent_bits[n]
     eligible, head = queues.eligible[n], queues.head[n]
     # The margin keeps rounding from holding back a packet that fits exactly.
     done = int(min((sent_before + bits) / queues.packet_bits + 1e-9, eligible))
     finished, delay_total = queues.finished[n], queues.delay_total[n]
     for packet in range(finished, finished + done):
-        queues.delays[n, packet] = delay = slot - queues.ring[n, head]
+        queues.delays[n, packet] = delay = time - queues.ring[n, head]
         delay_total += delay
         head = head + 1 if head + 1 < queues.ring.shape[1] else 0
     queues.finished[n], queues.delay_total[n] = finished + done, delay_total
@@ -146,5 +147,13 @@ def serve(queues: Queues, n: int, slot: int, rate_mbps: float) -> float:
     queues.head[n] = head if queues.length[n] else 0  # A short queue stays on a few pages.
     sent = 0.0 if done == eligible else max(0.0, sent_before + bits - done * queues.packet_bits)
     queues.head_sent_bits[n] = sent
-    throughput: float = (done * queues.packet_bits + sent - sent_before) / queues.slot_us
+    throughput: float = (done * queues.packet_bits + sent - sent_before) / queues.tick_us
     return throughput
+
+
+@step
+def discard(queues: Queues, n: int) -> None:
+    """Drop the packet at the head of the queue."""
+    queues.head[n] = (queues.head[n] + 1) % queues.ring.shape[1]
+    queues.length[n] -= 1
+    queues.dropped[n] += 1

@@ -14,6 +14,7 @@ from channelsim.oracle.best import Oracle
 from channelsim.plugins.compiling import NarrowingError
 from channelsim.plugins.plugin import describe, user_frame
 from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
+from channelsim.policies.rates import RatePolicy
 from channelsim.scenario.radio import price_fields
 from channelsim.sim import delays
 from channelsim.sim.accounts import Burst, new_accounts
@@ -35,8 +36,9 @@ class Transmitters(ABC):
         network = scenario.network
         self.radio = scenario.radio(stream(scenario.run.seed, Purpose.POLICY, world.replication))
         self.accounts = new_accounts(scenario)
-        self.queues = new_queues(scenario.traffic, network.transmitters, scenario.run.slot_us)
-        self.delay_histogram = delays.new_histogram(network.transmitters if scenario.traffic else 0)
+        traffic = scenario.queued_traffic
+        self.queues = new_queues(traffic, network.transmitters, scenario.tick_us)
+        self.delay_histogram = delays.new_histogram(network.transmitters if traffic else 0)
         self.further_probes = np.zeros(self.radio.channels, np.int64)
         """How often each channel was probed after a turn's first probe."""
         self.warmup_sends = np.zeros(self.radio.channels, int)
@@ -45,15 +47,15 @@ class Transmitters(ABC):
         """Each is given the turns just played, as a range that `log` takes."""
 
         self._acting = np.zeros(1, np.int64)  # Whose policy was called last, to blame for an error.
-        self._features = self._open_medium()
         self._selector = new_selector(self.radio)
         self._line_up, self._titles = network.line_up(policy), network.titles(policy)
         compiled = all(policy.steps.compiled for policy, _ in self._line_up)
         self.turns = new_turns(network.transmitters, compiled)
+        self._features = self._open_medium()
         self._learners = {
-            members: self._group(policy, members, [policy.new_state(self.radio) for _ in members])
+            members: self._group(policy, members, [self._first_state(policy) for _ in members])
             for policy, members in self._line_up
-            if isinstance(policy, UninformedPolicy)
+            if isinstance(policy, UninformedPolicy | RatePolicy)
         }
         self._priced = scenario
         self._oracle: Oracle | None = None
@@ -67,7 +69,7 @@ class Transmitters(ABC):
             self.radio = self.radio._replace(**price_fields(self._priced))
         if world.slots_played == self.scenario.run.warmup_slots > 0:
             self._forget_warmup()
-        if self.scenario.traffic and start == 0:
+        if self.scenario.queued_traffic and start == 0:
             self.queues = with_arrivals(self.queues, world.arrivals)
         checkpoint = int(self.accounts.checkpoints[:-1].searchsorted(world.slots_played, "right"))
         self._play(Burst(world.slots_before_block, start, stop, checkpoint))
@@ -92,12 +94,12 @@ class Transmitters(ABC):
     def _play(self, burst: Burst) -> None:
         """Play a burst by `_take_turns`, count it, and `_report` it."""
 
-    def _take_turns(self, block: Any, burst: Burst) -> None:
+    def _take_turns(self, block: Any, start: int, stop: int) -> None:
         oracle = self.benchmark.oracle() if len(self._learners) < len(self._line_up) else None
         try:
             if self._play_burst is None or oracle is not self._oracle:
                 self._oracle, self._play_burst = oracle, self._bind()
-            self._play_burst(self.radio, self.turns, block, burst.start, burst.stop)
+            self._play_burst(self.radio, self.turns, block, start, stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
 
@@ -108,6 +110,15 @@ class Transmitters(ABC):
             self.queues.finished[n] = 0
         for listen in self.listeners:
             listen(start, stop)
+
+    def _first_state(self, policy: UninformedPolicy | RatePolicy) -> Any:
+        if isinstance(policy, UninformedPolicy):
+            return policy.new_state(self.radio)
+        names, merits = self.scenario.channel_names, self.world.propagation.first_mean_snr
+        if np.isnan(merits).any():  # Discrete channels have no SNR.
+            merits = np.array([channel.mean_rate for channel in self.benchmark.oracle().statistics])
+        channel = int(merits.argmax()) if policy.channel is None else names.index(policy.channel)
+        return policy.state_on(self.radio, channel, self.scenario.mac)
 
     def _group(self, policy: PolicyModel, members: range, states: list[Any]) -> Group:
         return Group(policy.steps, members, states, self._features.contended)
@@ -144,4 +155,5 @@ class Transmitters(ABC):
             problem = f"returned something other than send(...), probe(...) or idle(): {error}"
         else:
             problem = f"raised {describe(error)}"
-        return f"in slot {turn.slot}, {self._titles[turn.transmitter]} {problem}"
+        when = f"at {turn.time_s:.6f} s, in turn" if self.scenario.is_csma else "in slot"
+        return f"{when} {turn.slot}, {self._titles[turn.transmitter]} {problem}"

@@ -41,7 +41,7 @@ def build_turn(policy: Steps, adaptation: str) -> TurnSteps:
     decide, observe, measured = policy.decide, policy.observe, adaptation != "ideal"
     choice = rate_control if adaptation == "ack" else rate_selection
     select_rate, note_reading = choice.select_rate, choice.note_reading
-    note_feedback = choice.note_feedback
+    note_feedback, selects = choice.note_feedback, measured and not policy.names_rates
 
     @step
     def probes_next(state: Any, radio: Radio, selector: Any, turn: Turn) -> bool:
@@ -68,15 +68,16 @@ def build_turn(policy: Steps, adaptation: str) -> TurnSteps:
             return True
         if named_rate != NO_RATE and not named_rate >= 0:
             raise BadActionError("named a rate that is negative or not a number")
-        if measured:
-            is_named = named_rate != NO_RATE
-            turn.named_rate = named_rate if is_named else select_rate(selector, radio, turn)
+        if selects and named_rate == NO_RATE:
+            turn.named_rate = select_rate(selector, radio, turn)
+        elif measured:
+            turn.named_rate = named_rate
         return False
 
     @step
     def hear_reading(radio: Radio, selector: Any, turn: Turn, reading: float) -> None:
         turn.reading = reading
-        if measured:
+        if selects:
             note_reading(selector, radio, turn)
 
     @step
@@ -85,7 +86,7 @@ def build_turn(policy: Steps, adaptation: str) -> TurnSteps:
         throughput = 0.0
         if turn.used != NO_CHANNEL:
             throughput = end_send(radio, turn, rate)
-            if measured:
+            if selects:
                 note_feedback(selector, radio, turn)
         observe(state, radio, turn)
         if measured:

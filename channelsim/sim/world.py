@@ -2,7 +2,8 @@
 
 The clock counts slots: slot t lasts from t - 1 to t. Channels, packets and changes act on whole
 numbers. The medium wakes in the middle of a slot, where nothing else does, and plays in one burst
-every slot whose middle comes before the next event. Floats hold such times exactly.
+every slot whose middle comes before the next event. Floats hold such times exactly. Under CSMA a
+burst plays all that happens during those slots.
 """
 
 import math
@@ -13,7 +14,7 @@ import simpy
 from channelsim.core.streams import Purpose, stream
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sections import Event
-from channelsim.sim.propagation import Propagation
+from channelsim.sim.csma.reception import FrameSinr
 from channelsim.sim.slotted.rates import SlotRates
 from channelsim.sim.slotted.slots import new_decisions
 from channelsim.sim.traffic import ArrivalSource, next_arrivals
@@ -29,8 +30,8 @@ def _block_slots(scenario: Scenario) -> int:
     transmitters = scenario.network.transmitters
     slots = min(max(_BLOCK_CELLS // (transmitters * len(scenario.channel_names)), 200), 30_000)
     slots -= slots % 8  # Whole vectors, and whole words of random bits.
-    if scenario.traffic:
-        packets = transmitters * scenario.traffic.peak_packets_per_slot(scenario.run.slot_us)
+    if traffic := scenario.queued_traffic:
+        packets = transmitters * traffic.peak_packets_per_slot(scenario.run.slot_us)
         slots = int(min(slots, _BLOCK_PACKETS / packets + 1))
     return slots
 
@@ -41,9 +42,9 @@ class World:
     def __init__(self, scenario: Scenario, replication: int, block_slots: int = 0) -> None:
         self.scenario, self.replication = scenario, replication
         self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.played_slots)
-        self.propagation: Propagation = SlotRates(scenario, replication)
+        self.propagation = (FrameSinr if scenario.is_csma else SlotRates)(scenario, replication)
         self.decisions = new_decisions(scenario.network.transmitters, self.block_slots)
-        """The decisions of the run that played last."""
+        """In slotted time, the decisions of the run that played last."""
         self.players: list[Callable[[int, int], None]] = []
         """Each is given every burst, in turn, as a range of the block's slots."""
         self.slots_played = 0
@@ -51,7 +52,7 @@ class World:
         self.env = simpy.Environment()
         self.env.process(self._channels())
         self.env.process(self._events())
-        if scenario.traffic:
+        if scenario.queued_traffic:
             self.env.process(self._packets())
         self.env.timeout(scenario.run.warmup_slots)  # No burst spans the end of the warm-up.
         self._finished = self.env.process(self._medium())
@@ -88,13 +89,14 @@ class World:
             yield self.env.timeout(slots)
 
     def _packets(self) -> Process:
-        run, traffic = self.scenario.run, self.scenario.traffic
+        run, traffic = self.scenario.run, self.scenario.queued_traffic
         assert traffic
         transmitters = range(self.scenario.network.transmitters)
         streams = (stream(run.seed, Purpose.TRAFFIC, self.replication, n) for n in transmitters)
-        sources = [ArrivalSource(traffic, run.slot_us, rng) for rng in streams]
+        tick_us = self.scenario.tick_us
+        sources = [ArrivalSource(traffic, tick_us, rng) for rng in streams]
         for first, slots in self._blocks():
-            self.arrivals = next_arrivals(sources, first + slots)
+            self.arrivals = next_arrivals(sources, (first + slots) * (run.slot_us / tick_us))
             yield self.env.timeout(slots)
 
     def _events(self) -> Process:

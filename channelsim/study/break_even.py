@@ -32,7 +32,7 @@ class _GainCurve:
         scenario = self.case.scenario
         scale, limit = price_range(scenario, key)
         # Each kind of gain has its own search, so that neither's result depends on the other.
-        kinds = list(_METRICS) if scenario.traffic else ["gain"]
+        kinds = list(_METRICS) if scenario.queued_traffic else ["gain"]
         self._searches = {kind: Search(scale, limit) for kind in kinds}
         self.played: dict[float, Pair] = {}
 
@@ -100,7 +100,7 @@ def break_even_tables(
 
     columns = [*study.cases[0].keys, "price", *_ESTIMATE, "paid_at", "unpaid_at"]
     columns += ["oracle_break_even", "versus", "versus_twin"]
-    if any(curve.case.scenario.traffic for curve in curves):
+    if any(curve.case.scenario.queued_traffic for curve in curves):
         columns += [f"delay_{name}" for name in _ESTIMATE]
     found = pd.DataFrame([curve.found(swept, of_oracle) for curve in curves], columns=columns)
     return {"break_even": found, "break_even_search": rows.assign(**gains)}

@@ -47,7 +47,7 @@ class Executor:
             from loky import cpu_count
 
             workers = cpu_count()
-            if study.transmitter_slots() * _LEAST_SECONDS_PER_SLOT < _SECONDS_WORTH_WORKERS:
+            if study.most_turns() * _LEAST_SECONDS_PER_SLOT < _SECONDS_WORTH_WORKERS:
                 self._seconds_here = _SECONDS_WORTH_WORKERS
         self._workers = workers or 1
 

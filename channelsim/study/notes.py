@@ -84,7 +84,7 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
     losing = [t for t in twins if t.scenario.prices.send_cost and t.samples("reward").mean() < 0]
     for title in _distinct(twin.case.policy.title for twin in losing):
         yield f"{title} earns less than silence would: a gain over it is not all probing's."
-    if any(s.traffic and s.prices.send_cost for s in scenarios):
+    if any(s.queued_traffic and s.prices.send_cost for s in scenarios):
         yield (
             "Policies do not see the queue. They weigh a send's energy against a full slot of "
             "data, and so also make short sends that do not pay for it."

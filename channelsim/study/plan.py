@@ -97,11 +97,9 @@ class Study:
                 f"of {limit:,}; lower run.replications or run.slots, or sweep fewer values"
             )
 
-    def transmitter_slots(self) -> int:
-        """The number of slots that the sweep plays, summed over runs and transmitters."""
-        scenarios = (case.scenario for case in self.cases)
-        slots = sum(s.run.played_slots * s.network.transmitters for s in scenarios)
-        return self.replications * slots
+    def most_turns(self) -> int:
+        """About the most turns that the sweep plays, summed over runs and transmitters."""
+        return self.replications * sum(round(case.scenario.most_turns) for case in self.cases)
 
     @cached_property
     def digest(self) -> str:

@@ -35,7 +35,7 @@ def run_study(
     # A log that was begun goes on, so that it never covers only some of the runs.
     log_slots = log_slots or (bool(folder.logs()) and folder.resumes(digest, overwrite))
     if log_slots:
-        study.refuse_over(study.transmitter_slots(), limits.SLOT_LOG_ROWS, "rows of slot log")
+        study.refuse_over(study.most_turns(), limits.SLOT_LOG_ROWS, "rows of slot log")
     with ExitStack() as stack:
         executor.connect(stack)
         stack.enter_context(folder.held())

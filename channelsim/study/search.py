@@ -109,16 +109,18 @@ class Search:
 
 
 def price_range(scenario: Scenario, key: str) -> tuple[float, float]:
-    """A price at which one probe takes a whole slot, or all that it can earn; and the highest."""
+    """A price at which one probe takes a whole turn, or all that it can earn; and the highest."""
     run, energy = scenario.run, scenario.energy
     if price_kind(key) == AIRTIME:
+        if scenario.is_csma:
+            return scenario.turn_us, run.slots * run.slot_us
         retuning_us = max(scenario.probes[i].switch_us for i in scenario.entries_priced_by(key))
         return run.slot_us, run.slot_us - retuning_us
     scale = float(scenario.possible_rates[-1]) or 1.0
     if price_kind(key) == ENERGY and energy and energy.bits_per_uj:
         scale *= run.slot_us / energy.bits_per_uj
     # At the limit, one probe costs all that a run could earn.
-    return scale, min(scale * run.slots, limits.PROBE_COST)
+    return scale * (scenario.turn_us / run.slot_us), min(scale * run.slots, limits.PROBE_COST)
 
 
 def _gain_along(oracle: Oracle, scenario: Scenario, key: str) -> Callable[[float], float]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from channelsim.sim.csma.transmitters import CsmaSlot
 from channelsim.sim.transmitters import Transmitters
 from channelsim.study.plan import Study
 
@@ -17,6 +18,7 @@ _BURSTS_PER_GROUP = 2**10
 
 
 def _repeated(value: Any, rows: int) -> Any:
+    """A column of one value, unless it is an array already."""
     if isinstance(value, str):
         return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int16), [value])
     return np.full(rows, value)
@@ -28,6 +30,7 @@ class SlotLog:
     def __init__(self, study: Study, sink: Path | BinaryIO, stack: ExitStack) -> None:
         self._sink, self._stack, self._key_names = sink, stack, list(study.cases[0].keys)
         self._is_network = any(point.scenario.network.transmitters > 1 for point in study.points)
+        self._has_csma = any(point.scenario.is_csma for point in study.points)
         self._writer: Any = None
         self._waiting: list[Any] = []
         self._waiting_rows = 0
@@ -51,6 +54,10 @@ class SlotLog:
                 columns[key] = pa.DictionaryArray.from_arrays(values, channels, mask=values < 0)
             else:
                 columns[key] = pa.array(values, from_pandas=True)
+        # All files have one schema, also where a sweep has both media.
+        for key in CsmaSlot._fields[len(played) :] if self._has_csma else ():
+            kind = pa.float64() if key.endswith("_s") else pa.int64()
+            columns[key] = pa.nulls(len(played.slot), kind)
         self._waiting.append(pa.table(columns))
         self._waiting_rows += len(played.slot)
         if self._waiting_rows >= _ROWS_PER_GROUP or len(self._waiting) >= _BURSTS_PER_GROUP:

@@ -23,7 +23,7 @@ def _state_cells(scenario: Scenario) -> int:
     channels = len(scenario.channel_names)
     continuous = any(link.continuous for link in scenario.links)
     rates, histogram = (16, 20_000) if continuous else (len(scenario.possible_rates), 0)
-    buffer = scenario.traffic.buffer_packets if scenario.traffic else 0
+    buffer = scenario.queued_traffic.buffer_packets if scenario.queued_traffic else 0
     return scenario.network.transmitters * (channels * (channels * rates + histogram) + buffer)
 
 
@@ -66,7 +66,7 @@ class TaskQueue:
     def _work_per_run(self, batch: Batch) -> float:
         """A number roughly in proportion to the time that one run of a batch takes."""
         scenario = self._study.cases[batch.jobs[0].case].scenario
-        slots = scenario.network.transmitters * (scenario.run.played_slots + 5000)
+        slots = scenario.most_turns + 5000 * scenario.network.transmitters
         return slots * (len(scenario.channel_names) + 16.0)
 
     def take(self) -> list[Batch]:

@@ -51,7 +51,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 class OraclePolicy(InformedPolicy):
     """The best rule that remembers only where it is tuned, and probes at most once."""
 
-    steps: ClassVar = Steps(_decide)
+    steps: ClassVar = Steps(_decide, names_rates=True)
     name: Literal["oracle"] = "oracle"
 
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:

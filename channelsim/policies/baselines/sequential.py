@@ -148,7 +148,7 @@ def _total_of_last_probe(
 class Sequential(InformedPolicy):
     """Knows the statistics, and probes up to `probe.max_per_slot` channels."""
 
-    steps: ClassVar = Steps(_decide)
+    steps: ClassVar = Steps(_decide, names_rates=True)
     name: Literal["sequential"] = "sequential"
 
     def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:

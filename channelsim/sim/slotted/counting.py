@@ -37,7 +37,7 @@ def count_decisions(accounts: Accounts, decisions: Decisions, burst: Burst) -> N
                 accounts.curves[upcoming].backups += backups
                 upcoming += 1
         sums.delivered, sums.paid, sums.probes = delivered, paid, probes
-        sums.backups, sums.sends, sums.collisions = backups, sends, collisions
+        sums.backups, sums.sends, sums.tries, sums.collisions = backups, sends, sends, collisions
 
 
 @kernel

@@ -90,10 +90,11 @@ def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
     ) -> None:
         slots_before, rates, _, _, decisions, medium, queues, selector = block
         transmitters = range(radio.transmitters if contended else 1)
+        slot_s = radio.slot_us / 1e6
         for t in range(nonnegative(start), stop):
             for n in transmitters:
-                turn = turns[n]
-                turn.slot, turn.probes = slots_before + t + 1, 0
+                turn, before = turns[n], slots_before + t
+                turn.slot, turn.time_s, turn.probes = before + 1, before * slot_s, 0
                 turn.share_left, turn.paid = 1.0, 0.0
                 if queued and not admit(queues, n, turn.slot):
                     turn.used = NO_CHANNEL

@@ -38,9 +38,12 @@ class SlottedTransmitters(Transmitters):
         self._channels = cast(SlotRates, self.world.propagation)
         senders, winner = np.zeros((2, self.radio.channels), np.int64)
         self._medium = Medium(senders, winner, self.further_probes, self._acting)
+        for turn in self.turns:
+            turn.last_turn_us = scenario.run.slot_us
         contended = network.transmitters > 1
         shared = contended and network.contention == "share"
-        return Features(contended, shared, scenario.traffic is not None, scenario.link.adaptation)
+        queued = scenario.queued_traffic is not None
+        return Features(contended, shared, queued, scenario.link.adaptation)
 
     def _play(self, burst: Burst) -> None:
         channels, decisions = self._channels, self.world.decisions
@@ -54,7 +57,7 @@ class SlottedTransmitters(Transmitters):
             self.queues,
             self._selector,
         )
-        self._take_turns(block, burst)
+        self._take_turns(block, burst.start, burst.stop)
         count_decisions(self.accounts, decisions, burst)
         if self.benchmark.scores:
             count_regret(self.accounts, decisions, self.benchmark.played, burst)
@@ -87,7 +90,7 @@ class SlottedTransmitters(Transmitters):
         )
 
     def record_excerpt(self) -> Callable[[], Floats]:
-        """The first transmitter's last slots: the number, the channels probed and used, all rates."""
+        """The first transmitter's last slots: number, channels probed and used, all rates."""
         slots = min(_EXCERPT_SLOTS, self.scenario.run.slots)
         slots_before = self.scenario.run.played_slots - slots
         excerpt = np.empty((slots, 3 + self.radio.channels))
