@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from channelsim.results.metrics import METRICS
 from channelsim.scenario import sections
+from channelsim.scenario.csma import Csma
 from channelsim.scenario.entries import CHANNELS, LINKS, POLICIES
 
 INTRODUCTION = """# Scenario keys
@@ -25,6 +26,7 @@ TABLES = {
     "[energy]": sections.Energy,
     "[traffic]": sections.Traffic,
     "[network]": sections.Network,
+    "[csma]": Csma,
     "[[interferers]]": sections.Interferer,
     "[[events]]": sections.Event,
 }
@@ -38,6 +40,8 @@ NEEDS = {
     "energy": "`[energy]`",
     "traffic": "`[traffic]`",
     "network": "Several transmitters",
+    "contention": "Several transmitters, or CSMA",
+    "csma": "CSMA",
 }
 SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 

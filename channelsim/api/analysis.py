@@ -1,12 +1,15 @@
-"""`channelsim.analyze`: the oracle's action, break-even and regret bound, with no simulation."""
+"""`channelsim.analyze`: what follows from the statistics alone, with no simulation."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
-from channelsim.oracle import theory
-from channelsim.oracle.best import Action
+from channelsim.oracle import bianchi, theory
+from channelsim.oracle.best import Action, Oracle
+from channelsim.radio.base import rates_to_name
+from channelsim.radio.frames import Mac
 from channelsim.results.wording import unit_of
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
@@ -22,14 +25,55 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
     scenario = load_scenario(scenario, set)
     offsets = np.full(len(scenario.channel_names), scenario.network.gains[0])
     oracle = scenario.setting().oracle(scenario.prices, offsets)
-    names = [*scenario.channel_names, None]
     facts = [fact for entry in scenario.channels for fact in entry.facts()]
+    channels = zip(scenario.channel_names, oracle.statistics, facts, strict=True)
+    analysis: dict[str, Any] = {
+        "unit": unit_of(scenario.resolved()["channels"]),
+        "adaptation": scenario.link.adaptation,
+        "channels": [
+            {"name": name, "mean_rate": stats.mean_rate, "send_worth": stats.blind_throughput}
+            | fact
+            for name, stats, fact in channels
+        ],
+    }
+    analysis |= _of_csma(scenario, oracle) if scenario.is_csma else _of_oracle(scenario, oracle)
+    for placed in scenario.placed:
+        analysis["notes"] += placed.entry.notes(placed.timing, scenario.run.replications)
+    return analysis
+
+
+def _of_csma(scenario: Scenario, oracle: Oracle) -> dict[str, Any]:
+    """Bianchi's figures, for the channel with the best mean rate."""
+    mac, notes = cast(Mac, scenario.mac), ["Under CSMA no oracle is defined."]
+    if scenario.queued_traffic:
+        return {"bianchi": None, "notes": [*notes, "Bianchi's model needs saturated traffic."]}
+    channel = int(np.argmax([stats.mean_rate for stats in oracle.statistics]))
+    solved = bianchi.contention(mac, scenario.network.transmitters)
+    rates = rates_to_name(scenario.radio(np.random.default_rng(0)), channel)[1:].tolist()
+    throughput = partial(bianchi.throughput, mac, solved, channel)
+    figures = {
+        "channel": scenario.channel_names[channel],
+        "transmitters": solved.stations,
+        "send_chance": solved.send_chance,
+        "collision_rate": solved.collision_chance,
+        "retry_drop_rate": solved.collision_chance**mac.tries,
+        "rates": [
+            {"rate_mbps": r, "throughput": throughput(r, False), "with_probes": throughput(r, True)}
+            for r in rates
+        ],
+    }
+    holds = "Bianchi's figures hold if all use that channel at one rate, and no frame fades."
+    return {"bianchi": figures, "notes": [*notes, holds]}
+
+
+def _of_oracle(scenario: Scenario, oracle: Oracle) -> dict[str, Any]:
+    names, channels = [*scenario.channel_names, None], len(scenario.channel_names)
     epsilon, rates, run = theory.epsilon(oracle), scenario.possible_rates, scenario.run
     bound = epsilon and theory.action_regret_bound(
-        len(facts), run.slots, epsilon, float(rates[-1] - rates[0])
+        channels, run.slots, epsilon, float(rates[-1] - rates[0])
     )
     varies = scenario.events or scenario.is_random_deployment
-    count, tunings = min(run.replications, _MOST_DEPLOYMENTS), range(len(facts) * oracle.pays_hops)
+    count, tunings = min(run.replications, _MOST_DEPLOYMENTS), range(channels * oracle.pays_hops)
     study_cost, study_airtime_us = (
         oracle_break_even(scenario, key, count) if varies else None for key in _PRICES
     )
@@ -40,13 +84,6 @@ def analyze(scenario: ScenarioSource, set: Mapping[str, Any] | None = None) -> d
         return {"channel": channel, "backup": backup, "probe": action.probes}
 
     return {
-        "unit": unit_of(scenario.resolved()["channels"]),
-        "adaptation": scenario.link.adaptation,
-        "channels": [
-            {"name": name, "mean_rate": stats.mean_rate, "send_worth": stats.blind_throughput}
-            | fact
-            for name, stats, fact in zip(names[:-1], oracle.statistics, facts, strict=True)
-        ],
         "best_action": named(oracle.action()),
         "action_when_tuned": {names[i]: named(oracle.action(i)) for i in tunings},
         "oracle_reward": oracle.reward,
@@ -98,5 +135,3 @@ def _notes(scenario: Scenario, has_bound: bool) -> Iterator[str]:
         yield "A break-even here is of one cost, or one airtime, for every channel."
     if not scenario.has_oracle:
         yield "These values hold for one transmitter that always has data."
-    for placed in scenario.placed:
-        yield from placed.entry.notes(placed.timing, scenario.run.replications)

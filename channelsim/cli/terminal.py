@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from channelsim.core.wording import number, printable, swept_value
+from channelsim.core.wording import counted, number, printable, swept_value
 from channelsim.results import wording
 from channelsim.results.metrics import MAIN_METRICS, METRICS, NETWORK_METRICS, column_title
 
@@ -74,7 +74,7 @@ def _cell(row: wording.Row, column: str) -> str:
 
 def print_analysis(analysis: dict[str, Any]) -> None:
     """Print the object that `channelsim.analyze` returns, as tables and sentences."""
-    channels, actions, unit = analysis["channels"], analysis["actions"], analysis["unit"]
+    channels, unit = analysis["channels"], analysis["unit"]
     columns = [name for name in _CHANNEL_HEADINGS if any(name in row for row in channels)]
     if analysis["adaptation"] == "ideal":
         columns.remove("send_worth")
@@ -82,6 +82,27 @@ def print_analysis(analysis: dict[str, Any]) -> None:
         ["channel", *(_CHANNEL_HEADINGS[name].format(unit=unit) for name in columns)],
         ([row["name"], *(_channel_cell(row.get(name)) for name in columns)] for row in channels),
     )
+    if "best_action" in analysis:
+        _print_oracle(analysis)
+    elif analysis["bianchi"]:
+        _print_bianchi(analysis["bianchi"])
+    for note in analysis["notes"]:
+        _print(note)
+
+
+def _print_bianchi(figures: dict[str, Any]) -> None:
+    who = f"{counted(figures['transmitters'], 'transmitter')} on {figures['channel']}"
+    _print(f"Bianchi's model, for {who}", "bold")
+    _print(f"Chance to send in a backoff slot τ: {number(figures['send_chance'], 5)}")
+    _print(f"Collisions per try p: {number(figures['collision_rate'], 5)}")
+    _print(f"Given up per packet: {number(figures['retry_drop_rate'], 3)}")
+    _print()
+    headings = ["rate\nMbit/s", "throughput\nMbit/s", "with a probe first\nMbit/s"]
+    _print_table(headings, ([number(x, 5) for x in row.values()] for row in figures["rates"]), 0)
+
+
+def _print_oracle(analysis: dict[str, Any]) -> None:
+    actions, unit = analysis["actions"], analysis["unit"]
     _print_table(
         ["the best actions", f"expected reward\n{unit}", f"gap\n{unit}"],
         ([_action(row), number(row["worth"], 6), number(row["gap"], 3)] for row in actions),
@@ -106,8 +127,6 @@ def print_analysis(analysis: dict[str, Any]) -> None:
             _print(f"The paper's bound on UCBP's action regret: {number(bound, 3)}")
         else:
             _print("The paper's bound needs ε > 0, so it does not apply.")
-    for note in analysis["notes"]:
-        _print(note)
 
 
 def _action(action: dict[str, Any]) -> str:

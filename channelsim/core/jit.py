@@ -32,6 +32,7 @@ def _identity(value: Any) -> str:
     """A name that is equal in two processes only if `value` compiles to the same code in both."""
     if isinstance(value, int | float | str):
         return repr(value)
+    value = getattr(value, "py_func", value)  # Of a kernel.
     if isinstance(value, FunctionType) and str(value.__module__).startswith("channelsim."):
         captured = [_identity(cell.cell_contents) for cell in value.__closure__ or ()]
         return f"{value.__module__}.{value.__qualname__}:{value.__code__.co_firstlineno}{captured}"
@@ -146,6 +147,18 @@ def never_cache(module_prefix: str) -> None:
 def entry_point(compiled: Function, *arguments: Any) -> Function:
     """Compile a kernel for the types of `arguments`, so that calls skip Numba's type dispatch."""
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+
+
+def pinned(compiled: Function, *numbers: Any) -> Function:
+    """The `entry_point` for a state of the first one's type, and arguments like `numbers`."""
+    entries: list[Function] = [] if JIT_ENABLED else [compiled]
+
+    def call(state: Any, *arguments: Any) -> Any:
+        if not entries:
+            entries.append(entry_point(compiled, state, *numbers))
+        return entries[0](state, *arguments)
+
+    return cast(Function, call)
 
 
 @contextmanager

@@ -1,9 +1,12 @@
 """How long frames last under CSMA/CA (IEEE 802.11-2020, clauses 10.3 and 17). Times are in µs."""
 
 import math
+from itertools import accumulate
 from typing import NamedTuple
 
-from channelsim.core.arrays import Record, Records
+import numpy as np
+
+from channelsim.core.arrays import Ints, Record, Records
 from channelsim.core.jit import step
 
 HEADER_BYTES = 36  # Of a data frame: LLC, the MAC header and the checksum.
@@ -52,6 +55,12 @@ class Mac(NamedTuple):
 def next_window(mac: Mac, cw: int) -> int:
     """CW after a failed try."""
     return min(2 * cw + 1, mac.cw_max)
+
+
+def windows(mac: Mac, tries: int) -> Ints:
+    """CW at a packet's first tries."""
+    later = range(tries - 1)
+    return np.array([*accumulate(later, lambda cw, _: next_window(mac, cw), initial=mac.cw_min)])
 
 
 @step

@@ -30,6 +30,7 @@ _KEY_TITLES = {
     "channels.doppler_hz": "Doppler shift (Hz)",
     "traffic.load_mbps": "Load per transmitter (Mbit/s)",
     "network.transmitters": "Transmitters",
+    "csma.txop_us": "TXOP (µs)",
 }
 _SUFFIX_UNITS = {
     **{"db": "dB", "hz": "Hz", "mhz": "MHz", "ghz": "GHz", "kmh": "km/h", "mbps": "Mbit/s"},

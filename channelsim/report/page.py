@@ -12,7 +12,7 @@ from channelsim.core.wording import printable, swept_value
 from channelsim.report.answer import answer
 from channelsim.report.context import Context, has_values
 from channelsim.report.plots import Sections, draw_sections
-from channelsim.results.metrics import MAIN_METRICS, NETWORK_METRICS
+from channelsim.results.metrics import AIRTIME_METRICS, MAIN_METRICS, NETWORK_METRICS
 from channelsim.results.stored import Results
 from channelsim.results.wording import BENCHMARKS, cell, run_size
 
@@ -91,6 +91,7 @@ def _tables(context: Context) -> list[_Table]:
     tables = [
         table("Summary", "summary", results.summary, ["policy"], *MAIN_METRICS),
         table("Delay and loss", "summary", results.summary, ["policy"], *NETWORK_METRICS),
+        table("Airtime", "summary", results.summary, ["policy"], *AIRTIME_METRICS),
         table("Benchmarks", "summary", points, [], *BENCHMARKS),
         table("Break-even", "break_even", results.break_even, statuses, *prices),
         table("Gain from probing", "gains", results.gains, pair, *gains),

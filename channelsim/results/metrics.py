@@ -193,6 +193,10 @@ MAIN_METRICS = (
 )
 NETWORK_METRICS = ("delay_mean_ms", "delay_p99_ms", "drop_rate", "collision_rate", "fairness")
 """The terminal and the report show these two lists, as far as they are defined."""
+AIRTIME_METRICS = (
+    "airtime_data", "airtime_probing", "airtime_switching", "airtime_waiting", "lost_airtime",
+    "retry_drop_rate",
+)
 # fmt: on
 
 

@@ -56,7 +56,7 @@ def bind(groups: Sequence[Group], features: MediumFeatures, radio: Radio) -> Cal
         # Numba types a tuple that holds a generator ten times as slowly as the two apart.
         return lambda radio, *burst: compiled(states, radio[:-1], radio.rng, *burst)
     members = [member for group in groups for member in _members(group, radio)]
-    steps, states = Steps(_member_decide, _member_observe), members
+    steps, states = Steps(_member_decide, _member_observe, compiled=False), members
     if not features.contended:
         steps, states = members[0]
     play = _interpreted(steps, features)

@@ -29,6 +29,9 @@ def assumptions(study: Study) -> Iterator[str]:
     else:
         first, *others = sorted(adaptations, key=list(_ADAPTATIONS).index)
         yield f"Link adaptation is {first} at some points and {' or '.join(others)} at others."
+    if csma := sum(s.is_csma for s in scenarios):
+        where = "Transmitters" if csma == len(scenarios) else "At some points transmitters"
+        yield f"{where} contend by CSMA/CA and all hear each other, and a probe is a packet."
     if any(link.waterfall for s in scenarios for link in s.links):
         yield "Frames are lost at random near their rate's threshold."
     if any(s.prices.hop_shares.any() for s in scenarios):
@@ -84,7 +87,7 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
     losing = [t for t in twins if t.scenario.prices.send_cost and t.samples("reward").mean() < 0]
     for title in _distinct(twin.case.policy.title for twin in losing):
         yield f"{title} earns less than silence would: a gain over it is not all probing's."
-    if any(s.queued_traffic and s.prices.send_cost for s in scenarios):
+    if any(s.queued_traffic and s.prices.send_cost and not s.is_csma for s in scenarios):
         yield (
             "Policies do not see the queue. They weigh a send's energy against a full slot of "
             "data, and so also make short sends that do not pay for it."
@@ -93,7 +96,9 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
         if any(len(s.entries_priced_by(key)) < len(s.channels) for s in scenarios):
             yield f"{key} prices only some channels' probes. A gain may rest on the others."
     if not all(s.has_oracle for s in scenarios):
-        yield "With traffic or several transmitters no oracle is defined, so no regret is."
+        is_csma = all(s.is_csma for s in scenarios if not s.has_oracle)
+        cause = "Under CSMA" if is_csma else "With traffic or several transmitters"
+        yield f"{cause} no oracle is defined, so no regret is."
     channel_notes = _distinct(
         note
         for scenario in {s.world_key: s for s in scenarios}.values()

@@ -12,7 +12,6 @@ one in ten has been sent at its sample's rate. The chain runs its course even if
 `tries` are fewer, and so goes on with the next packet.
 """
 
-from itertools import accumulate
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from channelsim.core.jit import rare_step, step
 from channelsim.policies.base import Steps
 from channelsim.policies.rates import RatePolicy
 from channelsim.radio.base import Radio, rates_to_name
-from channelsim.radio.frames import Mac, frame_us, next_window
+from channelsim.radio.frames import Mac, frame_us, windows
 from channelsim.radio.turn import Action, Turn, acknowledged, send
 
 _INTERVAL_S, _OLD_SHARE = 0.1, 0.75
@@ -144,8 +143,7 @@ def _reliability(rung: _Rung) -> float:
 
 def _retries_in_a_stage(mac: Mac, try_us: float) -> int:
     """How many retries, with their mean backoffs, fit in a stage after a first try."""
-    windows = accumulate(range(_MOST_TRIES), lambda cw, _: next_window(mac, cw), initial=mac.cw_min)
-    retries_us = try_us + np.array(list(windows))[1:] / 2 * mac.backoff_slot_us
+    retries_us = try_us + windows(mac, 1 + _MOST_TRIES)[1:] / 2 * mac.backoff_slot_us
     return int(np.sum(try_us + retries_us.cumsum() <= _STAGE_US))
 
 

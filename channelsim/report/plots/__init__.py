@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from channelsim.report.context import Context
-from channelsim.report.plots import curves, excerpt, heat_maps, means, shares
+from channelsim.report.plots import airtime, curves, excerpt, heat_maps, means, shares
 from channelsim.report.plots.style import PaperFigure, paper_style
 from channelsim.results.stored import Results
 
@@ -12,6 +12,7 @@ _SECTIONS = {
     "Two keys at once": (heat_maps.gain_map, heat_maps.reward_map, heat_maps.delay_map),
     "Regret": (curves.regret, means.final_regret, curves.regret_parts),
     "Channels": (shares.channel_use, excerpt.excerpt),
+    "The air": (airtime.airtime, airtime.timeline),
     "Delay": (means.delay, means.delay_gain, curves.delay_distribution),
     "A change": (curves.change,),
     "Transmitters": (shares.transmitters,),

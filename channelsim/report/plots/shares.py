@@ -16,7 +16,8 @@ def channel_use(context: Context) -> PaperFigure | None:
     """Plot how often each channel was probed, sent on, and named as the backup."""
     rows = context.at_point(context.results.channels)
     names = rows["channel"].unique().tolist()
-    uses = {use: f"{use.capitalize()}\n(per slot)" for use in CHANNEL_USES if rows[use].any()}
+    per = "(per turn)" if context.results.is_csma else "(per slot)"
+    uses = {use: f"{use.capitalize()}\n{per}" for use in CHANNEL_USES if rows[use].any()}
     if len(names) < 2 or not uses:
         return None
     canvas = _stems(context, rows, uses, names, inches=0.95)

@@ -1,7 +1,7 @@
 """The stations' side of 802.11's DCF: contending, frames and their answers, retries and TXOPs.
 
 It knows nothing of policies. `next_to_ask` plays events, in the order of their times in µs, until
-some station needs a decision, and `act` begins that station's action.
+some station needs a decision, and `begin_action` carries it out.
 """
 
 from typing import NamedTuple
@@ -76,7 +76,7 @@ def next_to_ask(dcf: Dcf, stop: int) -> int:
 
 
 @inlined_kernel
-def act(
+def begin_action(
     dcf: Dcf, n: int, is_probe: bool, channel: int, backup: int, rate: float, paid: float
 ) -> None:
     """Begin a probe, a send at a named `rate` or, on `NO_CHANNEL`, idling to the slot's end."""

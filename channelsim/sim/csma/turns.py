@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from channelsim.core.arrays import Floats, Ints, Records
+from channelsim.core.jit import pinned
 from channelsim.policies.base import Steps
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.turn import Turn
-from channelsim.sim.csma.dcf import Dcf, Station, act, next_to_ask
+from channelsim.sim.csma.dcf import Dcf, Station, begin_action, next_to_ask
 from channelsim.sim.turn import build_turn
 
 
@@ -38,13 +39,16 @@ class Block(NamedTuple):
 def _build_turns(policy: Steps, adaptation: str) -> Callable[..., None]:
     """The function that plays on until `stop` slots have ended, or the DCF's buffers are full."""
     probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation)
+    ask, act = next_to_ask, begin_action
+    if not policy.compiled:  # Numba would take longer to type the state than to play the turn.
+        ask, act = pinned(ask, 0), pinned(act, 0, False, 0, 0, 0.0, 0.0)
 
     def play(
         states: Any, radio: Radio, turns: Records[Turn], block: Block, start: int, stop: int
     ) -> None:
         dcf, stations, wake_us, lowest_rates, acting, selector = block
         while True:
-            acting[0] = n = next_to_ask(dcf, stop)
+            acting[0] = n = ask(dcf, stop)
             if n < 0:
                 return
             station, turn = stations[n], turns[n]
