@@ -76,7 +76,9 @@ def new_radio(scenario: "Scenario") -> Radio:
         if not entry.gives_rates:
             is_below_top = levels <= link.levels[-1]
             has_level[rows] = is_below_top if link.continuous else np.isin(levels, link.levels)
-    clean = [not (one.noise_db or one.timing.age_s) for one in scenario.placed_by_channel]
+    # Under CSMA a reading is older than the frame that follows it, and a collision reads 0.
+    placed, is_slotted = scenario.placed_by_channel, not scenario.is_csma
+    clean = [is_slotted and not (one.noise_db or one.timing.age_s) for one in placed]
     lookup, lookup_scale = level_lookup(levels)
     return Radio(
         tuned=NO_CHANNEL,

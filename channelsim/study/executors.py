@@ -20,6 +20,8 @@ from channelsim.study.task_queue import Missing, TaskQueue
 from channelsim.study.tasks import Batch, Task, TaskResult, add_runs, run_task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Loading or compiling many policies can pass loky's own limit, which it would report as a leak.
+_WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 # Starting workers takes about a second, which a shorter study would not win back.
 _SECONDS_WORTH_WORKERS = 1.5
 _LEAST_SECONDS_PER_SLOT = 1e-7
@@ -97,7 +99,7 @@ class Executor:
 
         self._workers = min(self._workers, self._queue.runs_left)
         start = partial(_start_worker, payload, os.getpid())
-        pool = ProcessPoolExecutor(self._workers, initializer=start, env=_ONE_THREAD)
+        pool = ProcessPoolExecutor(self._workers, initializer=start, env=_WORKER_ENVIRONMENT)
         self._stack.callback(pool.shutdown, kill_workers=True)
         pool.submit(int)  # Starts the workers, which import while this process compiles.
         _compile_once(self._study)
@@ -200,7 +202,7 @@ def _compile_once(study: Study) -> None:
     for index, case in enumerate(study.cases):
         scenario = case.scenario
         steps = tuple(policy.steps for policy, _ in scenario.network.line_up(case.policy))
-        kind = steps, scenario.has_oracle, scenario.link.adaptation
+        kind = steps, scenario.has_oracle, scenario.is_csma, scenario.link.adaptation
         if kind not in seen and all(step.built_in for step in steps):
             seen.add(kind)
             world = World(scenario, 0, block_slots=1)

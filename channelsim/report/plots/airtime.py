@@ -71,7 +71,7 @@ def airtime(context: Context) -> PaperFigure | None:
     canvas.height = 0.6 + axes.label_rows(canvas, canvas.panels[0], names, 0.18, most=7)
     caption = "Where the air goes. Data and probes include their answers; lost data has none."
     whose = " Of the first transmitter." * context.has_neighbours
-    heading = f"By policy and {context.title(key)}" if key else ""
+    heading = f"A bar for each policy and value of {key}" if key else ""
     return canvas.finish(caption + whose, context.sweep.held(key), heading)
 
 

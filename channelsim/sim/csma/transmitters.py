@@ -72,7 +72,7 @@ class CsmaTransmitters(Transmitters):
         packet, send = 8 * mac.packet_bytes / run.slot_us, self.radio.send_cost * share
         self._units = logbook.Units(run.slot_us, packet, share, send)
         self._spans = [np.empty((0, len(logbook.SPAN_COLUMNS)))]
-        return Features(count > 1, scenario.link.adaptation)
+        return Features(scenario.link.adaptation)
 
     def _play(self, burst: Burst) -> None:
         channels, before = cast(FrameSinr, self.world.propagation), burst.slots_before_block

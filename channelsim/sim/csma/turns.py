@@ -16,8 +16,8 @@ from channelsim.sim.turn import build_turn
 
 
 class Features(NamedTuple):
-    contended: bool
     adaptation: str
+    contended: bool = True  # A lone station is no faster for a kernel of its own.
 
     def build(self, policy: Steps) -> Callable[..., None]:
         return _build_turns(policy, self.adaptation)
