@@ -80,7 +80,8 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
     if status.stage == status.sample_stage and not status.failures:
         status.samples_owed -= 1
     status.failures += 1
-    if status.failures >= rung.stage_tries:
+    # ns-3 gives the second stage one of the last stage's tries.
+    if status.failures >= rung.stage_tries + (status.stage == 1) - (status.stage == 3):
         status.stage, status.failures = status.stage + 1, 0
     if delivered or status.stage == len(state.chain):
         if turn.time_s >= status.update_at_s:
