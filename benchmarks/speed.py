@@ -32,6 +32,7 @@ from benchmarks.timing import (
     slot_ns,
     write_scenario,
 )
+from channelsim.policies.rates import RatePolicy
 from channelsim.scenario.entries import LINKS, POLICIES
 
 OWN = Path(__file__).with_name("own_code.py")
@@ -173,7 +174,9 @@ def policies() -> None:
         for name in [*POLICIES, f"{OWN}:CompiledProbes"]:
             policy = {"name": name} | ({"channel": "ch0"} if name == "fixed" else {})
             slots = 50_000 if name == "thompson" else 1_000_000
-            times = [slot_ns(rayleigh(channels, policy), slots) for channels in (4, 18, 128)]
+            names_rates = issubclass(POLICIES.get(name, object), RatePolicy)
+            link = {"link": {"adaptation": "ack"}} if names_rates else {}
+            times = [slot_ns(rayleigh(k, policy) | link, slots) for k in (4, 18, 128)]
             yield [f"`{name.rpartition(':')[2]}`", *(f"{1e3 / ns:.3g}" for ns in times)]
 
     print_table(["Million slots a second", "K = 4", "K = 18", "K = 128"], rows())

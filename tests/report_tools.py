@@ -39,6 +39,13 @@ SCENARIOS = {
         energy={"probe_uj": 10, "send_uj": 100},
         sweep={"traffic.load_mbps": [1, 5, 25, 125]},
     ),
+    "csma": scenario(
+        policies=["ucbp", "arf"],
+        link={"model": "ieee80211a"},
+        probe={"switch_us": 100},
+        network={"contention": "csma", "transmitters": 4},
+        sweep={"network.transmitters": [1, 4, 30]},
+    ),
     "one slot": scenario(channels=1, slots=1, replications=1, policies=["ucb1"]),
     "hostile": scenario(policies=[{"name": "ucbp", "label": label} for label in HOSTILE])
     | {

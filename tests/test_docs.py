@@ -7,6 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from tools import rayleigh, run, scenario
 
@@ -82,10 +83,12 @@ def test_every_column_is_explained(tmp_path):
     tables = scenario(
         rayleigh([9, 12]), energy={}, traffic={"load_mbps": 9}, network={"transmitters": 2}
     )
-    results = run(tables | {"sweep": {"probe.cost": [0, 9]}}, out=tmp_path, log_slots=True)
-    frames = [getattr(results, name) for name in [*TABLES, "slots"]]
+    results = run(tables | {"sweep": {"probe.cost": [0, 9]}}, out=tmp_path / "a", log_slots=True)
+    csma = scenario(rayleigh([9, 12]), network={"contention": "csma"})
+    both = results, run(csma, out=tmp_path / "csma", log_slots=True)
+    frames = [pd.concat(getattr(one, name) for one in both) for name in [*TABLES, "slots"]]
     assert not any(frame.empty for frame in frames)
     columns = {name.removesuffix("_ci") for frame in frames for name in frame} - {"probe.cost"}
     assert columns <= set(re.findall(r"`(\w+)`", (ROOT / "docs/results.md").read_text("utf-8")))
     explained = re.findall(r"`(\w+)`", (ROOT / "docs/commands.md").read_text("utf-8"))
-    assert set(channelsim.analyze(tables)) <= set(explained)
+    assert {*channelsim.analyze(tables), *channelsim.analyze(csma)} <= set(explained)

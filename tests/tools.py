@@ -7,7 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 
 import channelsim
+from channelsim.policies.rates import RatePolicy
 from channelsim.results.outcome import outcome
+from channelsim.scenario.entries import POLICIES
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.media import new_run
 from channelsim.sim.world import World
@@ -56,8 +58,17 @@ def run(tables, **options):
     return channelsim.run(tables, **{"workers": 1, "quiet": True} | options)
 
 
+def every_policy(adaptation):
+    """Rate controllers have nothing to decide under ideal adaptation."""
+    return [
+        {"name": name, "channel": "ch0"} if name == "fixed" else name
+        for name, kind in POLICIES.items()
+        if adaptation != "ideal" or not issubclass(kind, RatePolicy)
+    ]
+
+
 def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
-    """The first policy's metrics, each transmitter's log, and the first one's fading.
+    """The first policy's metrics, each transmitter's log, and in slots the first one's fading.
 
     `rates`, of shape (slots, channels), replace those of a run that fits in one block.
     """
@@ -70,10 +81,13 @@ def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
     rates, readings = [], []
 
     def listen(start, stop):
-        for n, rows in transmitters.log(start, stop):
-            logs[n].append(rows)
-        rates.append(world.propagation.rate[0, :, start:stop].copy())
-        readings.append(world.propagation.reading[0, :, start:stop].copy())
+        for whose, rows in transmitters.log(start, stop):
+            for n, log in enumerate(logs):
+                mine = np.broadcast_to(whose == n, len(rows.slot))
+                log.append(rows._make(column[mine] for column in rows))
+        if not loaded.is_csma:
+            rates.append(world.propagation.rate[0, :, start:stop].copy())
+            readings.append(world.propagation.reading[0, :, start:stop].copy())
 
     def interrupt():
         while True:
@@ -90,8 +104,8 @@ def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
         outcome=finished,
         log=logs[0],
         logs=logs,
-        rates=np.hstack(rates).T,
-        readings=np.hstack(readings).T,
+        rates=rates and np.hstack(rates).T,
+        readings=readings and np.hstack(readings).T,
     )
 
 

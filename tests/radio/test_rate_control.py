@@ -1,13 +1,12 @@
 """The rate controller, which names a rate from ACKs and readings alone."""
 
 import math
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from tools import WIFI_RATES, assert_mean, rayleigh_wifi_pmf, wifi_rate
 
+from benchmarks import rate_control as bench
 from channelsim.radio.base import level_lookup
 from channelsim.radio.rate_control import (
     draw_rate,
@@ -17,9 +16,6 @@ from channelsim.radio.rate_control import (
     select_rate,
 )
 from channelsim.radio.turn import NO_RATE, Turn
-
-sys.path.append(str(Path(__file__).parents[2]))
-from benchmarks import rate_control as bench
 
 
 def faded(link, snr_db, doppler_hz, slots=10_000, seed=20_000, **options):

@@ -41,6 +41,7 @@ def rows(table, **where):
         ("cost", PROBING | REGRET | {"gain"}),
         ("three keys", PROBING | REGRET | {"gain", "gain_map", "reward_map", "break_even"}),
         ("network", PROBING | NETWORK),
+        ("csma", PROBING - {"excerpt"} | {"airtime", "timeline", "transmitters"}),
         ("one slot", {"reward", "regret", "excerpt"}),
         ("hostile", PROBING | REGRET | {"final_regret"}),
     ],
@@ -227,3 +228,28 @@ def test_the_users_settings_neither_change_nor_reach_the_figures():
         assert matplotlib.rcParams.copy() == before
     assert b"/CIDFontType2" in pdf
     assert b"/Type3" not in pdf
+
+
+def test_the_airtime_bars_are_the_summary_s_shares():
+    summary, axes = results_of("csma").summary, figures_of("csma")["airtime"].axes[0]
+    summary = summary.sort_values("policy", ascending=False, kind="stable")
+    widths = {bars.get_label(): [bar.get_width() for bar in bars] for bars in axes.containers}
+    np.testing.assert_allclose(widths["Probing"], summary.airtime_probing)
+    np.testing.assert_allclose(np.add(widths["Data"], widths["Lost data"]), summary.airtime_data)
+    np.testing.assert_allclose(np.sum(list(widths.values()), axis=0), 1)
+
+
+def test_the_timeline_draws_the_frames_of_the_slot_log(tmp_path):
+    results = channelsim.run(SCENARIOS["csma"], out=tmp_path, log_slots=True, workers=1, quiet=True)
+    origin_s = results.timeline.start_s.min()
+    log = rows(results.slots, policy="ucbp", replication=0, network__transmitters=4, packets=1)
+    log = log[log.send_s > origin_s]
+    bars = {
+        bars.get_label(): bars
+        for bars in channelsim.figures(results)["timeline"].axes[0].collections
+    }
+    drawn = {(*path.get_extents().intervalx.round(6),) for path in bars["data"].get_paths()}
+    logged = ((log[["send_s", "end_s"]] - origin_s) * 1e3).round(6).itertuples(index=False)
+    assert len(log) > 5
+    assert set(map(tuple, logged)) <= drawn
+    assert len(drawn) <= len(log) + 2 * 3  # On each channel, one may be cut at either end.

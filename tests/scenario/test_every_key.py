@@ -6,6 +6,7 @@ import pytest
 from tools import rayleigh, run, scenario
 
 from channelsim.scenario import sections
+from channelsim.scenario.csma import Csma
 from channelsim.scenario.entries import LINKS
 
 BUSY = scenario(
@@ -50,6 +51,18 @@ CHANGES = {
     "interferers": {"channel": "ch2", "mean_on_ms": 9, "mean_off_ms": 9, "inr_db": 20},
     "events": {"at_s": 0.3, "channel": "ch1", "0.mean_snr_db": 30, "1.offset_db": -9},
 }
+CSMA_CHANGES = {
+    "csma.backoff_slot_us": 20,
+    "csma.sifs_us": 10,
+    "csma.difs_us": 50,
+    "csma.cw_min": 7,
+    "csma.cw_max": 15,
+    "csma.tries": 2,
+    "csma.txop_us": 2000,
+    "csma.preamble_us": 30,
+    "csma.symbol_us": 8,
+    "probe.bytes": 99,
+}
 LINK_CHANGES = {
     "wifi6": ({}, {"bandwidth_mhz": 40}),
     "ieee80211a": ({}, {}),
@@ -68,9 +81,20 @@ def unchanged():
 @pytest.mark.parametrize("table", CHANGES)
 def test_every_key_of_a_table_changes_the_results(table):
     section = getattr(sections, table.title().removesuffix("s"))
-    assert {key.rpartition(".")[2] for key in CHANGES[table]} == set(section.model_fields)
+    keys = {key.rpartition(".")[2] for key in CHANGES[table]}
+    assert keys == {key for key in section.model_fields if f"{table}.{key}" not in CSMA_CHANGES}
     for key, value in CHANGES[table].items():
         assert not run(BUSY, set={f"{table}.{key}": value}).summary.equals(unchanged()), key
+
+
+def test_every_key_changes_the_results_under_csma():
+    assert {f"csma.{key}" for key in Csma.model_fields} < set(CSMA_CHANGES)
+    tables = BUSY | {"network": {"transmitters": 3, "contention": "csma"}}
+    changes = {f"{name}.{key}": to for name in CHANGES for key, to in CHANGES[name].items()}
+    summary = run(tables).summary
+    for key, value in (changes | CSMA_CHANGES).items():
+        if key != "network.contention":
+            assert not run(tables, set={key: value}).summary.equals(summary), key
 
 
 @pytest.mark.parametrize("model", LINKS)

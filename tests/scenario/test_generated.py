@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
-from tools import discrete, rayleigh, run, scenario, steady
+from tools import discrete, every_policy, rayleigh, run, scenario, steady
 
 from channelsim import InputError, Scenario, analyze
-from channelsim.scenario.entries import POLICIES
 
 one_of = st.sampled_from
 DECIBELS = one_of([-50, 0, 8, 15.08, 25, 100])
@@ -218,7 +217,8 @@ EDGES = {
 @pytest.mark.parametrize("adaptation", ["ideal", "measured", "ack"])
 def test_every_policy_at_the_edges(edge, adaptation):
     channels, extras = EDGES[edge]
-    policies = [{"name": "fixed", "channel": "ch0"} if n == "fixed" else n for n in POLICIES]
+    # A rate controller refuses channels that have no rate.
+    policies = every_policy("ideal" if edge == "nothing at all" else adaptation)
     tables = scenario(*channels, slots=300, policy=policies) | extras
     if adaptation == "ack":  # With a channel that takes a whole slot to retune to.
         slow = channels[0] | {"probe": {"switch_us": 1000, "airtime_us": 0}}

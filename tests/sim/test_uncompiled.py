@@ -7,9 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from tools import play, rayleigh, scenario
-
-from channelsim.scenario.entries import POLICIES
+from tools import every_policy, play, rayleigh, scenario
 
 SCRIPT = """
 import pickle, sys
@@ -34,18 +32,27 @@ FEATURES = {
         ],
     },
     "contended": {"network": {"transmitters": 2}, "probe": PRICED},
+    "csma": {
+        "link": {"model": "ieee80211a", "adaptation": "ack", "waterfall_db": 1},
+        "probe": PRICED | {"noise_db": 2, "max_per_slot": 2},
+        "network": {"transmitters": 2, "contention": "csma"},
+        "traffic": {"load_mbps": 4},
+        "csma": {"txop_us": 1500},
+    },
 }
 QUEUED = {"traffic": {"load_mbps": 30}, "network": {"transmitters": 3, "contention": "share"}}
 
 
 def cases(*features):
-    policies = [{"name": "fixed", "channel": "ch0"} if n == "fixed" else n for n in POLICIES]
     channels = rayleigh([12, 14, 16], doppler_hz=10)
     return [
-        scenario(channels, slots=600, policy=policy, **FEATURES[feature])
-        for feature in features
-        for policy in policies
-    ] + [scenario(channels, slots=600, **QUEUED)]
+        scenario(channels, slots=600, policy=policy, **tables)
+        for tables in map(FEATURES.get, features)
+        for policy in every_policy(tables.get("link", {}).get("adaptation", "ideal"))
+    ] + [
+        scenario(channels, slots=600, **QUEUED),
+        scenario(channels, slots=600, policy="sequential", **FEATURES["csma"]),
+    ]
 
 
 def python(code, given=None, **variables):
