@@ -130,7 +130,8 @@ def scaling(seed: int) -> None:
         for cw in (15, 1023)
     ]
     cases += [
-        (f"10 `ucbp` on {k} fading channels", cell(10, "ucbp", entry=channel(20, 10, k)), 800 // k)
+        (f"10 `{name}` on {k} fading channels", cell(10, name, entry=channel(20, 10, k)), 4000 // k)
+        for name in ("random", "ucbp")
         for k in (4, 40, 400)
     ]
     cases += [
