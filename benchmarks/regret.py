@@ -74,7 +74,9 @@ def comparison(scenarios: dict[str, Tables]) -> Iterator[list[str]]:
         for _ in range(1000)
     ]
     low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
-    ratios = map("**{:.2f}×** ({:.2f} to {:.2f})".format, geometric_ratios(samples), low, high)
+    ratios = map(
+        "**{:.2f}×** ({:.2f} to {:.2f})".format, geometric_ratios(samples), low, high, strict=True
+    )
     yield ["**Geometric mean** (95% interval)", "", *ratios, ""]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from pyarrow import csv, float64, parquet, schema, table
 
 from channelsim.core import limits
 from channelsim.core.arrays import to_db
@@ -19,6 +20,7 @@ from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.controls import Controls
 from channelsim.sim.media import new_run
 from channelsim.sim.world import World
+lazy from channelsim.results.stored import csv_header
 
 
 class Simulation(Controls):
@@ -50,10 +52,6 @@ def export(
     overwrite: bool = False,
 ) -> None:
     """Write `time_s` and each channel's SINR in dB, as the first transmitter meets them."""
-    from pyarrow import csv, float64, parquet, schema, table
-
-    from channelsim.results.stored import csv_header
-
     scenario, path = load_scenario(scenario, set), user_path(out)
     _check_export(scenario, path)
     if path.exists() and not overwrite:

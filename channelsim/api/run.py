@@ -19,6 +19,7 @@ from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
 from channelsim.study.executors import Executor
 from channelsim.study.plan import Study
 from channelsim.study.runner import run_study
+lazy from channelsim.report import write_report
 
 
 def run(
@@ -58,7 +59,5 @@ def run(
         path = Path(pattern.replace("{hash}", study.digest[:8]).replace("{name}", study.name))
         results = run_study(study, executor, path, log_slots, overwrite)
     if report:
-        from channelsim.report import write_report
-
         write_report(results)
     return replace(results, folder=None) if out is None else results

@@ -36,7 +36,7 @@ class SampledDistribution:
     weights: Floats | None = None  # Each sample's probability; None if all are equal.
     exhaustive: bool = False  # Whether they are the whole distribution, with no sampling error.
     clock: Hashable | None = None  # Equal clocks, other than None, align sample by sample.
-    as_played: "Callable[[], SampledDistribution] | None" = None
+    as_played: Callable[[], SampledDistribution] | None = None
     """Resamples at `spread_slots`, to align unequal clocks; None if the samples are from there."""
     segments: Ints | None = None
     """Which of up to `SEGMENTS` segments each sample is in; None for eight equal ones in order.

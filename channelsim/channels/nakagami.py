@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
+lazy from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
 
 from channelsim.channels.fading.flat import FlatFading, GammaCdf
 from channelsim.channels.fading.gaussian import Singles
@@ -61,8 +62,6 @@ class Nakagami(FlatFading):
 @lru_cache(maxsize=64)
 def _quantile_map(squares: int, m: float) -> Singles:
     """The gain at the quantile of each tabulated sum of `squares` squared normal values."""
-    from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
-
     bits = np.arange(LEAST_BITS, GREATEST_BITS + 1, 1 << FRACTION_BITS, dtype=np.int32)
     halves = bits.view(np.float32).astype(np.float64) / 2
     # Each tail from its own side: a probability near 1 has no digits left.

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, field_validator, model_validator
+lazy from scipy.special import chndtr, ndtr
 
 from channelsim.channels.fading.correlation import Matrix, check_matrix, cholesky_factor, correlate
 from channelsim.channels.fading.flat import FlatFading, GammaCdf
@@ -72,7 +73,7 @@ class Scattering(FlatFading):
         return 0.0
 
     @property
-    def _fading_cdf(self) -> "RicianCdf | GammaCdf":
+    def _fading_cdf(self) -> RicianCdf | GammaCdf:
         return RicianCdf(self._k_factor) if self._k_factor else GammaCdf(1.0)
 
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
@@ -123,8 +124,6 @@ class RicianCdf:
     k_factor: float
 
     def __call__(self, gain: Floats) -> Floats:
-        from scipy.special import chndtr, ndtr
-
         power = 2 * (self.k_factor + 1) * gain
         if self.k_factor > GAUSSIAN_K_FACTOR:
             spread = np.sqrt(1 - 1 / (4 * self.k_factor))

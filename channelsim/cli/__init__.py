@@ -18,6 +18,7 @@ import click
 import channelsim
 from channelsim.core.errors import InputError, RunError, suggest
 from channelsim.core.wording import printable
+lazy from channelsim.cli.terminal import print_analysis, print_summary
 
 _RESUME = "Finished runs are stored, and the same command resumes."
 _IN_ASCII = str.maketrans({"±": "+-", "µ": "u", "ν": "nu", "ε": "epsilon", "×": "x", "−": "-"})
@@ -103,8 +104,6 @@ def main() -> None:
 @click.option("--quiet", is_flag=True, help="Print nothing but the results and errors.")
 def run(out: str | None, no_report: bool, **options: Any) -> None:
     """Run every sweep point, policy and replication."""
-    from channelsim.cli.terminal import print_summary
-
     results = channelsim.run(out=out or "results/{name}-{hash}", report=not no_report, **options)
     print_summary(results)
     if not options["quiet"]:
@@ -121,8 +120,6 @@ def analyze(as_json: bool, **options: Any) -> None:
     if as_json:
         click.echo(json.dumps(analysis, indent=2))
     else:
-        from channelsim.cli.terminal import print_analysis
-
         print_analysis(analysis)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -12,9 +12,7 @@ from rich.text import Text
 from channelsim.core.wording import counted, number, printable, swept_value
 from channelsim.results import wording
 from channelsim.results.metrics import MAIN_METRICS, METRICS, NETWORK_METRICS, column_title
-
-if TYPE_CHECKING:
-    from channelsim.results.stored import Results
+lazy from channelsim.results.stored import Results
 
 _MOST_ROWS = 100
 _MOST_BREAK_EVENS = 12
@@ -27,7 +25,7 @@ _CHANNEL_HEADINGS = {
 }
 
 
-def print_summary(results: "Results") -> None:
+def print_summary(results: Results) -> None:
     """Print a finished study: its assumptions, summary table, break-evens and notes."""
     manifest, run = results.manifest, results.manifest["scenario"]["run"]
     intervals = "means ± 95% intervals" if run["replications"] > 1 else "differences may be chance"
@@ -45,7 +43,7 @@ def print_summary(results: "Results") -> None:
         _print(note)
 
 
-def _print_summary_table(results: "Results") -> None:
+def _print_summary_table(results: Results) -> None:
     """Print a block for each sweep point: a row for each policy, then one for each benchmark."""
     summary, keys, unit = results.own_summary, results.sweep_keys, wording.reward_unit(results)
     defined = summary.dropna(axis="columns", how="all").columns

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, ClassVar, Protocol, Self, TypeVar, cast, dataclass_transform, overload
+from typing import Any, ClassVar, Protocol, Self, cast, dataclass_transform, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,7 +44,7 @@ class Record:
         return record
 
     @classmethod
-    def array(cls, *shape: int) -> "Records[Self]":
+    def array(cls, *shape: int) -> Records[Self]:
         """An array of records that hold the defaults."""
         return cast("Records[Self]", cls._defaults.repeat(math.prod(shape)).reshape(shape))
 
@@ -57,10 +57,7 @@ class Record:
         return instance
 
 
-R = TypeVar("R", bound=Record, covariant=True)
-
-
-class Records(Protocol[R]):
+class Records[R: Record](Protocol):
     """An array of records. A field's name gives that field of all of them."""
 
     shape: tuple[int, ...]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from uuid import uuid4
 
 import numba
@@ -20,9 +20,6 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
 from channelsim.core.digest import kernel_digest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-State = TypeVar("State")
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
 OPAQUE: set[type] = set()
@@ -49,13 +46,13 @@ def _rename(function: Callable[..., Any], context: str) -> None:
     function.__qualname__ += "_" + digest.hexdigest()[:16]
 
 
-def _jitable(function: Function, **options: bool) -> Function:
+def _jitable[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     if function.__closure__:
         _rename(function, str(options))
     return cast(Function, register_jitable(error_model="numpy", **options)(function))
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a function as callable from kernels, which inline it. It must not use `:=`.
 
     Nor may it define functions: Numba then drops stores to the arrays of a named tuple as dead.
@@ -63,12 +60,12 @@ def step(function: Function) -> Function:
     return _jitable(function, forceinline=True)
 
 
-def rare_step(function: Function) -> Function:
+def rare_step[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `step`, but not inlined: for long functions off the hot path, to compile sooner."""
     return _jitable(function, forceinline=False)
 
 
-def uncounted(function: Function) -> Function:
+def uncounted[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a step that skips reference counting, with all that it calls, in a counting kernel."""
     return _jitable(function, _nrt=False)
 
@@ -101,7 +98,7 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-def kernel(
+def kernel[Function: Callable[..., Any]](
     function: Function, counts: bool = False, cached: bool = True, inlined: bool = False
 ) -> Function:
     """Compile `function` when it is first called.
@@ -121,12 +118,12 @@ def kernel(
     return cast(Function, compiled)
 
 
-def inlined_kernel(function: Function) -> Function:
+def inlined_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel to plain Python, and like a step to other kernels."""
     return kernel(function, inlined=True)
 
 
-def opaque(kind: type[State]) -> type[State]:
+def opaque[State](kind: type[State]) -> type[State]:
     """Mark a named tuple that plain Python only hands on to kernels, and so must leave as it is."""
     OPAQUE.add(kind)
     return kind
@@ -144,12 +141,12 @@ def never_cache(module_prefix: str) -> None:
     cast(Any, Dispatcher).enable_caching = enable_elsewhere
 
 
-def entry_point(compiled: Function, *arguments: Any) -> Function:
+def entry_point[Function: Callable[..., Any]](compiled: Function, *arguments: Any) -> Function:
     """Compile a kernel for the types of `arguments`, so that calls skip Numba's type dispatch."""
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
 
 
-def pinned(compiled: Function, *numbers: Any) -> Function:
+def pinned[Function: Callable[..., Any]](compiled: Function, *numbers: Any) -> Function:
     """The `entry_point` for a state of the first one's type, and arguments like `numbers`."""
     entries: list[Function] = [] if JIT_ENABLED else [compiled]
 

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csc_array
+lazy from scipy.sparse.linalg import spsolve  # LAPACK's rounding depends on its threads.
 
 from channelsim.core.arrays import Bools, Floats, Ints
 from channelsim.oracle.optimism import optimism
@@ -176,10 +178,7 @@ class Oracle:
 
         Returns ν less the best send's reward, and V, of which the highest is 0.
         """
-        from scipy.sparse import csc_array
-        from scipy.sparse.linalg import spsolve  # LAPACK's rounding depends on its threads.
-
-        slots = map(self._slot, self._channels, *self._actions(choices))
+        slots = map(self._slot, self._channels, *self._actions(choices), strict=True)
         rewards, moves = map(np.array, zip(*slots, strict=True))
         system = np.eye(len(moves)) - _DISCOUNT * moves
         system[:, 0] = 1  # V_0 is 0, and ν takes its place.

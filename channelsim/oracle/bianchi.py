@@ -15,6 +15,7 @@ where a success takes Ts and a collision Tc, each with its DIFS. For one station
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from channelsim.radio import frames
 from channelsim.radio.frames import Mac
@@ -29,7 +30,6 @@ class Contention(NamedTuple):
 
 
 def contention(mac: Mac, stations: int) -> Contention:
-    from scipy.optimize import brentq
 
     windows = frames.windows(mac, min(mac.tries, _MOST_TRIES)) + 1
 

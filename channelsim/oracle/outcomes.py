@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from channelsim.channels.distributions import (
     ContinuousDistribution,
@@ -66,12 +67,12 @@ class _Cases(NamedTuple):
     interferers_on: Ints
     segments: Ints | None = None
 
-    def pick(self, places: Ints, weights: Floats) -> "_Cases":
+    def pick(self, places: Ints, weights: Floats) -> _Cases:
         """The cases at some places, which may repeat, with new weights."""
         picked: list[Any] = [None if array is None else array.take(places, -1) for array in self]
         return _Cases(*picked)._replace(weights=weights)
 
-    def split(self, copies: int) -> "_Cases":
+    def split(self, copies: int) -> _Cases:
         """The same distribution, with each case split into `copies` of equal weight."""
         places = np.arange(len(self.weights)).repeat(copies)
         return self.pick(places, self.weights[places] / copies) if copies > 1 else self
@@ -224,8 +225,6 @@ def _draw_frame_errors(cases: _Cases, links: Sequence[Link], rng: np.random.Gene
 
 def _add_noise(cases: _Cases, noise_db: Floats, rng: np.random.Generator) -> _Cases:
     """Repeat each case, and give its copies' readings evenly spaced quantiles of the noise."""
-    from scipy.special import ndtri
-
     size = len(cases.weights)
     copies = max(1, _NOISY_OUTCOMES // size)
     # The oracle reads one channel a slot, so the channels can share a draw.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from channelsim.oracle.best import PRECISION, Action, Oracle
 from channelsim.radio.base import NO_CHANNEL
@@ -51,8 +52,6 @@ def break_even(gain: Callable[[float], float], limit: float) -> float:
     The gain is convex in a price and may be flat from there on, so secants approach that point
     from below. Only a fitted oracle's gain can take them past it.
     """
-    from scipy.optimize import brentq
-
     floor = max(gain(limit), 0.0)
     if (tolerance := PRECISION * (gain(0) - floor)) <= PRECISION**2 * floor:
         return 0.0

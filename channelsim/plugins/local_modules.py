@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, LazyImportType, ModuleType
 from typing import Any, NamedTuple
 
 from channelsim.core.files import read_source
@@ -45,13 +45,30 @@ class LocalModule(NamedTuple):
 
 def imports_in(code: CodeType) -> Iterator[Import]:
     """The import statements in `code`, also those inside its functions and classes."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
-        if step.opname == "IMPORT_NAME":
-            yield Import(step.argval, members.argval or (), level.argval)
+    for block in _blocks(code):
+        steps = [step for step in dis.get_instructions(block) if step.opname != "EXTENDED_ARG"]
+        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                yield Import(step.argval, members.argval or (), level.argval)
+
+
+def finish_lazy_imports(namespace: dict[str, Any], names: Iterable[str]) -> None:
+    """Import those of the names that are still lazy: neither pickle nor Numba knows their kind."""
+    for name in names:
+        if isinstance(namespace.get(name), LazyImportType):
+            namespace[name] = namespace[name].resolve()
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    """The names of the globals and attributes in `code`, also inside its functions and classes."""
+    return (name for block in _blocks(code) for name in block.co_names)
+
+
+def _blocks(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from imports_in(constant)
+            yield from _blocks(constant)
 
 
 def is_local(name: str) -> bool:
@@ -129,12 +146,19 @@ def _is_installed(name: str, path: Path) -> bool:
     )
 
 
+def new_module(name: str) -> ModuleType:
+    """An empty module that no loader made."""
+    module = ModuleType(name)
+    del module.__spec__  # Python would warn of its None in every traceback.
+    return module
+
+
 @cache
 def run_file(source: bytes, file: str, modules: tuple[LocalModule, ...]) -> ModuleType:
     """Run a plug-in's file, once in a process, as a module of a private package."""
     never_cache(_PREFIX)
     name = _PREFIX + hashlib.sha256(repr((source, file, modules)).encode()).hexdigest()[:16]
-    module = ModuleType(f"{name}.__plugin__")
+    module = new_module(f"{name}.__plugin__")
     module.__package__ = name
     sys.modules[module.__name__] = module  # Dataclasses and Numba look their module up.
     _PrivatePackage(name, modules).run(source, file, module)
@@ -162,7 +186,7 @@ class _PrivatePackage:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if (local := self._modules.get(name)) is None:
             return None
-        loader = SourceFileLoader(name, local.file)
+        loader: Any = SourceFileLoader(name, local.file)
         vars(loader)["exec_module"] = lambda module: self.run(local.source, local.file, module)
         folders = [str(local.folder)] if local.folder else None
         return spec_from_file_location(

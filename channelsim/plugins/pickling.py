@@ -4,6 +4,7 @@ import builtins
 import hashlib
 import re
 import sys
+from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache, lru_cache
@@ -16,7 +17,13 @@ import cloudpickle
 import numba
 from numba.extending import is_jitted
 
-from channelsim.plugins.local_modules import imports_in, is_local
+from channelsim.plugins.local_modules import (
+    finish_lazy_imports,
+    imports_in,
+    is_local,
+    names_in,
+    new_module,
+)
 
 UNPICKLABLE = PicklingError, TypeError, ValueError, RuntimeError
 _CACHED_FUNCTION = type(cache(len))
@@ -24,6 +31,7 @@ _MODULE_PLUMBING = {
     *("__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__"),
     "__warningregistry__",
 }
+_CLASS_PLUMBING = "__firstlineno__", "__annotations_cache__"
 
 
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -43,17 +51,23 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, _Namespace):
-            return ModuleType, (value["__name__"],), dict(value)
+            return new_module, (value["__name__"],), dict(value)
         if isinstance(value, ModuleType) and self._travels(value.__name__):
+            finish_lazy_imports(vars(value), list(vars(value)))
             content = {k: v for k, v in vars(value).items() if k not in _MODULE_PLUMBING}
             return _identity, (self._namespace(vars(value)),), content
         if isinstance(value, _CACHED_FUNCTION) and self._travels(value.__module__):
             return _rebuild_cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, ForwardRef):  # Less the namespaces that it holds.
+            return str, (value.__forward_arg__,)
         if is_jitted(value):  # Numba's own pickle would leave the modules behind.
             options = _signatures(value), value.locals, value.targetoptions
             return _rebuild_jitted, (value.py_func, *options)
-        if isinstance(value, type | FunctionType):
-            self._travels(str(value.__module__))
+        travels = isinstance(value, type | FunctionType) and self._travels(str(value.__module__))
+        if travels and isinstance(value, FunctionType):
+            finish_lazy_imports(value.__globals__, names_in(value.__code__))
+            # cloudpickle would evaluate them, and fail at a name that only type checkers import.
+            value.__annotations__ = get_annotations(value, format=Format.FORWARDREF)
         reduced = super().reducer_override(value)
         if isinstance(value, FunctionType) and reduced is not NotImplemented:
             _, (code, *_, closure), (attributes, slots), *_, fill = reduced
@@ -73,7 +87,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             self._stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         return True
 
-    def _namespace(self, names: dict[str, Any]) -> "_Namespace":
+    def _namespace(self, names: dict[str, Any]) -> _Namespace:
         """The namespace that a module and its functions share, so each sees what one assigns."""
         known = [(key, names[key]) for key in ("__package__", "__file__") if key in names]
         new = _Namespace(known, __name__=names.get("__name__", ""))
@@ -171,6 +185,8 @@ class _Hasher(Packer):
         if isinstance(value, FunctionType):
             reduced[2][2].pop("_cloudpickle_submodules")  # Whichever happen to be imported.
         elif isinstance(value, type):  # Less the random tag that cloudpickle gives it.
+            for name in _CLASS_PLUMBING if len(reduced) > 2 else ():
+                reduced[2][0].pop(name, None)
             tag = re.compile("[0-9a-f]{32}")
             arguments = (a for a in reduced[1] if not (isinstance(a, str) and tag.fullmatch(a)))
             return reduced[0], tuple(arguments), *reduced[2:]

@@ -7,6 +7,7 @@ import re
 import sys
 import threading
 import traceback
+from annotationlib import Format
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
@@ -21,6 +22,7 @@ from channelsim.core.errors import BadKeyError, RunError, suggest
 from channelsim.core.files import read_source, user_path
 from channelsim.core.section import Section, scenario_folder
 from channelsim.plugins.local_modules import LocalModule, read_local_modules, run_file
+lazy from channelsim.plugins.pickling import UNPICKLABLE, Packer, fingerprint
 
 _PACKAGE = Path(__file__).parents[1]
 _loading = threading.RLock()  # A Dask worker may have several threads.
@@ -45,7 +47,7 @@ class Plugin:
         return _unpickle, tuple(getattr(self, attribute.name) for attribute in fields(self))
 
     @classmethod
-    def from_file(cls, name: str, folder: Path) -> "Plugin":
+    def from_file(cls, name: str, folder: Path) -> Plugin:
         """Read "file.py:Class", relative to `folder`, and the local modules that it imports."""
         path = folder / user_path(name.rpartition(":")[0])
         try:
@@ -58,10 +60,8 @@ class Plugin:
         return cls(name, source, True, digest, libraries, modules)
 
     @classmethod
-    def from_object(cls, code: Any) -> "Plugin":
+    def from_object(cls, code: Any) -> Plugin:
         """Pickle a class, function or partial from the caller's Python."""
-        from channelsim.plugins.pickling import UNPICKLABLE, Packer, fingerprint
-
         named = code
         while isinstance(named, partial):
             named = named.func
@@ -103,7 +103,8 @@ class Plugin:
 
     def parameters(self) -> dict[str, inspect.Parameter]:
         """The constructor's parameters after the first, which the engine passes."""
-        return dict(list(inspect.signature(self.load()).parameters.items())[1:])
+        signature = inspect.signature(self.load(), annotation_format=Format.FORWARDREF)
+        return dict(list(signature.parameters.items())[1:])
 
     @cached_property
     def float_parameters(self) -> set[str]:
@@ -213,8 +214,6 @@ def _stable_json(value: Any) -> Any:
 
 def _name_by_content(value: Any) -> str:
     """An object's name and fingerprint. Its `repr` may hold an address, or omit most data."""
-    from channelsim.plugins.pickling import UNPICKLABLE, fingerprint
-
     with suppress(*UNPICKLABLE):
         return f"{getattr(value, '__name__', type(value).__name__)} {fingerprint(value)[:16]}"
     return repr(value)

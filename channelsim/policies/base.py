@@ -64,7 +64,7 @@ class PolicyModel(Section):
         """Its name in the `policy` column of the results."""
         return self.label or self.name
 
-    def twin(self) -> "PolicyModel | None":
+    def twin(self) -> PolicyModel | None:
         """The same policy without probes, if it probes and can be told not to."""
         return None
 
@@ -105,7 +105,7 @@ class Learner(UninformedPolicy):
 
     probing: bool = Field(True, description="`false` keeps it from probing.")
 
-    def twin(self) -> "Learner | None":
+    def twin(self) -> Learner | None:
         keys = self.model_dump(exclude=set(self.probing_keys))
         return type(self)(**keys | {"probing": False}) if self.probing else None
 

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from functools import lru_cache
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -17,7 +17,6 @@ from channelsim.radio.frames import FrameFormat
 
 _DEFAULT_MAX_SNR_DB = 50.0
 
-Quantile = TypeVar("Quantile", float, Floats)
 Steps = tuple[tuple[float, float], ...]  # Each step's SNR in dB and rate in Mbit/s, ascending.
 
 # A positive float's leading bits rise with it, and these cut an octave into 256 cells.
@@ -48,7 +47,7 @@ class Link(Section):
         return self.adaptation != "ideal"
 
     @property
-    def waterfall(self) -> "Waterfall | None":
+    def waterfall(self) -> Waterfall | None:
         """How frames are lost at random, if they are."""
         return None
 
@@ -105,7 +104,7 @@ class Waterfall(NamedTuple):
 
 
 @step
-def luck(width_db: float, quantile: Quantile) -> Quantile:
+def luck[Quantile: (float, Floats)](width_db: float, quantile: Quantile) -> Quantile:
     """`Waterfall.luck`, for kernels too."""
     factor: Quantile = (9 * quantile / (1 - quantile)) ** (width_db * _LUCK_POWER)
     return factor

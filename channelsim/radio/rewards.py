@@ -12,15 +12,13 @@ counts as a throughput of e. A probe's expected reward is so E[max(f r_i, g m_j,
 where m_j is what is expected of j. Outside kernels, these functions take NumPy arrays too.
 """
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import step
 from channelsim.radio.base import NO_CHANNEL, Radio
-
-Rate = TypeVar("Rate", float, Floats)
 
 TIE = 1e-12  # Rewards that differ by less than this share are equal but for rounding.
 ELSEWHERE = -2  # As the channel that a radio is tuned to: one from which it has to hop.
@@ -73,7 +71,7 @@ def price_leaving(prices: Prices | Radio, share_left: float, probed: int, backup
 
 
 @step
-def backup_merit(prices: Prices | Radio, channel: Any, rate: Rate) -> Rate:
+def backup_merit[Rate: (float, Floats)](prices: Prices | Radio, channel: Any, rate: Rate) -> Rate:
     """(1 - s) m, which ranks backups for all probes at once; exactly, if they have one s."""
     merit: Rate = (1.0 - prices.switch_shares[channel]) * rate
     return merit
@@ -106,26 +104,26 @@ def backup_for(backups: Backups, probed: int) -> int:
 
 
 @step
-def if_kept(price: Price, rate: Rate) -> Rate:
+def if_kept[Rate: (float, Floats)](price: Price, rate: Rate) -> Rate:
     """f r: the throughput of a probed channel of rate r."""
     return price.keep_share * rate
 
 
 @step
-def if_backup(price: Price, rate: Rate) -> Rate:
+def if_backup[Rate: (float, Floats)](price: Price, rate: Rate) -> Rate:
     """g r: the throughput of a backup of rate r. Its expectation is called the *fallback*."""
     return price.backup_share * rate
 
 
 @step
-def or_idle(price: Price, fallback: Rate) -> Rate:
+def or_idle[Rate: (float, Floats)](price: Price, fallback: Rate) -> Rate:
     """max(g m, e): the fallback of a transmitter that may idle instead."""
     better: Rate = np.maximum(fallback, price.send_cost)
     return better
 
 
 @step
-def keeps(price: Price, rate: Rate, fallback: Rate) -> Any:
+def keeps[Rate: (float, Floats)](price: Price, rate: Rate, fallback: Rate) -> Any:
     """The keep rule, f r > g m: whether to stay on the probed channel. A tie falls back."""
     return if_kept(price, rate) > fallback
 
@@ -145,7 +143,7 @@ def keep_threshold(price: Price, fallback: float) -> float:
 
 
 @step
-def after_probe(price: Price, rate: Rate, fallback: Rate) -> Rate:
+def after_probe[Rate: (float, Floats)](price: Price, rate: Rate, fallback: Rate) -> Rate:
     """max(f r, g m): the expected throughput under the keep rule, once r is known."""
     throughput: Rate = np.maximum(if_kept(price, rate), fallback)
     return throughput

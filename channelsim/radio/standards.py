@@ -5,6 +5,7 @@ from math import comb, exp
 from typing import ClassVar, Literal
 
 from pydantic import Field
+lazy from scipy.optimize import brentq
 
 from channelsim.radio.frames import OFDM, FrameFormat
 from channelsim.radio.links import StepLink, Steps
@@ -96,7 +97,6 @@ class Ieee802154(StepLink):
 @cache
 def _oqpsk_threshold_db(frame_bytes: int) -> float:
     """Solve 1 - (1 - BER)^bits = 0.1, with the BER of IEEE 802.15.4-2006 annex E as ns-3 has it."""
-    from scipy.optimize import brentq
 
     def excess_loss(snr_db: float) -> float:
         snr = 10 ** (snr_db / 10)

@@ -146,6 +146,6 @@ def is_numeric(values: list[Any]) -> bool:
     return all(type(value) in (int, float) for value in values)
 
 
-def is_shared(benchmarks: "pd.Series[float]") -> bool:
+def is_shared(benchmarks: pd.Series[float]) -> bool:
     """Whether the policies have one benchmark; a user's process can give each a different one."""
     return not benchmarks.max() > benchmarks.min() + ROUNDING * benchmarks.abs().max()

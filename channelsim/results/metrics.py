@@ -5,10 +5,9 @@ column, add an entry. Importing this module must stay cheap, since reading resul
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from channelsim.results.outcome import Totals
+lazy from channelsim.results.outcome import Totals
 
 RATE = "{unit}"  # Stands for the reward's unit: Mbit/s, or that of a discrete channel's values.
 RATE_SUM = f"{RATE} × slots"
@@ -26,9 +25,9 @@ class Metric(NamedTuple):
     title: str
     unit: str = ""
     description: str = ""
-    formula: "Callable[[Totals], float] | None" = None
+    formula: Callable[[Totals], float] | None = None
     """None for a column that is derived from whole studies, such as a gain."""
-    per: "Callable[[Totals], float]" = lambda run: 1.0
+    per: Callable[[Totals], float] = lambda run: 1.0
     needs: Literal["", "energy", "traffic", "network", "contention", "csma"] = ""
     """What a scenario must have for it."""
     separable: bool = True  # Whether each transmitter has its own.
@@ -200,7 +199,7 @@ AIRTIME_METRICS = (
 # fmt: on
 
 
-def _jain_index(run: "Totals") -> float:
+def _jain_index(run: Totals) -> float:
     x = run.delivered_by_transmitter / run.slots
     return float(x.sum() ** 2 / (len(x) * x @ x)) if x.any() else 1.0
 

@@ -63,11 +63,11 @@ class Totals:
     @cached_property
     def packets(self) -> Packets:
         queues, who = self._run.queues, self._who
-        arrived, queued = queues.arrived[who].sum(), queues.length[who].sum()
+        arrived, queued = int(queues.arrived[who].sum()), queues.length[who].sum()
         return Packets(
             arrived=arrived,
-            dropped=queues.dropped[who].sum(),
-            delivered=self.delay_histogram.sum(),
+            dropped=int(queues.dropped[who].sum()),
+            delivered=int(self.delay_histogram.sum()),
             delay_ms=self._tick_ms * queues.delay_total[who].sum(),
             arrived_bits=arrived * queues.packet_bits,
             queued_bits=queued * queues.packet_bits - queues.head_sent_bits[who].sum(),
@@ -79,7 +79,7 @@ class Totals:
             return 0.0
         return self._tick_ms * delays.quantile(self.delay_histogram, DELAY_QUANTILES[quantile])
 
-    def ratios(self, separable: bool) -> dict[str, "Ratio"]:
+    def ratios(self, separable: bool) -> dict[str, Ratio]:
         """The metrics of one kind that the scenario has."""
         scenario, is_network = self.scenario, self.scenario.network.transmitters > 1
         has = {"energy": scenario.energy, "traffic": scenario.queued_traffic, "network": is_network}
@@ -152,7 +152,7 @@ def outcome(run: Transmitters) -> Outcome:
         curves=sums,
         flags=Flags(_probes_in_vain(run), run.process_set_channel, run.process_set_cost),
         channel_use=np.transpose(uses) / turns,
-        delay_counts=np.array(histograms if scenario.queued_traffic else [[]], float),
+        delay_counts=np.array(histograms, float) if scenario.queued_traffic else np.empty((1, 0)),
     )
 
 

@@ -1,6 +1,7 @@
 """Means and pooled ratios, with 95% Student intervals."""
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from channelsim.core.arrays import Floats
 
@@ -36,8 +37,6 @@ class Moments:
 
     def mean_and_interval(self) -> tuple[Floats, Floats]:
         """The mean and the interval's half-width, which is NaN with one replication."""
-        from scipy.special import stdtrit  # Workers import this module, but never get here.
-
         count, total, squares, *weighted = self._sums[0]
         whole, products, whole_squares = weighted or (count, total, count)
         shift = quotient(total, whole)

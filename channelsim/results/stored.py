@@ -80,7 +80,7 @@ class Results:
             raise InputError(f"{self.folder / SLOT_LOG} is damaged: {error}; {remedy}") from None
 
 
-TABLES = [table.name for table in fields(Results) if table.type is pd.DataFrame]
+TABLES: list[str] = [table.name for table in fields(Results) if table.type is pd.DataFrame]
 
 
 def write_tables(folder: Folder, tables: dict[str, pd.DataFrame]) -> None:

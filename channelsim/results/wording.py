@@ -3,13 +3,11 @@
 import math
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from channelsim.core.wording import counted, number, point_in_words, swept_value, with_interval
 from channelsim.scenario.prices import AIRTIME, COST, ENERGY, price_kind, priced_entry
-
-if TYPE_CHECKING:
-    from channelsim.results.stored import Results
+lazy from channelsim.results.stored import Results
 
 Row = Mapping[Hashable, Any]  # One row of a results table, by column.
 
@@ -22,7 +20,7 @@ _PRICES = {
 _VAGUE_RATIO = 2  # A break-even whose interval spans a larger ratio is not stated as the answer.
 
 
-def reward_unit(results: "Results") -> str:
+def reward_unit(results: Results) -> str:
     """The unit of a study's rewards and throughputs."""
     return unit_of(results.manifest["scenario"]["channels"])
 
@@ -37,7 +35,7 @@ def cell(row: Row, column: str) -> str:
     return with_interval(row[column], row.get(f"{column}_ci", math.nan))
 
 
-def run_size(results: "Results") -> str:
+def run_size(results: Results) -> str:
     """Describe the [run] table, as in "20 replications of 1,000 slots"; swept slots are omitted."""
     run, swept = results.manifest["scenario"]["run"], map(str.lower, results.sweep_keys)
     slots = "" if "run.slots" in swept else f" of {counted(run['slots'], 'slot')}"
@@ -46,14 +44,14 @@ def run_size(results: "Results") -> str:
     return counted(run["replications"], "replication") + slots + after
 
 
-def price_in_words(key: str, value: float, results: "Results") -> str:
+def price_in_words(key: str, value: float, results: Results) -> str:
     """Name a value of a price key, as in "a cost of 2 Mbit/s"."""
     amount = swept_value(float(value)) if value == round(value, 2) else number(value, 3)
     where = f" on {entry}" if (entry := priced_entry(key)) else ""
     return _PRICES[price_kind(key) or key].format(amount, unit=reward_unit(results)) + where
 
 
-def learner_break_even(row: Row, results: "Results") -> list[str]:
+def learner_break_even(row: Row, results: Results) -> list[str]:
     """State up to which price a learner gains in reward and, with traffic, in mean delay.
 
     `row` is from the break-even table, which has fewer columns in results of format 1.
@@ -101,7 +99,7 @@ def named_rival(row: Row) -> str | None:
     return None if row.get("versus_twin", True) else str(row["versus"])
 
 
-def oracle_break_even(row: Row, results: "Results") -> list[str]:
+def oracle_break_even(row: Row, results: Results) -> list[str]:
     """State the oracle's break-even in one sentence, or in none if there is no oracle."""
     if math.isnan(price := row["oracle_break_even"]):
         return []

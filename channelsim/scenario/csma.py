@@ -1,6 +1,6 @@
 """The `[csma]` table, and the rules of the medium that follow from a scenario's keys."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,9 +12,7 @@ from channelsim.oracle.setting import Placed
 from channelsim.radio import frames
 from channelsim.radio.frames import ChannelTiming, FrameFormat, Mac
 from channelsim.scenario.sections import Probe
-
-if TYPE_CHECKING:
-    from channelsim.scenario.schema import Scenario
+lazy from channelsim.scenario.schema import Scenario
 
 
 class Csma(Section):
@@ -50,7 +48,7 @@ class Csma(Section):
         return self
 
 
-def new_mac(scenario: "Scenario", csma: Csma) -> Mac:
+def new_mac(scenario: Scenario, csma: Csma) -> Mac:
     assert scenario.traffic
     entries = zip(scenario.placed, scenario.probes, strict=True)
     timings: Any = np.array([_channel_timing(csma, *entry) for entry in entries])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, cast
 
 from pydantic import BeforeValidator, PlainSerializer, ValidationError, ValidationInfo
 
@@ -19,10 +19,10 @@ from channelsim.policies.base import PolicyModel
 from channelsim.policies.plugin import PluginPolicy
 from channelsim.radio.links import Link
 
-Kind = TypeVar("Kind", bound=Section)
 
-
-def _kinds_in(package: ModuleType, base: type[Kind], key: str) -> dict[str, type[Kind]]:
+def _kinds_in[Kind: Section](
+    package: ModuleType, base: type[Kind], key: str
+) -> dict[str, type[Kind]]:
     """The package's subclasses of `base` that have a default for `key`, by that default."""
     modules = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
     values = [value for module in modules for value in vars(import_module(module.name)).values()]
@@ -88,7 +88,9 @@ PolicyEntry = Annotated[PolicyModel, BeforeValidator(POLICY_FAMILY.validate), _A
 LinkEntry = Annotated[Link, BeforeValidator(LINK_FAMILY.validate), _ALL_KEYS]
 
 
-def with_own_keys(table: Kind, own: dict[str, Any] | None, key: str, shared: str) -> Kind:
+def with_own_keys[Kind: Section](
+    table: Kind, own: dict[str, Any] | None, key: str, shared: str
+) -> Kind:
     """The scenario's `link` or `probe` table, with an entry's `own` keys in place of its.
 
     `shared` is the key that belongs to the radio. Another link inherits only the keys it takes.

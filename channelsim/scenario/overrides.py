@@ -22,10 +22,10 @@ class Draft(NamedTuple):
     def sweep(self) -> Any:
         return get(self.tables, "sweep", {})
 
-    def with_sweep(self, sweep: Tables) -> "Draft":
+    def with_sweep(self, sweep: Tables) -> Draft:
         return self._replace(tables=self.tables | {spelling(self.tables, "sweep"): sweep})
 
-    def with_values(self, values: Mapping[str, Any]) -> "Draft":
+    def with_values(self, values: Mapping[str, Any]) -> Draft:
         """A copy with these dotted keys set, in order."""
         tables = self.tables
         for key, value in values.items():

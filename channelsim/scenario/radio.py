@@ -1,6 +1,6 @@
 """The prices and the `Radio` that follow from a scenario's keys."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -8,18 +8,16 @@ from channelsim.radio.base import NO_CHANNEL, Radio, level_lookup, rate_grid
 from channelsim.radio.frames import probe_exchange_us
 from channelsim.radio.rewards import Prices
 from channelsim.scenario.sections import Probe
-
-if TYPE_CHECKING:
-    from channelsim.scenario.schema import Scenario
+lazy from channelsim.scenario.schema import Scenario
 
 
-def _energy_cost(scenario: "Scenario", key: str) -> float:
+def _energy_cost(scenario: Scenario, key: str) -> float:
     """What the energy `probe_uj` or `send_uj` takes from a turn's reward, in Mbit/s."""
     energy = scenario.energy
     return energy.bits_per_uj * getattr(energy, key) / scenario.turn_us if energy else 0.0
 
 
-def _of_probe(scenario: "Scenario", probe: Probe, channel: int) -> tuple[float, ...]:
+def _of_probe(scenario: Scenario, probe: Probe, channel: int) -> tuple[float, ...]:
     """One channel's cost, and its shares of a turn for a probe, a retuning and a hop."""
     slot_us, turn_us, mac = scenario.run.slot_us, scenario.turn_us, scenario.mac
     cost = probe.cost * (slot_us / turn_us) + _energy_cost(scenario, "probe_uj")
@@ -35,18 +33,18 @@ def _of_probe(scenario: "Scenario", probe: Probe, channel: int) -> tuple[float, 
     return cost, keep, backup - keep, hop
 
 
-def _of_entries(scenario: "Scenario") -> list[tuple[float, ...]]:
+def _of_entries(scenario: Scenario) -> list[tuple[float, ...]]:
     entries = zip(scenario.probes, scenario.placed, strict=True)
     return [_of_probe(scenario, probe, placed.rows.start) for probe, placed in entries]
 
 
-def new_prices(scenario: "Scenario") -> Prices:
+def new_prices(scenario: Scenario) -> Prices:
     sizes = [entry.size for entry in scenario.channels]
     costs, airtime, switch, hop = np.transpose(_of_entries(scenario)).repeat(sizes, axis=1).copy()
     return Prices(costs, airtime, switch, hop, _energy_cost(scenario, "send_uj"))
 
 
-def price_fields(scenario: "Scenario") -> dict[str, Any]:
+def price_fields(scenario: Scenario) -> dict[str, Any]:
     """The fields of a `Radio` that follow from the prices. No plug-in can change the arrays."""
     prices = scenario.prices
     for array in prices[:-1]:
@@ -64,7 +62,7 @@ def price_fields(scenario: "Scenario") -> dict[str, Any]:
     }
 
 
-def new_radio(scenario: "Scenario") -> Radio:
+def new_radio(scenario: Scenario) -> Radio:
     """What the scenario's policies know, but with no generator yet."""
     rates, links = scenario.possible_rates, scenario.links
     levels, continuous = rates, any(link.continuous for link in links)

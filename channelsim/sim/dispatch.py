@@ -4,6 +4,7 @@ The medium calls one pair of steps. With several transmitters those are made her
 turn on to the policy and the state of `turn.transmitter`.
 """
 
+import ctypes
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
@@ -197,7 +198,11 @@ def _interpreted(steps: Steps, features: MediumFeatures) -> Callable[..., None]:
     return features.build(steps)
 
 
-_as_struct: Any = cache(np.ctypeslib.as_ctypes_type)
+@cache
+def _as_struct(record: Any) -> Any:
+    """The C struct of a `Record`'s dtype. NumPy's own is packed, which Python warns of."""
+    fields = [(name, np.ctypeslib.as_ctypes_type(record[name])) for name in record.names]
+    return type("Struct", (ctypes.Structure,), {"_fields_": fields})
 
 
 def _as_views(value: Any) -> Any:

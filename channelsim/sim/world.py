@@ -19,7 +19,7 @@ from channelsim.sim.slotted.rates import SlotRates
 from channelsim.sim.slotted.slots import new_decisions
 from channelsim.sim.traffic import ArrivalSource, next_arrivals
 
-Process = Generator[simpy.Event, None, None]
+Process = Generator[simpy.Event]
 
 # A block's rates stay in the processor's cache, and are still many against Python's share.
 _BLOCK_CELLS = 250_000
@@ -78,7 +78,7 @@ class World:
             seen = self.env.timeout(seen_after - self.env.now)
             seen.callbacks.append(lambda _: channels.set_gain(channels.at_reading, channel, gain))
 
-    def _blocks(self) -> Generator[tuple[int, int], None, None]:
+    def _blocks(self) -> Generator[tuple[int, int]]:
         slots = self.scenario.run.played_slots
         for first in range(0, slots, self.block_slots):
             yield first, min(self.block_slots, slots - first)

@@ -13,11 +13,16 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import Any
 
+lazy from loky import ProcessPoolExecutor, cpu_count  # Unlike multiprocessing, reruns no script.
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
 from channelsim.core.errors import InputError, RunError
 from channelsim.sim.world import World
 from channelsim.study.plan import Job, Study
 from channelsim.study.task_queue import Missing, TaskQueue
 from channelsim.study.tasks import Batch, Task, TaskResult, add_runs, run_task
+lazy from channelsim.plugins.pickling import Packer
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Loading or compiling many policies can pass loky's own limit, which it would report as a leak.
@@ -46,8 +51,6 @@ class Executor:
         self.simulation_seconds = 0.0
         self._seconds_here = 0.0  # How long to simulate before starting workers.
         if workers is None and not scheduler:
-            from loky import cpu_count
-
             workers = cpu_count()
             if study.most_turns() * _LEAST_SECONDS_PER_SLOT < _SECONDS_WORTH_WORKERS:
                 self._seconds_here = _SECONDS_WORTH_WORKERS
@@ -90,12 +93,9 @@ class Executor:
             yield from self._drain(self._submit, new_task)
 
     def _start_workers(self) -> _Submit:
-        from channelsim.plugins.pickling import Packer
-
         payload = Packer().pack(self._study)
         if self.client:
             return self._stack.enter_context(_dask_pool(payload, self.client))
-        from loky import ProcessPoolExecutor  # Unlike multiprocessing, it reruns no user's script.
 
         self._workers = min(self._workers, self._queue.runs_left)
         start = partial(_start_worker, payload, os.getpid())
@@ -140,9 +140,6 @@ class Executor:
         if stored := runs - runs_left:
             print(f"{stored:,} of {runs:,} runs are stored already.", file=sys.stderr, flush=True)
         if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import Progress
-
             bar = Progress(console=Console(stderr=True), transient=True)
             bar.add_task(f"{runs:,} runs", total=runs, completed=stored)
             self._bar = self._stack.enter_context(bar)

@@ -115,4 +115,4 @@ def _beats_oracle(runs: PooledRuns) -> bool:
     scenario = runs.scenario
     has_means = scenario.has_memory or scenario.probe.max_per_slot > 1
     rounding = ROUNDING * scenario.run.slots * abs(runs.samples("reward").mean())
-    return has_means and runs.samples("regret").mean() < -rounding
+    return has_means and bool(runs.samples("regret").mean() < -rounding)

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from channelsim.core import limits
 from channelsim.core.arrays import Floats
@@ -151,8 +152,6 @@ def oracle_break_even(scenario: Scenario, key: str, replications: int) -> float:
     Each segment between events counts by its length, and all replications count alike. It is
     infinite if probes that the key does not reach keep over 1% of the gain.
     """
-    from scipy.optimize import brentq
-
     curves = []
     replications_differ = scenario.is_random_deployment or scenario.setting(0).run
     for replication in range(replications if replications_differ else 1):

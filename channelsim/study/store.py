@@ -48,7 +48,7 @@ class Store:
         for path in folder.parts():
             try:
                 stored = list(_read_part(path))
-            except (BadZipFile, EOFError, ValueError):
+            except BadZipFile, EOFError, ValueError:
                 path.unlink()
                 continue
             has_log = orphans.pop(path.stem, None)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from channelsim.core.digest import results_digest
 from channelsim.core.errors import RunError
@@ -19,9 +19,7 @@ from channelsim.sim.media import new_run
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 from channelsim.study.plan import Job, Study
-
-if TYPE_CHECKING:
-    from channelsim.study.slot_log import SlotLog
+lazy from channelsim.study.slot_log import SlotLog
 
 OnProgress = Callable[[float], None]  # It is given the size of each burst played, in runs.
 
@@ -62,8 +60,6 @@ def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) ->
     began, buffer, log = time.perf_counter(), BytesIO(), None
     with ExitStack() as stack:
         if task.logs_slots:
-            from channelsim.study.slot_log import SlotLog
-
             log = SlotLog(study, task.log_path or buffer, stack)
         runs = [run for batch in task.batches for run in _run_batch(study, batch, log, on_progress)]
         if log:
@@ -85,7 +81,7 @@ def add_runs(study: Study, jobs: tuple[Job, ...], world: World) -> dict[Job, Tra
 
 
 def _run_batch(
-    study: Study, batch: Batch, log: "SlotLog | None", on_progress: OnProgress | None
+    study: Study, batch: Batch, log: SlotLog | None, on_progress: OnProgress | None
 ) -> Iterator[tuple[Job, StackedRuns]]:
     scenario, outcomes, excerpts = study.cases[batch.jobs[0].case].scenario, defaultdict(list), {}
     runs_per_slot = len(batch.jobs) / scenario.run.played_slots

@@ -115,7 +115,7 @@ def _doubt(table: Table, column: int, channels: list[int], has_time: bool) -> st
     return None
 
 
-def _runs_one_way(cells: "pd.Series[Any]", may_be_time: bool) -> bool:
+def _runs_one_way(cells: pd.Series[Any], may_be_time: bool) -> bool:
     """Whether numbers only rise or only fall, in a way that slow fading would not."""
     steps = np.diff(cells[np.isfinite(cells)].to_numpy(float))
     if not ((steps >= 0).all() or (steps <= 0).all()):
@@ -127,7 +127,7 @@ def _runs_one_way(cells: "pd.Series[Any]", may_be_time: bool) -> bool:
     return bool(np.count_nonzero(steps) >= 15 and (is_regular or cells.dtype.kind in "iu"))
 
 
-def _cycles(cells: "pd.Series[Any]") -> bool:
+def _cycles(cells: pd.Series[Any]) -> bool:
     """Whether the values recur in one fixed order, at least four times."""
     codes, distinct = pd.factorize(cells.iloc[:4096])
     return 1 < len(distinct) <= len(codes) / 4 and bool((np.diff(codes) % len(distinct) == 1).all())

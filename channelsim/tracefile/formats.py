@@ -77,7 +77,7 @@ def _as_utf8(content: bytes, encoding: str | None) -> bytes:
     """The text as UTF-8, with no byte-order mark and with "\\n" for every kind of line end."""
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read()
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         remedy = 'save it as UTF-8 CSV, or if it is text, set its encoding: "cp1252", "utf-16", ...'
         problem = f"cannot be read as {encoding or 'UTF-8'}"
         raise BadKeyError("encoding", f"{problem}; {remedy}") from None

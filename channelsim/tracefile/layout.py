@@ -121,7 +121,7 @@ def _find_header(
         may_be_longer = may_end_empty and line in uncommented
         fits = width <= len(row) and (may_be_longer or len(row) <= len(columns))
         names_index = is_named_like_time(row[0]) or (has_counter and row[0][:1].isalpha())
-        return fits and (names_index or all(map(_is_name, row, below)))
+        return fits and (names_index or all(map(_is_name, row, below, strict=False)))
 
     lines = [line for line, row in enumerate(rows) if len(row) >= min(width, 2)]
     start = next(filter(is_data, lines), None)

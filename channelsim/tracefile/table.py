@@ -76,7 +76,7 @@ class Table:
         """Whether all of the column's cells were parsed as numbers."""
         return bool(self.cells[column].dtype.kind in "biuf")
 
-    def text(self, column: int) -> "pd.Series[str]":
+    def text(self, column: int) -> pd.Series[str]:
         """The column's cells as stripped text; "" where empty."""
         return self.cells[column].astype("string").fillna("").str.strip()
 

@@ -172,7 +172,7 @@ def _from_numbers(table: Table, column: int, unit: str | None) -> Ints:
     return np.asarray(steps * step_ns)
 
 
-def _from_text(table: Table, columns: list[int], day_first: bool | None) -> "pd.Series[Any]":
+def _from_text(table: Table, columns: list[int], day_first: bool | None) -> pd.Series[Any]:
     """Dates, or times of day, as time stamps; one column, or a date's and a time of day's."""
     column, text = columns[0], table.text(columns[0])
     if len(columns) > 1:
@@ -193,7 +193,7 @@ def _from_text(table: Table, columns: list[int], day_first: bool | None) -> "pd.
     return stamps
 
 
-def _year_first(text: "pd.Series[str]", title: str, day_first: bool | None) -> "pd.Series[str]":
+def _year_first(text: pd.Series[str], title: str, day_first: bool | None) -> pd.Series[str]:
     """Rewrite dates such as 31/01/2024 as 2024-01-31. An unclear order is refused."""
     days = pd.Series(text.str.replace(r"[ T,].*", "", regex=True).unique())
     parts = days.str.extract(_DAY_AND_MONTH).dropna().astype(int).drop_duplicates()
@@ -206,7 +206,7 @@ def _year_first(text: "pd.Series[str]", title: str, day_first: bool | None) -> "
     return text.str.replace(_DAY_AND_MONTH, "20" * int(year < 100) + order, regex=True)
 
 
-def _parse_dates(text: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
+def _parse_dates(text: pd.Series[str]) -> pd.Series[pd.Timestamp]:
     """Parse as ISO 8601, else in the first cell's format, else slowly cell by cell; or NaT."""
     text = text.where(text.str.contains(r"\d{4}.*\d|\d.*\d{4}"))  # Or "now" would be a date.
     with warnings.catch_warnings(action="ignore"):

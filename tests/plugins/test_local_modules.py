@@ -61,13 +61,23 @@ LAYOUTS = {
         "aid.py": "def pick():\n def inner():\n  import deep\n  return deep.N\n return inner()",
         "deep.py": "N = {}",
     },
+    "lazy": {
+        "mine.py": policy("aid.pick()", "lazy import aid"),
+        "aid.py": "lazy from deep import N\ndef pick(): return N",
+        "deep.py": "N = {}",
+    },
+    "annotated": {
+        "mine.py": policy("aid.pick(aid.Pick().n)", "import aid").replace("radio", "radio: Radio"),
+        "aid.py": "import dataclasses\n@dataclasses.dataclass\nclass Pick:\n n: Channel = {}\n"
+        "def pick(n: Channel) -> Channel: return n",
+    },
     "assigned": {
         "mine.py": policy("aid.N", "import aid", inside="aid.start()"),
         "aid.py": "N = None\ndef start():\n global N\n N = {}",
     },
 }
 COMPILED = {
-    "mine.py": policy("aid.pick()", "import aid", compiled=True),
+    "mine.py": policy("aid.pick()", "lazy import aid", compiled=True),
     "aid.py": "import numba, deep\n@numba.njit('i8()', cache=True)\ndef pick(): return deep.N",
     "deep.py": "N = {}",
 }
@@ -247,6 +257,8 @@ for _ in range(2):
         return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=seeded)
 
     (only,) = {*hashes(1).split(), *hashes(2).split()}
+    (tmp_path / "mine.py").write_text(policy(0, f"\n{top}Propagation.__annotations__", inside))
+    assert only in hashes(1)
     (tmp_path / "aid.py").write_text("WORDS = set('abcdefg')")
     assert only not in hashes(1)
 

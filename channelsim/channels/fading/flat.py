@@ -10,6 +10,8 @@ from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
+lazy from scipy.fft import irfft, rfft, rfftfreq
+lazy from scipy.special import gammainc
 
 from channelsim.channels.base import Chunk, Realisation, Timing
 from channelsim.channels.distributions import ContinuousDistribution, Distribution
@@ -70,7 +72,7 @@ class FlatFading(Multipath):
         """The CDF of the power gain, without shadowing."""
 
     @property
-    def _shadowing(self) -> "Shadowing | None":
+    def _shadowing(self) -> Shadowing | None:
         if self.shadowing_db and self.shadowing_time_s:
             return Shadowing(self.shadowing_db, self.shadowing_time_s)
         return None
@@ -84,13 +86,15 @@ class FlatFading(Multipath):
         if self._shadowing is None:
             return fading
         streams = realisation.streams(Purpose.SHADOWING, self.size)
-        return map(_product, fading, self._shadowing.chunks(streams, timing))
+        return map(_product, fading, self._shadowing.chunks(streams, timing), strict=False)
 
     def _snapshots(self, generator: np.random.Generator, age_s: float) -> Iterator[Chunk]:
         fading = super()._snapshots(generator, age_s)
         if self._shadowing is None:
             return fading
-        return map(_product, fading, self._shadowing.snapshots(generator, self.size, age_s))
+        return map(
+            _product, fading, self._shadowing.snapshots(generator, self.size, age_s), strict=False
+        )
 
 
 def _product(fading: Chunk, shadow: Chunk) -> Chunk:
@@ -108,7 +112,6 @@ class GammaCdf:
     def __call__(self, gain: Floats) -> Floats:
         if self.m == 1:
             return -np.expm1(-gain)
-        from scipy.special import gammainc
 
         return np.asarray(gammainc(self.m, self.m * gain), dtype=np.float64)
 
@@ -211,8 +214,6 @@ class ShadowedCdf:
 @lru_cache(maxsize=64)
 def _tabulate(shadowed: ShadowedCdf) -> tuple[Floats, Floats]:
     """A grid of gains in dB that just spans the distribution, and the CDF on it."""
-    from scipy.fft import irfft, rfft, rfftfreq
-
     trial_db = np.sinh(np.linspace(-13.5, 11.5, 500)) / 1000
     low, high = shadowed.fading_cdf(from_db(trial_db)).searchsorted([CDF_TAIL, 1 - CDF_TAIL])
     margin_db = CDF_SPREADS * shadowed.spread_db

@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.fft import ifft
+lazy from scipy.special import j0
 
 from channelsim.core.arrays import Floats
 from channelsim.core.jit import kernel
@@ -60,7 +62,8 @@ def stratified(generator: np.random.Generator, streams: int, pairs: int) -> Iter
     strata = np.arange(1, CHUNK_SLOTS + 1, dtype=np.float32) / CHUNK_SLOTS
     design = generator.permuted(np.tile(strata, (streams, 2 * pairs, 1)), axis=-1)
     while True:
-        uniforms = design + generator.random((streams, 2 * pairs, 1), np.float32)
+        shift = generator.random((streams, 2 * pairs, 1), np.float32)
+        uniforms = np.add(design, shift, dtype=np.float32)
         uniforms -= uniforms > 1
         yield _box_muller(uniforms)
 
@@ -77,8 +80,6 @@ def _box_muller(uniforms: Singles) -> Singles:
 
 def autocorrelation(periods: ArrayLike) -> Floats:
     """Clarke's autocorrelation J0(2π f τ) of a scattered gain, at a lag of f τ `periods`."""
-    from scipy.special import j0
-
     return np.asarray(j0(2 * np.pi * np.asarray(periods, dtype=np.float64)))
 
 
@@ -121,7 +122,6 @@ class ClarkeProcess:
 
 def _segments(noise: Noise, readers: int) -> Callable[[int], Singles]:
     """A function from a segment's number to its grid points, where two blocks overlap."""
-    from scipy.fft import ifft
 
     @lru_cache(maxsize=1 if readers == 1 else 2 * readers)
     def block(index: int) -> Singles:

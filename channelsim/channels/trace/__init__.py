@@ -17,6 +17,7 @@ from channelsim.core.errors import BadKeyError
 from channelsim.core.files import user_path
 from channelsim.core.section import Decibels, scenario_folder
 from channelsim.tracefile import FileKeys, Recording
+lazy from channelsim.tracefile.reading import read_recording  # pandas is slow to import.
 
 _FEWEST_SAMPLES = 10
 _MANY_LAPS = 10  # From here on, an unfinished lap shifts at most 2.5% of the probability.
@@ -139,8 +140,6 @@ class Trace(FileKeys, ChannelModel):
 @lru_cache(maxsize=64)
 def _read(path: Path, mtime_ns: int, size_bytes: int, keys_json: str) -> Recording:
     """Read a file once for all points of a sweep. Its time and size only key the cache."""
-    from channelsim.tracefile.reading import read_recording  # pandas is slow to import.
-
     return read_recording(path, FileKeys.model_validate_json(keys_json))
 
 

@@ -48,7 +48,7 @@ class Replay(ABC):
         self.lengths = [len(track.values_db) for track in recording.tracks]
 
     @abstractmethod
-    def rows(self, player: "Player", slots: int, is_stale: bool) -> Ints:
+    def rows(self, player: Player, slots: int, is_stale: bool) -> Ints:
         """The rows of the player's next `slots`, or of their readings if `is_stale`."""
 
     @abstractmethod

@@ -85,7 +85,7 @@ def _plot(context: Context, rows: pd.DataFrame, column: str, caption: str) -> Pa
     return canvas.finish(caption, context.sweep.held(across, down))
 
 
-def _colours(means: "pd.Series[float]", column: str) -> dict[str, Any]:
+def _colours(means: pd.Series[float], column: str) -> dict[str, Any]:
     """The colour map and the norm that all panels share, as arguments of `pcolormesh`."""
     if column == "gain":
         return {"cmap": "RdBu", "norm": CenteredNorm(halfrange=means.abs().max() or 1)}
