@@ -42,7 +42,8 @@ def make_tables(pooled: list[PooledRuns]) -> dict[str, pd.DataFrame]:
 def _table(cases: list[PooledRuns], columns: Columns, rows: int | list[int] = 1) -> pd.DataFrame:
     """A table with so many rows for each case, whose key columns precede `columns`."""
     keys = pd.DataFrame([runs.case.keys for runs in cases])
-    return keys.take(np.arange(len(cases)).repeat(rows)).reset_index(drop=True).assign(**columns)
+    keys = keys.take(np.arange(len(cases)).repeat(rows)).reset_index(drop=True)
+    return pd.DataFrame(dict(keys.items()) | columns)
 
 
 def _with_intervals(names: Iterable[str], moments: Moments) -> Columns:

@@ -58,7 +58,7 @@ CSMA_CHANGES = {
     "csma.cw_min": 7,
     "csma.cw_max": 15,
     "csma.tries": 2,
-    "csma.txop_us": 2000,
+    "csma.txop_us": 9000,
     "csma.preamble_us": 30,
     "csma.symbol_us": 8,
     "probe.bytes": 99,
@@ -90,6 +90,7 @@ def test_every_key_of_a_table_changes_the_results(table):
 def test_every_key_changes_the_results_under_csma():
     assert {f"csma.{key}" for key in Csma.model_fields} < set(CSMA_CHANGES)
     tables = BUSY | {"network": {"transmitters": 3, "contention": "csma"}}
+    tables["traffic"] = BUSY["traffic"] | {"packet_bytes": 24_000}  # So that probes pay.
     changes = {f"{name}.{key}": to for name in CHANGES for key, to in CHANGES[name].items()}
     summary = run(tables).summary
     for key, value in (changes | CSMA_CHANGES).items():
