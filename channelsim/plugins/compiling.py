@@ -8,14 +8,14 @@ from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.typed_passes import NopythonTypeInference
 from numba.extending import register_jitable
 
-from channelsim.plugins.local_modules import finish_lazy_imports, names_in
+from channelsim.plugins.local_modules import settle
 
 _NARROW_TO_WIDE = types.Boolean, types.Integer, types.Float, types.Complex
 
 
 def user_step(function: Callable[..., Any]) -> Any:
     """Mark a plug-in's method as a step. Its indices are checked, and it may create arrays."""
-    finish_lazy_imports(function.__globals__, names_in(function.__code__))
+    settle(function)
     return register_jitable(boundscheck=True, _nrt=True, pipeline_class=_CheckedCompiler)(function)
 
 

@@ -7,6 +7,7 @@ import builtins
 import dis
 import hashlib
 import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -59,9 +60,14 @@ def finish_lazy_imports(namespace: dict[str, Any], names: Iterable[str]) -> None
             namespace[name] = namespace[name].resolve()
 
 
-def names_in(code: CodeType) -> Iterator[str]:
-    """The names of the globals and attributes in `code`, also inside its functions and classes."""
-    return (name for block in _blocks(code) for name in block.co_names)
+def settle(function: Any) -> None:
+    """Evaluate the imports and annotations that Python defers, for cloudpickle and Numba.
+
+    Both would fail at an annotation whose name only a type checker imports.
+    """
+    names = (name for block in _blocks(function.__code__) for name in block.co_names)
+    finish_lazy_imports(function.__globals__, names)
+    function.__annotations__ = get_annotations(function, format=Format.FORWARDREF)
 
 
 def _blocks(code: CodeType) -> Iterator[CodeType]:

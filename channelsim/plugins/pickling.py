@@ -4,7 +4,7 @@ import builtins
 import hashlib
 import re
 import sys
-from annotationlib import Format, ForwardRef, get_annotations
+from annotationlib import ForwardRef
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache, lru_cache
@@ -21,8 +21,8 @@ from channelsim.plugins.local_modules import (
     finish_lazy_imports,
     imports_in,
     is_local,
-    names_in,
     new_module,
+    settle,
 )
 
 UNPICKLABLE = PicklingError, TypeError, ValueError, RuntimeError
@@ -65,9 +65,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return _rebuild_jitted, (value.py_func, *options)
         travels = isinstance(value, type | FunctionType) and self._travels(str(value.__module__))
         if travels and isinstance(value, FunctionType):
-            finish_lazy_imports(value.__globals__, names_in(value.__code__))
-            # cloudpickle would evaluate them, and fail at a name that only type checkers import.
-            value.__annotations__ = get_annotations(value, format=Format.FORWARDREF)
+            settle(value)
         reduced = super().reducer_override(value)
         if isinstance(value, FunctionType) and reduced is not NotImplemented:
             _, (code, *_, closure), (attributes, slots), *_, fill = reduced

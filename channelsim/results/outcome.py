@@ -144,7 +144,7 @@ def outcome(run: Transmitters) -> Outcome:
     if not run.benchmark.scores:
         sums[:, 1:] = np.nan
     uses = use["probed"] + run.further_probes, use["used"], use["backup"]
-    turns = totals[""].counters.turns / scenario.network.transmitters or scenario.run.slots
+    turns = totals[""].counters.turns or scenario.run.slots
     histograms = [party.delay_histogram for party in totals.values()]
     return Outcome(
         ratios=ratios | totals[""].ratios(separable=False),

@@ -150,7 +150,9 @@ def _check_network(scenario: Scenario) -> None:
         raise BadKeyError("network.offset_db", "needs an SNR, and discrete channels have none")
     if traffic := scenario.queued_traffic:
         if traffic.load_mbps is None:
-            raise BadKeyError("traffic.load_mbps", "is missing; add it")
+            raise BadKeyError(
+                "traffic.load_mbps", 'is missing; add it, or set traffic.model = "saturated"'
+            )
         packets = traffic.peak_packets_per_slot(scenario.run.slot_us)
         _at_most("traffic.load_mbps", packets, limits.PACKETS_PER_SLOT, "packets a slot")
 

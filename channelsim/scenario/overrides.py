@@ -34,7 +34,10 @@ class Draft(NamedTuple):
 
 
 def override(draft: Draft, settings: Mapping[str, Any]) -> Draft:
-    """Apply `--set`. A key that is set leaves the sweep, and `sweep.KEY` joins it."""
+    """Apply `--set`. A key that is set leaves the sweep, `sweep.KEY` joins it, `sweep` is it."""
+    if (whole := spelling(dict(settings), "sweep")) in settings:
+        draft = draft.with_sweep(settings[whole])
+        settings = {key: value for key, value in settings.items() if key != whole}
     if not isinstance(draft.sweep, dict):
         raise BadKeyError("sweep", 'must be one table, as in [sweep] "probe.cost" = [0, 1]')
     sweep, values = _flatten(draft.sweep), Tables()

@@ -32,6 +32,8 @@ def assumptions(study: Study) -> Iterator[str]:
     if csma := sum(s.is_csma for s in scenarios):
         where = "Transmitters" if csma == len(scenarios) else "At some points transmitters"
         yield f"{where} contend by CSMA/CA and all hear each other, and a probe is a packet."
+    if 0 < csma < len(scenarios):
+        yield "At those, probes are counted for each turn, and not for each slot."
     if any(link.waterfall for s in scenarios for link in s.links):
         yield "Frames are lost at random near their rate's threshold."
     if any(s.prices.hop_shares.any() for s in scenarios):
@@ -41,7 +43,7 @@ def assumptions(study: Study) -> Iterator[str]:
     if any(probe.noise_db or probe.age_us for s in scenarios for probe in s.probes):
         yield "A probe's reading can be noisy or stale."
     else:
-        yield "A probe's reading is exact."
+        yield f"A probe's reading is {'that of its start, with no noise' if csma else 'exact'}."
     if any(entry.has_memory for s in scenarios for entry in s.channels):
         ignored = ", which the oracle and the no-probe benchmark ignore"
         yield f"The fading has memory{ignored * any(s.has_oracle for s in scenarios)}."

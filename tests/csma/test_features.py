@@ -157,6 +157,27 @@ def test_one_study_can_sweep_the_medium(tmp_path):
     assert channelsim.write_report(channelsim.load_results(tmp_path)).exists()
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_run_with_no_turn_has_an_empty_log(workers, tmp_path):
+    tables = cell(steady(CLEAR), policy="rbar", sweep={"traffic.load_mbps": [1e-6, 5]})
+    results = run(tables, out=tmp_path, log_slots=True, workers=workers)
+    assert set(results.slots["traffic.load_mbps"]) == {5}
+
+
+def test_channel_use_is_over_the_turns_of_all_transmitters():
+    results = run(cell(steady(CLEAR), policy="rbar", senders=3))
+    assert results.channels.probed.item() == results.summary.probe_rate.item() == 1
+
+
+@pytest.mark.parametrize("csma", [{"txop_us": 1e6}, NO_BACKOFF], ids=str)
+def test_the_timeline_of_a_crowd_stays_small(csma):
+    tables = cell(steady(CLEAR), policy=fixed(54), senders=256, csma=csma, slots=3000)
+    results = run(tables)
+    assert results.timeline.start_s.min() > 2.9
+    drawn = channelsim.figures(results)["timeline"].axes[0].collections
+    assert 20 <= sum(len(spans.get_paths()) for spans in drawn) < 5000
+
+
 def test_a_break_even_in_airtime_is_that_of_the_exact_cycles():
     policies, sweep = (
         [{"name": "rbar", "versus": "fixed"}, fixed(6)],

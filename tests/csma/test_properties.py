@@ -126,6 +126,13 @@ def test_a_long_run_does_not_depend_on_when_its_buffers_fill():
     np.testing.assert_equal((cut.logs, cut.outcome), (whole.logs, whole.outcome))
 
 
+@pytest.mark.parametrize("cut", [{"burst_slots": 1}, {"block_slots": 3}], ids=str)
+def test_the_delays_within_a_txop_do_not_depend_on_the_bursts(cut):
+    tables = cell(rayleigh(60), policy="rbar", csma={"txop_us": 9000}, traffic={"load_mbps": 45})
+    tables["run"] |= {"warmup_slots": 250, "slots": 50}
+    np.testing.assert_equal(play(tables, **cut).outcome, play(tables).outcome)
+
+
 def test_no_number_depends_on_the_workers(tmp_path):
     policies, sweep = ["ucbp", "minstrel", MIXED], {"network.transmitters": [1, 4]}
     channels = rayleigh([14, 20], doppler_hz=5)

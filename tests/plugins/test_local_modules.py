@@ -77,7 +77,9 @@ LAYOUTS = {
     },
 }
 COMPILED = {
-    "mine.py": policy("aid.pick()", "lazy import aid", compiled=True),
+    "mine.py": policy("aid.pick()", "lazy import aid", compiled=True).replace(
+        "slot)", "slot: Slot)"
+    ),
     "aid.py": "import numba, deep\n@numba.njit('i8()', cache=True)\ndef pick(): return deep.N",
     "deep.py": "N = {}",
 }

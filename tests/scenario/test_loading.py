@@ -131,6 +131,11 @@ def test_a_sweep_makes_every_combination_and_a_set_key_leaves_it():
     ]
 
 
+def test_a_sweep_that_is_set_replaces_the_scenario_s():
+    swept = TABLES | {"sweep": {"probe.noise_db": [0, 1, 2]}}
+    assert load_scenario(swept, {"sweep": {"probe.cost": [0, 1]}}).sweep == {"probe.cost": [0, 1]}
+
+
 def test_swept_numbers_in_quotes_are_numbers():
     found = load_points(load_scenario(TABLES, {"sweep.probe.cost": ["2", "10"]}))
     assert [point.values["probe.cost"] for point in found] == [2, 10]

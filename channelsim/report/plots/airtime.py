@@ -7,6 +7,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from channelsim.core.arrays import Ints
 from channelsim.core.wording import swept_value
 from channelsim.report.context import Context, has_values
 from channelsim.report.plots import axes
@@ -86,8 +87,7 @@ def timeline(context: Context) -> PaperFigure | None:
     canvas.height = 0.4
     for ax, (name, rows) in zip(canvas.panels, policies, strict=False):
         start_ms, end_ms = ((rows[column] - origin_s) * 1e3 for column in ("start_s", "end_s"))
-        spans = _with_freezes(rows.assign(start=start_ms, end=end_ms))
-        spans = spans[spans["transmitter"].isin(lanes)]
+        spans = _with_freezes(rows.assign(start=start_ms, end=end_ms), lanes)
         ax.set(ylabel="Transmitter", xlim=(0, (table["end_s"].max() - origin_s) * 1e3))
         _draw_spans(canvas, ax, spans.assign(lane=lanes.searchsorted(spans["transmitter"])))
         ax.set_title(title := canvas.text(name, 5), loc="left")
@@ -106,10 +106,11 @@ def timeline(context: Context) -> PaperFigure | None:
     return canvas.finish(caption, {key: first[key] for key in context.sweep.point}, heading)
 
 
-def _with_freezes(spans: pd.DataFrame) -> pd.DataFrame:
-    """Cut each backoff into its parts: `frozen` while its channel carries a frame."""
-    backoffs = spans[spans["activity"] == "backoff"]
-    parts = [spans.drop(backoffs.index), backoffs.assign(activity="frozen")]
+def _with_freezes(spans: pd.DataFrame, transmitters: Ints) -> pd.DataFrame:
+    """These transmitters' spans, with each backoff `frozen` while its channel carries a frame."""
+    shown = spans[spans["transmitter"].isin(transmitters)]
+    backoffs = shown[shown["activity"] == "backoff"]
+    parts = [shown.drop(backoffs.index), backoffs.assign(activity="frozen")]
     frames = spans[~spans["activity"].isin(["backoff", "retuning"])].sort_values("start")
     for channel, waits in backoffs.groupby("channel"):
         busy = frames[frames["channel"] == channel]
@@ -117,7 +118,7 @@ def _with_freezes(spans: pd.DataFrame) -> pd.DataFrame:
             "idle_from": np.r_[0, busy["end"].cummax()],
             "idle_to": np.r_[busy["start"], np.inf],
         }
-        pairs = waits.merge(pd.DataFrame(idle), how="cross")
+        pairs = waits.merge(pd.DataFrame(idle).query("idle_from < idle_to"), how="cross")
         pairs["start"] = np.maximum(pairs["start"], pairs["idle_from"])
         pairs["end"] = np.minimum(pairs["end"], pairs["idle_to"])
         parts.append(pairs[pairs["end"] - pairs["start"] > 1e-6])

@@ -18,7 +18,7 @@ from channelsim.sim.csma.turns import Block, Features
 from channelsim.sim.transmitters import Transmitters
 
 _BUFFER = 8192  # Turns between two visits to Python, at most.
-_TIMELINE_SENDS, _TIMELINE_TXOPS = 12, 3
+_TIMELINE_TXOPS, _TIMELINE_SENDS = 3, (12, 100)  # It shows so many TXOPs, within these limits.
 
 
 class CsmaSlot(NamedTuple):
@@ -98,9 +98,8 @@ class CsmaTransmitters(Transmitters):
         rows, spans, status.rows, status.spans = status.rows, status.spans, 0, 0
         if spans:
             self._spans.append(book.spans[:spans].copy())
-        if rows:
-            logbook.count_rows(self.accounts, book, rows, self._units, burst.next_checkpoint)
-            self._report(0, rows)
+        logbook.count_rows(self.accounts, book, rows, self._units, burst.next_checkpoint)
+        self._report(0, rows)  # With no rows too: a TXOP delivers packets before its turn ends.
 
     def _close_accounts(self) -> None:
         counters, curve, spent_us = (
@@ -151,6 +150,6 @@ class CsmaTransmitters(Transmitters):
         """What all transmitters did in the last few milliseconds: (span, `SPAN_COLUMNS`)."""
         mac, status = self._dcf.mac, self._book.status
         send_us = mac.difs_us + send_exchange_us(mac, 0, self.radio.max_rate / 2)
-        shown_us = max(_TIMELINE_SENDS * send_us, _TIMELINE_TXOPS * mac.txop_us)
+        shown_us = send_us * np.clip(_TIMELINE_TXOPS * mac.txop_us / send_us, *_TIMELINE_SENDS)
         status.spans_from_us = max(status.end_us - shown_us, status.counted_from_us)
         return lambda: np.concatenate(self._spans)
