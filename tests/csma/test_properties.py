@@ -133,6 +133,14 @@ def test_the_delays_within_a_txop_do_not_depend_on_the_bursts(cut):
     np.testing.assert_equal(play(tables, **cut).outcome, play(tables).outcome)
 
 
+def test_a_packet_that_arrives_while_retuning_is_seen_in_any_burst():
+    # The lost probe drops the only packet, so whether a send follows depends on the next one.
+    keys = {"csma": {"tries": 1}, "traffic": {"load_mbps": 9, "buffer_packets": 1}}
+    policy, probe = script("probe 0", "send 1 54"), {"switch_us": 900}
+    tables = cell(rayleigh([-30, 60]), policy=policy, probe=probe, **keys)
+    np.testing.assert_equal(play(tables, burst_slots=1).logs, play(tables).logs)
+
+
 def test_no_number_depends_on_the_workers(tmp_path):
     policies, sweep = ["ucbp", "minstrel", MIXED], {"network.transmitters": [1, 4]}
     channels = rayleigh([14, 20], doppler_hz=5)

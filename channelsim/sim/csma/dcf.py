@@ -116,14 +116,14 @@ def close(dcf: Dcf) -> None:
 def _wake(dcf: Dcf, n: int, now_us: float, stop_us: float) -> bool:
     """Play a station's event, and say whether its policy is to hear of it."""
     station, awaited = dcf.stations[n], dcf.stations[n].awaits
+    if not dcf.is_saturated:
+        traffic.admit(dcf.queues, n, now_us)
     if awaited == _RETUNING:
         _contend(dcf, n, now_us)
         return False
     if awaited == _BACKOFF or awaited == _SIFS:  # noqa: SIM109
         _transmit(dcf, n, now_us)
         return False
-    if not dcf.is_saturated:
-        traffic.admit(dcf.queues, n, now_us)
     if (awaited == _REPLY or awaited == _ACK) and not station.answered:  # noqa: SIM109
         _fail(dcf, n)
     elif awaited == _ACK and _deliver(dcf, n, now_us):
