@@ -124,6 +124,24 @@ def test_a_plug_in_reads_the_time_its_last_turn_and_the_try(plugin):
         assert_allclose(log.named_rate - 100, log[field], atol=1e-6)
 
 
+class Remembering(Clocked):
+    """Names a rate that tells when it last learnt."""
+
+    learnt_s = 0.0
+
+    def choose(self, radio, slot):
+        return send(0, rate=40 + self.learnt_s)
+
+    def learn(self, radio, channel, rate):
+        self.learnt_s = radio.time_s
+
+
+def test_a_plug_in_learns_at_its_turn_s_end_though_its_queue_is_empty():
+    policy = {"name": Remembering, "field": "time_s"}
+    log = turns(cell(steady(CLEAR), policy=policy, traffic={"load_mbps": 1})).turns
+    assert_allclose(log.named_rate - 40, log.end_s.shift(fill_value=0), atol=1e-9)
+
+
 def test_a_plug_in_s_fault_is_told_with_its_time():
     with pytest.raises(RunError, match=r"at 0.000326 s, in turn 2, Script.* chose channel 5"):
         run(cell(steady(CLEAR), policy=script("send 0 54", "send 5 54"), csma=NO_BACKOFF))

@@ -43,6 +43,7 @@ class Station(Record):
     begins_turn: bool = False
     heard_rate: float = 0.0  # The reading, or what the send found.
     last_turn_us: float = 0.0
+    time_s: float = 0.0
 
 
 @opaque
@@ -71,6 +72,7 @@ def next_to_ask(dcf: Dcf, stop: int) -> int:
                 traffic.admit(dcf.queues, other, stop * dcf.reception.slot_us)
             return BURST_OVER
         if _wake(dcf, n, now_us, stop * dcf.reception.slot_us):
+            dcf.stations[n].time_s = now_us / 1e6
             return n
     return BUFFERS_FULL
 

@@ -80,8 +80,7 @@ class CsmaTransmitters(Transmitters):
             slots_before=before, at_frames=channels.at_frames, at_readings=channels.at_readings
         )
         medium = self._dcf._replace(reception=reception, queues=self.queues)
-        views = medium.stations, medium.schedule.wake_us, self._lowest_rates
-        block = Block(medium, *views, self._acting, self._selector)
+        block = Block(medium, medium.stations, self._lowest_rates, self._acting, self._selector)
         self._acting[0] = dcf.BUFFERS_FULL
         while self._acting[0] == dcf.BUFFERS_FULL:
             if draws_left(medium.draws) < len(self._book.rows):

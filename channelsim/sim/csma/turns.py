@@ -27,10 +27,7 @@ class Block(NamedTuple):
     """All that a burst is played on, but for the policies' states."""
 
     dcf: Dcf
-    stations: Records[
-        Station
-    ]  # Like the next two, the DCF's own, in a form that Python reads fast.
-    wake_us: Floats
+    stations: Records[Station]  # Like the next, the DCF's own, in a form that Python reads fast.
     lowest_rates: Floats
     acting: Ints  # The station that was asked last, or why `next_to_ask` had none.
     selector: Any
@@ -46,13 +43,13 @@ def _build_turns(policy: Steps, adaptation: str) -> Callable[..., None]:
     def play(
         states: Any, radio: Radio, turns: Records[Turn], block: Block, start: int, stop: int
     ) -> None:
-        dcf, stations, wake_us, lowest_rates, acting, selector = block
+        dcf, stations, lowest_rates, acting, selector = block
         while True:
             acting[0] = n = ask(dcf, stop)
             if n < 0:
                 return
             station, turn = stations[n], turns[n]
-            turn.time_s = wake_us[n] / 1e6
+            turn.time_s = station.time_s
             if station.has_reading:
                 hear_reading(radio, selector, turn, station.heard_rate)
             else:
