@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
-from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,12 +19,17 @@ from channelsim.radio.turn import Turn, price_at_hand, send_or_idle, sent_unprob
 Method = Callable[..., Any]
 
 
-class _View(SimpleNamespace):
+class _View:
     """The radio as a plain class sees it. What changes in every turn is looked up on demand."""
 
+    __slots__ = (*Radio._fields[4:], "of", "turn")
     tuned, time_s, last_turn_us, attempt = (
         property(attrgetter(f"turn.{name}")) for name in Radio._fields[:4]
     )
+
+    def __init__(self, radio: Radio, turn: Turn) -> None:
+        for name, value in zip(self.__slots__, (*radio[4:], radio, turn), strict=True):
+            setattr(self, name, value)
 
 
 class _State(NamedTuple):
@@ -65,7 +69,7 @@ class PluginPolicy(UninformedPolicy, PluginSection):
     def new_state(self, radio: Radio) -> _State:
         if self.steps.compiled:
             return _State(self._as_record(self.new_instance(radio)), None)
-        view = _View(**radio._asdict(), of=radio, turn=Turn.plain())
+        view = _View(radio, Turn.plain())
         return _State(self.new_instance(view), view)
 
     def _as_record(self, instance: Any) -> Any:
@@ -108,7 +112,7 @@ def _new_radio(view: None, radio: Radio, turn: Turn, at_hand: bool) -> Radio:
 def _updated_view(view: Any, radio: Radio, turn: Turn, at_hand: bool) -> Any:
     """The same for plain Python, where a new tuple for each call would double a slot's time."""
     if view.of is not radio:  # A user's process has changed the cost.
-        vars(view).update(radio._asdict(), of=radio)
+        view.__init__(radio, turn)
     view.turn = turn
     if not radio.has_one_price:
         price = price_at_hand(radio, turn)[:3] if at_hand else radio[4:7]
