@@ -42,8 +42,10 @@ def assumptions(study: Study) -> Iterator[str]:
         yield "Energy has a price, which the reward pays."
     if any(probe.noise_db or probe.age_us for s in scenarios for probe in s.probes):
         yield "A probe's reading can be noisy or stale."
+    elif csma:
+        yield "A probe reads the channel at its start, with no noise."
     else:
-        yield f"A probe's reading is {'that of its start, with no noise' if csma else 'exact'}."
+        yield "A probe's reading is exact."
     if any(entry.has_memory for s in scenarios for entry in s.channels):
         ignored = ", which the oracle and the no-probe benchmark ignore"
         yield f"The fading has memory{ignored * any(s.has_oracle for s in scenarios)}."
