@@ -38,6 +38,8 @@ class Radio(NamedTuple):
     pays_hops: bool  # Whether any between slots does.
     has_one_price: bool  # Whether every first probe has the `cost` and the two shares above.
     slot_us: float
+    turn_us: float  # What the prices are shares of: a slot, or a typical turn under CSMA.
+    turn_mbps: float  # The goodput at which a turn lasts that long; 0 in slots, where all do.
     channels: int
     transmitters: int
     max_probes: int
@@ -50,6 +52,8 @@ class Radio(NamedTuple):
     max_rate: float
     levels: Floats  # The possible rates, ascending; a grid over them if they are `continuous`.
     has_level: Bools  # (channel, level): whether the channel's link has that rate.
+    goodputs: Floats
+    """(channel, level): what sends at that rate deliver. Under CSMA a packet has an overhead."""
     level_lookup: Ints
     lookup_scale: float
     rng: np.random.Generator

@@ -92,3 +92,15 @@ def send_exchange_us(mac: Mac, channel: int, rate_mbps: float) -> float:
 def probe_exchange_us(mac: Mac, channel: int) -> float:
     """A probe, SIFS and its reply."""
     return mac.channels[channel].probe_us + mac.sifs_us + mac.channels[channel].reply_us
+
+
+def goodput_mbps(mac: Mac, channel: int, rate_mbps: float) -> float:
+    """What a lone sender delivers at a rate, with no loss: a TXOP's packets for each contention."""
+    packet_us = send_exchange_us(mac, channel, rate_mbps) + mac.sifs_us
+    packets = max((mac.txop_us + mac.sifs_us) // packet_us, 1)
+    return 8 * mac.packet_bytes * packets / (packets * packet_us + contention_us(mac))
+
+
+def contention_us(mac: Mac) -> float:
+    """By how much DIFS and a mean first backoff are longer than SIFS."""
+    return mac.difs_us - mac.sifs_us + mac.cw_min / 2 * mac.backoff_slot_us

@@ -71,6 +71,19 @@ def price_leaving(prices: Prices | Radio, share_left: float, probed: int, backup
 
 
 @step
+def paced_share(share: float, pace: float) -> float:
+    """The share that a delay leaves of a turn which is `pace` times as quick as a typical one."""
+    return share / (share + (1 - share) * pace) if share > 0 else 0.0
+
+
+@step
+def paced_price(price: Price, pace: float) -> Price:
+    """Under CSMA, what a probe takes from such a turn."""
+    keep, backup = paced_share(price.keep_share, pace), paced_share(price.backup_share, pace)
+    return Price(price.cost * pace, keep, backup, price.send_cost)
+
+
+@step
 def backup_merit[Rate: (float, Floats)](prices: Prices | Radio, channel: Any, rate: Rate) -> Rate:
     """(1 - s) m, which ranks backups for all probes at once; exactly, if they have one s."""
     merit: Rate = (1.0 - prices.switch_shares[channel]) * rate

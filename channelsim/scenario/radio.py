@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from channelsim.radio.base import NO_CHANNEL, Radio, level_lookup, rate_grid
-from channelsim.radio.frames import probe_exchange_us
+from channelsim.radio.frames import contention_us, goodput_mbps, probe_exchange_us
 from channelsim.radio.rewards import Prices
 from channelsim.scenario.sections import Probe
 lazy from channelsim.scenario.schema import Scenario
@@ -27,8 +27,7 @@ def _of_probe(scenario: Scenario, probe: Probe, channel: int) -> tuple[float, ..
         return cost, probe.airtime_us / slot_us, switch_share, switch_share * hops
     # Nothing is cut short under CSMA: a delay d leaves the share T / (T + d) of the rate.
     keep_us = probe_exchange_us(mac, channel) + mac.sifs_us
-    contend_us = mac.difs_us - mac.sifs_us + mac.cw_min / 2 * mac.backoff_slot_us
-    delays_us = keep_us, keep_us + probe.switch_us + contend_us, probe.switch_us * hops
+    delays_us = keep_us, keep_us + probe.switch_us + contention_us(mac), probe.switch_us * hops
     keep, backup, hop = (float(delay_us / (turn_us + delay_us)) for delay_us in delays_us)
     return cost, keep, backup - keep, hop
 
@@ -70,7 +69,10 @@ def new_radio(scenario: Scenario) -> Radio:
         stepped = [link.levels for link in links if not link.continuous]
         levels = np.unique(np.concatenate([rate_grid(rates[-1]), *stepped]))
     has_level = np.ones((len(scenario.channel_names), len(levels)), bool)
+    goodputs, mac = has_level * levels, scenario.mac
     for entry, rows, link, *_ in scenario.placed:
+        if mac:
+            goodputs[rows] = [goodput_mbps(mac, rows.start, rate) if rate else 0 for rate in levels]
         if not entry.gives_rates:
             is_below_top = levels <= link.levels[-1]
             has_level[rows] = is_below_top if link.continuous else np.isin(levels, link.levels)
@@ -85,6 +87,8 @@ def new_radio(scenario: Scenario) -> Radio:
         attempt=1,
         **price_fields(scenario),
         slot_us=scenario.run.slot_us,
+        turn_us=scenario.turn_us,
+        turn_mbps=float(rates[-1]) / 2 if mac else 0.0,
         channels=len(scenario.channel_names),
         transmitters=scenario.network.transmitters,
         max_probes=scenario.probe.max_per_slot,
@@ -97,6 +101,7 @@ def new_radio(scenario: Scenario) -> Radio:
         max_rate=float(rates[-1]),
         levels=levels,
         has_level=has_level,
+        goodputs=goodputs,
         level_lookup=lookup,
         lookup_scale=lookup_scale,
         rng=cast(Any, None),

@@ -1,117 +1,132 @@
-"""The tracker plays the best action under forecasts that use the fading's memory.
+"""The tracker: one model of a channel, one belief about it, and one rule for what to do.
 
-docs/tracker.md describes it.
+Read `copula`, `belief`, `outlook`, `choice` and `learning`, in that order, or docs/tracker.md.
 """
 
+import math
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Record
+from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import step
 from channelsim.policies.base import Learner, Steps
-from channelsim.policies.tracker.acks import Acks, calibrate, infer_rate, new_acks
+from channelsim.policies.tracker.belief import (
+    Beliefs,
+    find_between,
+    new_beliefs,
+    read_roughly,
+    rung_of,
+)
 from channelsim.policies.tracker.choice import Choice, choose, new_choice
-from channelsim.policies.tracker.forecast import Forecasts, learn, new_forecasts, refresh
-from channelsim.policies.tracker.readings import (
-    Readings,
-    appraise,
-    benefit_of_doubt,
-    blurs_memory,
-    forget_readings,
-    new_readings,
-    note_outcome,
-)
-from channelsim.policies.tracker.sharing import (
-    Sharing,
-    chance_free,
-    new_sharing,
-    note_contended_send,
-)
-from channelsim.policies.tracker.values import fallback
+from channelsim.policies.tracker.constants import Constants
+from channelsim.policies.tracker.learning import learn, learn_clarity, learn_collisions, learn_rung
+from channelsim.policies.tracker.outlook import FORECAST, Outlooks, choose_rate, new_outlooks
+from channelsim.policies.tracker.shortcuts import Shelves, new_shelves, refresh
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.rewards import best_channel
-from channelsim.radio.turn import Action, Turn, kept, price_at_hand, probe, send_or_idle
-
-
-class _Appraisal(Record):
-    """What the latest reading says of its channel."""
-
-    mean_rate: float = 0.0
-    named: float = 0.0
+from channelsim.radio.turn import Action, Turn
 
 
 class _State(NamedTuple):
-    forecasts: Forecasts
-    readings: Readings
-    sharing: Sharing
+    beliefs: Beliefs
+    outlooks: Outlooks
     choice: Choice
-    appraisal: _Appraisal
-    acks: Acks
+    shelves: Shelves
+    listed: Ints  # The channels whose outlooks are due; then, those observed in this turn.
+    after_reading: Floats
 
 
 @step
 def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
-    forecasts, readings, sharing, choice, appraisal, acks = state
+    beliefs, outlooks, choice, shelves, listed, _ = state
     if turn.probes:
-        channel = turn.probed
-        named: float = np.float64(turn.reading)
-        mean = throughput = named * chance_free(sharing, channel)
-        if not radio.exact_readings:
-            mean, named, throughput = appraise(readings, forecasts, radio, channel, named)
-        appraisal.mean_rate, appraisal.named = mean, named
-        price, backup, values = price_at_hand(radio, turn), turn.backup, choice.values
-        otherwise = fallback(values, price, channel, backup, values[backup].index)
-        if not radio.exact_readings and otherwise < radio.send_cost and radio.send_cost:
-            throughput = benefit_of_doubt(readings, channel, turn.slot, throughput)
-        channel = best_channel(price, channel, backup, throughput, otherwise)
+        _take_reading(state, radio, turn)
     else:
-        refresh(forecasts, radio, turn.slot)
-        if radio.acks_only:
-            calibrate(acks, forecasts, turn.slot)
-        barred_until = sharing.barred_until
-        probes, channel, backup = choose(choice, forecasts, readings, barred_until, radio, turn)
-        if probes:
-            return probe(channel, backup)
+        beliefs.band.clock, count = int(turn.time_s * 1e6 / radio.turn_us + 1.5), 0
+        for channel in range(radio.channels):
+            listed[count] = channel
+            count += beliefs.band.clock >= choice.plans[channel].due_at
+        for place in range(count):
+            refresh(choice, shelves, outlooks, beliefs, radio, listed[place])
+    return choose(choice, outlooks, beliefs, radio, turn)
+
+
+@step
+def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
+    beliefs, channel, reading = state.beliefs, turn.probed, turn.reading
+    outlook, forecast = state.outlooks.channels[channel], state.outlooks.rows[channel, FORECAST]
+    plan, rung = state.choice.plans[channel], rung_of(beliefs, channel, reading)
+    plan.read_in, plan.reading, outlook.reservation = turn.slot, reading, math.inf
+    state.listed[turn.probes - 1] = channel
+    if radio.exact_readings:
+        find_between(beliefs, channel, forecast, rung, rung + 1, 0.0)
+        outlook.throughput, outlook.named_rate = outlook.free * reading, reading
+        learn_rung(beliefs, radio, channel, rung, reading)
+        return
+    contends = radio.turn_mbps > 0 and radio.transmitters > 1
+    chance = beliefs.channels[channel].collision_chance * (contends and reading == 0)
+    collided = read_roughly(beliefs, channel, forecast, rung, chance)
+    if contends:
+        learn_collisions(beliefs, channel, collided)
+    outlook.rungs = beliefs.channels[channel].rungs
+    choose_rate(outlook, beliefs, radio, channel, beliefs.now[channel])
+
+
+@step
+def _take_feedback(state: _State, radio: Radio, turn: Turn, was_read: bool) -> None:
+    beliefs, channel, reading = state.beliefs, turn.used, state.choice.plans[turn.used].reading
+    own, low = beliefs.channels[channel], rung_of(beliefs, channel, turn.feedback)
+    high, holds_air = low + 1, was_read and radio.turn_mbps > 0
+    if holds_air and reading == 0:  # No frame follows an unanswered probe.
+        return
     if radio.acks_only:
-        return send_or_idle(channel)
-    stays = turn.probes > 0 and channel == turn.probed
-    return send_or_idle(channel, appraisal.named if stays else forecasts.channels[channel].named)
+        high = own.rungs if turn.feedback else max(rung_of(beliefs, channel, turn.named_rate), 1)
+    elif turn.feedback:
+        learn_rung(beliefs, radio, channel, low, turn.feedback)
+    prior = state.outlooks.rows[channel, FORECAST]
+    if was_read:
+        prior = state.after_reading
+        for n in range(own.rungs + 1):
+            prior[n] = beliefs.now[channel, n]
+    contends = radio.transmitters > 1 and not holds_air
+    chance = own.collision_chance * (contends and turn.feedback == 0)
+    collided = find_between(beliefs, channel, prior, low, high, chance)
+    if contends:
+        learn_collisions(beliefs, channel, collided)
+    if was_read and not radio.exact_readings:
+        learn_clarity(beliefs, channel, rung_of(beliefs, channel, reading), prior)
 
 
 @step
 def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    forecasts, readings, sharing, choice, appraisal, acks = state
-    # Beside the single-precision tables, a plain float would be rounded when it runs uncompiled.
-    rate: float = np.float64(turn.feedback)
-    if radio.acks_only:
-        rate = np.float64(infer_rate(acks, forecasts, choice.values, radio, turn))
-    slot, channel = turn.slot, turn.used
-    noisy, stayed, believed = not radio.exact_readings, kept(turn), channel != NO_CHANNEL
-    if believed and radio.transmitters > 1:
-        known_good = stayed and not noisy and appraisal.named > 0
-        believed = note_contended_send(sharing, radio, slot, channel, rate, known_good)
-    if noisy and stayed and believed:
-        note_outcome(readings, forecasts, channel, rate)
-    learns_reading = (
-        turn.probes > 0 and not stayed and not blurs_memory(readings, forecasts, radio, turn.probed)
-    )
-    # The channel used, then the one probed and left. A loop compiles `learn` only once.
-    for left in range(0 if believed else 1, 2 if learns_reading else 1):
-        if left:
-            channel, rate = turn.probed, appraisal.mean_rate
-        if learn(forecasts, radio, channel, slot, rate) and noisy:
-            forget_readings(readings, channel)
+    count, plans = turn.probes, state.choice.plans
+    if turn.used != NO_CHANNEL:
+        was_read = plans[turn.used].read_in == turn.slot
+        if not (was_read and radio.exact_readings and radio.transmitters == 1):
+            _take_feedback(state, radio, turn, was_read)
+        state.listed[count], count = turn.used, count + (not was_read)
+    for place in range(count):
+        channel = state.listed[place]
+        outlook, forecast = state.outlooks.channels[channel], state.outlooks.rows[channel, FORECAST]
+        learn(state.beliefs, radio, channel, forecast, outlook.dependence)
+        plans[channel].due_at = 0
 
 
 class Tracker(Learner):
     """Uses the fading's memory, follows change, and keeps out of other transmitters' way."""
 
-    steps: ClassVar = Steps(_decide, _observe)
+    steps: ClassVar = Steps(_decide, _observe, names_rates=True)
+    constants: ClassVar = Constants()
     name: Literal["tracker"] = "tracker"
 
     def new_state(self, radio: Radio) -> _State:
-        forecasts, choice = new_forecasts(radio), new_choice(radio, self.probing)
-        sharing = new_sharing(radio, home=int(choice.opening_order[0]))
-        readings = new_readings(radio, forecasts)
-        return _State(forecasts, readings, sharing, choice, _Appraisal(), new_acks(radio))
+        beliefs = new_beliefs(radio, self.constants)
+        outlooks = new_outlooks(radio, beliefs, self.probing)
+        return _State(
+            beliefs,
+            outlooks,
+            new_choice(radio, self.probing),
+            new_shelves(radio, outlooks),
+            np.zeros(radio.channels + 1, int),
+            np.zeros(beliefs.usual.shape[1]),
+        )
