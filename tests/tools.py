@@ -58,12 +58,13 @@ def run(tables, **options):
     return channelsim.run(tables, **{"workers": 1, "quiet": True} | options)
 
 
-def every_policy(adaptation):
-    """Rate controllers have nothing to decide under ideal adaptation."""
+def every_policy(adaptation, csma=False):
+    """But those that refuse: rate controllers have nothing to decide under ideal adaptation."""
     return [
         {"name": name, "channel": "ch0"} if name == "fixed" else name
         for name, kind in POLICIES.items()
         if adaptation != "ideal" or not issubclass(kind, RatePolicy)
+        if not (csma and kind.senses_collisions)
     ]
 
 

@@ -48,6 +48,8 @@ class PolicyModel(Section):
     """One `[[policies]]` entry."""
 
     steps: ClassVar[Steps]
+    senses_collisions: ClassVar[bool] = False
+    """Whether the slotted medium tells it `turn.collided` and `turn.sensed_rate`."""
 
     name: str
     label: str | None = Field(

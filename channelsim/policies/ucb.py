@@ -1,4 +1,4 @@
-"""The upper confidence bound that UCB1, UCBP and the naive baseline share.
+"""The upper confidence bound that UCB1, UCBP and the other UCB policies share.
 
 An arm with N observations of mean m has the bound m + b in slot t, with the bonus
 b = R sqrt(α ln t / N). R is the range of the rates, and α the key `exploration`.
@@ -14,6 +14,7 @@ from channelsim.core.jit import step
 from channelsim.radio.base import Radio
 
 NO_ARM = -1
+TIE = 1e-9  # Indices of rewards in [0, 1] that are closer than this are equal but for rounding.
 
 
 class _Opening(Record):
@@ -67,9 +68,32 @@ def upper_bound(arms: Arms, scale: float, arm: int) -> float:
 
 @step
 def add_observation(arms: Arms, radio: Radio, arm: int, value: float) -> None:
-    count, total = arms.counts[arm] + 1, arms.total[arm] + value
+    _set_sums(arms, radio, arm, arms.counts[arm] + 1, arms.total[arm] + value)
+
+
+@step
+def forget_observation(arms: Arms, radio: Radio, arm: int, value: float) -> None:
+    """Undo `add_observation`. An arm that is left with none has an infinite bound."""
+    if arms.counts[arm] > 1:
+        _set_sums(arms, radio, arm, arms.counts[arm] - 1, arms.total[arm] - value)
+    else:
+        arms.counts[arm], arms.total[arm], arms.mean[arm] = 0, 0, np.inf
+
+
+@step
+def _set_sums(arms: Arms, radio: Radio, arm: int, count: float, total: float) -> None:
     arms.counts[arm], arms.total[arm], arms.mean[arm] = count, total, total / count
-    if radio.transmitters > 1:
-        # Learners with one history would collide for ever; a random part of a count parts them.
-        count += radio.rng.random()
-    arms.uncertainty[arm] = 1 / math.sqrt(count)
+    arms.uncertainty[arm] = 1 / math.sqrt(count + jitter(radio))
+
+
+@step
+def jitter(radio: Radio) -> float:
+    """A random part of a count, without which learners with one history would collide for ever."""
+    return radio.rng.random() if radio.transmitters > 1 else 0.0
+
+
+@step
+def unit_reward(radio: Radio, rate: float) -> float:
+    """A send's feedback, scaled to [0, 1]. With acknowledgements alone, a lost frame reads 0."""
+    least = 0.0 if radio.acks_only else radio.min_rate
+    return min((rate - least) / (radio.max_rate - least), 1.0) if rate > least else 0.0

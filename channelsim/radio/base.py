@@ -40,6 +40,8 @@ class Radio(NamedTuple):
     slot_us: float
     channels: int
     transmitters: int
+    horizon: int  # The slots that are played; under CSMA, about the most turns of a transmitter.
+    is_csma: bool
     max_probes: int
     measured: bool  # A send names a rate, and gets that or nothing.
     acks_only: bool  # And it learns no more than which of the two.

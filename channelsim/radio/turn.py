@@ -60,6 +60,9 @@ class Turn(Record):
     named_rate: float = NO_RATE
     feedback: float = 0.0  # The rate that the send showed its transmitter.
     was_silent: bool = False  # Whether its last turn had no send; kept only where sends name rates.
+    collided: bool = False
+    """Whether its last send did. Like the next, it is kept only if a policy `senses_collisions`."""
+    sensed_rate: float = 0.0  # The feedback that the send would have had, alone on its channel.
 
 
 @step

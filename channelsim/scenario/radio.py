@@ -1,5 +1,6 @@
 """The prices and the `Radio` that follow from a scenario's keys."""
 
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -87,6 +88,8 @@ def new_radio(scenario: Scenario) -> Radio:
         slot_us=scenario.run.slot_us,
         channels=len(scenario.channel_names),
         transmitters=scenario.network.transmitters,
+        horizon=math.ceil(scenario.most_turns / scenario.network.transmitters),
+        is_csma=scenario.is_csma,
         max_probes=scenario.probe.max_per_slot,
         measured=scenario.link.measured,
         acks_only=scenario.link.adaptation == "ack",

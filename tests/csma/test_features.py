@@ -147,7 +147,7 @@ def test_a_plug_in_s_fault_is_told_with_its_time():
         run(cell(steady(CLEAR), policy=script("send 0 54", "send 5 54"), csma=NO_BACKOFF))
 
 
-@pytest.mark.parametrize("policy", every_policy("ack"), ids=str)
+@pytest.mark.parametrize("policy", every_policy("ack", csma=True), ids=str)
 def test_every_policy_delivers_on_clear_channels(policy):
     played = play(cell(steady(CLEAR), steady(CLEAR), policy=policy, senders=2, slots=4000))
     # More than the fourth of the eight rates could on one channel.

@@ -48,7 +48,9 @@ def cases(*features):
     return [
         scenario(channels, slots=600, policy=policy, **tables)
         for tables in map(FEATURES.get, features)
-        for policy in every_policy(tables.get("link", {}).get("adaptation", "ideal"))
+        for policy in every_policy(
+            tables.get("link", {}).get("adaptation", "ideal"), "csma" in tables
+        )
     ] + [
         scenario(channels, slots=600, **QUEUED),
         scenario(channels, slots=600, policy="sequential", **FEATURES["csma"]),

@@ -13,7 +13,7 @@ from channelsim.core.arrays import Bools, Floats, Ints, Records
 from channelsim.core.jit import nonnegative, step
 from channelsim.policies.base import Steps
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.turn import Turn
+from channelsim.radio.turn import Turn, delivered_rate
 from channelsim.sim.traffic import Queues, admit, serve
 from channelsim.sim.turn import build_turn
 
@@ -25,6 +25,7 @@ class Features(NamedTuple):
 
     contended: bool
     shared: bool  # Of the senders on one channel a random one gets through, not none.
+    sensed: bool  # Some policy `senses_collisions`.
     queued: bool
     adaptation: str
 
@@ -63,6 +64,7 @@ class Medium(NamedTuple):
     winner: Ints
     further_probes: Ints  # Like `acting`, that of `Transmitters`.
     acting: Ints
+    senses: Bools  # By transmitter: whether its policy `senses_collisions`.
 
 
 class Block(NamedTuple):
@@ -81,7 +83,7 @@ class Block(NamedTuple):
 
 def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
     """The function that plays the slots from `start` up to `stop` of a block."""
-    contended, shared, queued, adaptation = features
+    contended, shared, sensed, queued, adaptation = features
     probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation)
     measured = adaptation != "ideal"
 
@@ -109,7 +111,11 @@ def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
             for n in transmitters:
                 turn, throughput = turns[n], 0.0
                 rate = rates[n, turn.used, t]
-                if contended and _collides(medium, decisions, turn.used, n, t):
+                collided = contended and _collides(medium, decisions, turn.used, n, t)
+                if sensed and medium.senses[n] and turn.used != NO_CHANNEL:
+                    turn.collided = collided
+                    turn.sensed_rate = delivered_rate(radio.acks_only, rate, turn.named_rate)
+                if collided:
                     rate = 0.0
                 if not queued or queues.eligible[n]:
                     throughput = hear_outcome(states, radio, selector, turn, rate)

@@ -37,13 +37,15 @@ class SlottedTransmitters(Transmitters):
         scenario, network = self.scenario, self.scenario.network
         self._channels = cast(SlotRates, self.world.propagation)
         senders, winner = np.zeros((2, self.radio.channels), np.int64)
-        self._medium = Medium(senders, winner, self.further_probes, self._acting)
+        senses = np.array([one.senses_collisions for one, ns in self._line_up for _ in ns])
+        self._medium = Medium(senders, winner, self.further_probes, self._acting, senses)
         for turn in self.turns:
             turn.last_turn_us = scenario.run.slot_us
         contended = network.transmitters > 1
         shared = contended and network.contention == "share"
         queued = scenario.queued_traffic is not None
-        return Features(contended, shared, queued, scenario.link.adaptation)
+        sensed = contended and bool(senses.any())
+        return Features(contended, shared, sensed, queued, scenario.link.adaptation)
 
     def _play(self, burst: Burst) -> None:
         channels, decisions = self._channels, self.world.decisions
