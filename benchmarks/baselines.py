@@ -1,6 +1,8 @@
 """The figures of docs/baselines.md: `python -m benchmarks.baselines`."""
 
 from collections.abc import Iterator
+from copy import copy
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 import channelsim
 from benchmarks import timing
 from benchmarks.timing import Tables, print_table, tables_command
+from channelsim.oracle.programme import programme
 
 SEGMENTS = {
     "One channel changes at a time": [
@@ -73,16 +76,47 @@ def players(seed: int) -> None:
     print_table(["Transmitters", "`mctopm`"], rows())
 
 
-def speed(seed: int) -> None:
-    """A slot on 16 channels, and how many times as fast that is as plain SimPy's."""
+def chains(seed: int) -> None:
+    """`whittle`'s reward on two-state channels that are alike, with rates of 0 and 1."""
 
     def rows() -> Iterator[list[Any]]:
-        for name in "ucb1", "kl-ucb", "sw-ucb", "glr-klucb", "mctopm":
-            ns = timing.slot_ns(timing.rayleigh(16, name), 1_000_000)
-            yield [f"`{name}`", f"{ns:.0f}", f"{timing.baseline_ns() / ns:.0f}"]
+        for a, b, count in (0.2, 0.8, 2), (0.2, 0.8, 4), (0.3, 0.6, 3), (0.8, 0.4, 3):
+            chain = {"model": "markov", "snr_db": [-9, 9], "transitions": [[1 - a, a], [1 - b, b]]}
+            tables = {"channels": [chain | {"count": count}], "link": ONE_STEP}
+            played = _played(tables | {"policies": ["whittle"]}, 500_000, 40, seed)
+            yield [a, b, count, _mean(played.reward, 4)]
 
-    print_table(["Policy", "ns", "Times as fast"], rows())
+    print_table(["a", "b", "Channels", "Reward"], rows())
+
+
+def probes(seed: int) -> None:
+    """Reward on Rayleigh channels of 10 to 22 dB, at 2 Mbit/s a probe; `sequential`'s set-up."""
+    cases = [(16, 16, {}), (40, 4, {}), (1000, 2, {}), (1000, 1000, {})]
+    cases += [(4, 4, {"correlation": rho}) for rho in (0.5, 0.8, 0.9, 0.95)]
+    names = "oracle", "sequential", "scan", "periodic"
+
+    def row(count: int, most: int, keys: Tables) -> list[Any]:
+        tables = timing.rayleigh(count, **keys) | {"probe": {"cost": 2, "max_per_slot": most}}
+        rewards = [_played(tables | {"policies": [n]}, 10_000, 4, seed).reward for n in names]
+        scenario = channelsim.load_scenario(timing.sized(tables, 1))
+        oracle, radio = scenario.setting().oracle(scenario.prices), scenario.radio(None)
+        set_up_s = timing.cpu_seconds(lambda: programme(copy(oracle), radio))
+        return [count, most, keys, *(f"{one.mean():.1f}" for one in rewards), f"{set_up_s:.3f}"]
+
+    print_table(["Channels", "Probes", "Keys", *names, "Set-up, s"], starmap(row, cases))
+
+
+def speed(seed: int) -> None:
+    """A slot on 16 channels with up to 4 probes, and how many times as fast as plain SimPy's."""
+
+    def row(name: str) -> list[str]:
+        tables = timing.suited(16, {"name": name}) | {"probe": {"cost": 2, "max_per_slot": 4}}
+        ns = timing.slot_ns(tables, 1_000_000)
+        return [f"`{name}`", f"{ns:.0f}", f"{timing.baseline_ns() / ns:.0f}"]
+
+    names = "scan", "periodic", "kl-ucb", "sw-ucb", "glr-klucb", "mctopm", "whittle", "sequential"
+    print_table(["Policy", "ns", "Times as fast"], map(row, names))
 
 
 if __name__ == "__main__":
-    tables_command([changes, players, speed], 0, "The seed of the runs.")()
+    tables_command([changes, players, chains, probes, speed], 0, "The seed of the runs.")()

@@ -30,6 +30,7 @@ from benchmarks.timing import (
     rayleigh,
     sized,
     slot_ns,
+    suited,
     write_scenario,
 )
 from channelsim.policies.rates import RatePolicy
@@ -176,7 +177,7 @@ def policies() -> None:
             slots = 50_000 if name == "thompson" else 1_000_000
             names_rates = issubclass(POLICIES.get(name, object), RatePolicy)
             link = {"link": {"adaptation": "ack"}} if names_rates else {}
-            times = [slot_ns(rayleigh(k, policy) | link, slots) for k in (4, 18, 128)]
+            times = [slot_ns(suited(k, policy) | link, slots) for k in (4, 18, 128)]
             yield [f"`{name.rpartition(':')[2]}`", *(f"{1e3 / ns:.3g}" for ns in times)]
 
     print_table(["Million slots a second", "K = 4", "K = 18", "K = 128"], rows())

@@ -73,6 +73,13 @@ def rayleigh(channels: int, policy: Any = "ucbp", link: str = "wifi6", **keys: A
     }
 
 
+def suited(channels: int, policy: dict[str, Any]) -> Tables:
+    """`rayleigh`, but two-state channels for `whittle`, which takes no others."""
+    chain = {"model": "markov", "snr_db": [5, 20], "transitions": [[0.8, 0.2], [0.2, 0.8]]}
+    own = {"channels": [chain | {"count": channels}]} if policy["name"] == "whittle" else {}
+    return rayleigh(channels, policy) | own
+
+
 def sized(tables: Tables, slots: int, replications: int = 1) -> Tables:
     return tables | {"run": {"slots": slots, "replications": replications}}
 

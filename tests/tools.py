@@ -45,6 +45,11 @@ def steady(snr_db, **keys):
     return {"model": "markov", "snr_db": [snr_db] * 2, "transitions": [[0.5, 0.5]] * 2, **keys}
 
 
+def two_states(a, b, snr_db=(-9, 9), **keys):
+    """A Gilbert-Elliott channel, with a = P(bad to good) and b = P(good to good)."""
+    return {"model": "markov", "snr_db": snr_db, "transitions": [[1 - a, a], [1 - b, b]], **keys}
+
+
 def scenario(*channels, slots=1000, policy="ucbp", replications=1, seed=0, **tables):
     return {
         "run": {"slots": slots, "replications": replications, "seed": seed},
@@ -59,12 +64,12 @@ def run(tables, **options):
 
 
 def every_policy(adaptation, csma=False):
-    """But those that refuse: rate controllers have nothing to decide under ideal adaptation."""
+    """But those that would refuse. `whittle` takes only two-state channels, and is left out."""
     return [
         {"name": name, "channel": "ch0"} if name == "fixed" else name
         for name, kind in POLICIES.items()
         if adaptation != "ideal" or not issubclass(kind, RatePolicy)
-        if not (csma and kind.senses_collisions)
+        if not (csma and kind.senses_collisions) and name != "whittle"
     ]
 
 

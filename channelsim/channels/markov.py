@@ -50,7 +50,7 @@ class Markov(ChannelGroup):
                 raise BadKeyError(
                     "transitions", f"row {number} has a value under {LEAST_PROBABILITY:g}; use 0"
                 )
-        if not _reached_from_all(self._matrix).any():
+        if not _reached_from_all(self.matrix).any():
             raise BadKeyError(
                 "transitions", "has groups of states that never reach each other; connect them"
             )
@@ -61,25 +61,23 @@ class Markov(ChannelGroup):
         return any(row != self.transitions[0] for row in self.transitions)
 
     def mean_snr(self, timing: Timing) -> Floats:
-        return np.full(self.size, _stationary_distribution(self._matrix) @ self._snrs)
+        return np.full(self.size, _stationary_distribution(self.matrix) @ self.snrs)
 
     def open(self, timing: Timing, realisation: Realisation) -> Source:
-        return _MarkovSource(
-            realisation.streams(Purpose.FADING, self.size), self._matrix, self._snrs
-        )
+        return _MarkovSource(realisation.streams(Purpose.FADING, self.size), self.matrix, self.snrs)
 
     def distributions(self, timing: Timing, realisation: Realisation) -> Iterator[Distribution]:
-        stationary = _stationary_distribution(self._matrix)
-        values, value_of_state = np.unique(self._snrs[stationary > 0], return_inverse=True)
+        stationary = _stationary_distribution(self.matrix)
+        values, value_of_state = np.unique(self.snrs[stationary > 0], return_inverse=True)
         probabilities = np.bincount(value_of_state, stationary[stationary > 0]).astype(float)
         return iter([DiscreteDistribution(values, probabilities)] * self.size)
 
     @property
-    def _snrs(self) -> Floats:
+    def snrs(self) -> Floats:
         return from_db(np.add(self.snr_db, self.offset_db))
 
     @property
-    def _matrix(self) -> Floats:
+    def matrix(self) -> Floats:
         matrix = np.array(self.transitions, dtype=np.float64)
         return np.asarray(matrix / matrix.sum(axis=1, keepdims=True))
 

@@ -71,7 +71,7 @@ class Oracle:
             choices, gain = self._solve()
 
         self.no_probe_reward = self._best_without_probes() - prices.send_cost
-        self.probes = gain > self._tie()
+        self.probes = gain > self.tie
         self.probing_gain = gain if self.probes else min(gain, 0.0)  # Or how far they fall short.
         self.reward = self.no_probe_reward + gain * self.probes  # ν*.
         if not self.probes:  # A probe that would pay in the first slot alone is left out.
@@ -87,7 +87,9 @@ class Oracle:
     def _best_without_probes(self) -> float:
         return max(float(self.send_throughputs.max()), self.prices.send_cost)
 
-    def _tie(self) -> float:
+    @property
+    def tie(self) -> float:
+        """Totals that differ by less than this are equal."""
         return PRECISION * self._best_without_probes()
 
     def _actions(self, choices: Ints) -> tuple[Ints, Bools]:
@@ -161,16 +163,18 @@ class Oracle:
         totals, best = self._totals(), self._best_without_probes()
         probes = np.arange(totals.shape[1]) > len(self._channels)
         gain = float(totals[:, probes].max()) - best
-        totals -= self._tie() * probes  # A send wins a tie.
+        totals -= self.tie * probes  # A send wins a tie.
         for _ in range(_MOST_ROUNDS * self.pays_hops):
             gain_at_best, values = self._evaluate(totals[:-1].argmax(axis=1))
             self.tuning_values = _DISCOUNT * values
-            totals = self._totals() - self._tie() * probes
+            totals = self._totals() - self.tie * probes
             # From the worst tuning, since a few early slots' gain is no gain in the long run.
             gain = max(gain_at_best + (1 - _DISCOUNT) * float(values.min()), 0.0)
             within_reach = (totals[:-1].max(axis=1) - values).max() - best
             if within_reach - gain_at_best <= _SETTLED * best:
                 break
+        self.best_totals = np.resize(totals.max(axis=1), len(self._channels) + 1)  # By tuning.
+        self.probe_totals = totals[-1, probes]  # By channel, in the first slot.
         return totals.argmax(axis=1), gain
 
     def _evaluate(self, choices: Ints) -> tuple[float, Floats]:
@@ -201,7 +205,7 @@ class Oracle:
         ends = np.where(stays, chosen, backups)
         chances = np.bincount(ends, channel.cell_probability, len(self._channels))
         reward = channel.cell_probability @ throughputs - price.cost - self._probe_optimism
-        return float(reward) - self._tie(), chances / chances.sum()
+        return float(reward) - self.tie, chances / chances.sum()
 
     @cached_property
     def rule(self) -> Rule:

@@ -6,9 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
+from channelsim.core.arrays import Floats
 from channelsim.core.jit import JIT_ENABLED, step
 from channelsim.core.section import Section
 from channelsim.oracle.best import Oracle
+from channelsim.oracle.setting import Placed
 from channelsim.radio.base import Radio
 from channelsim.radio.turn import Action, Turn, sent_unprobed
 
@@ -82,6 +84,9 @@ class PolicyModel(Section):
     def check(self, radio: Radio, channel_names: list[str]) -> None:
         """Raise `BadKeyError` if the entry does not suit the scenario."""
 
+    def check_channels(self, placed: list[Placed]) -> None:
+        """The same, for a policy that needs certain models of the `[[channels]]` entries."""
+
 
 class UninformedPolicy(PolicyModel):
     """A policy that knows only the radio and what it has observed."""
@@ -91,12 +96,24 @@ class UninformedPolicy(PolicyModel):
         """One transmitter's state: a named tuple of arrays, records, constants and such tuples."""
 
 
+class Knowledge(NamedTuple):
+    """What an informed policy is told of one transmitter's channels, as they are now."""
+
+    oracle: Oracle
+    channel_names: list[str]
+    placed_by_channel: list[Placed]
+    gains: Floats  # The factor on each channel's SNR, from events and the transmitter's offset.
+
+
 class InformedPolicy(PolicyModel):
-    """A policy that knows the channels' statistics, and remembers nothing but its tuning."""
+    """A policy that knows the channels' statistics."""
 
     @abstractmethod
-    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> Any:
-        """The state, which is made anew whenever the statistics or the cost change."""
+    def informed_state(self, radio: Radio, known: Knowledge) -> Any:
+        """The state, which is made anew whenever the statistics or the cost change.
+
+        Transmitters with the same statistics share it, so what changes needs a place for each.
+        """
 
 
 class Learner(UninformedPolicy):

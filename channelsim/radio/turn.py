@@ -84,6 +84,21 @@ def acknowledged(turn: Turn) -> bool:
 
 
 @step
+def slots_passed(radio: Radio, turn: Turn) -> int:
+    """The whole slots since the run began, under CSMA too."""
+    return int(turn.time_s * 1e6 / radio.slot_us + 1e-3)  # Rounding must not lose one.
+
+
+@step
+def suspects_collision(radio: Radio, turn: Turn) -> bool:
+    """True after half of the rates of 0, at random, if there are other transmitters.
+
+    Two that collide and then always act alike could meet again on every channel.
+    """
+    return radio.transmitters > 1 and turn.feedback == 0 and radio.rng.random() < 0.5
+
+
+@step
 def share_on(radio: Radio, turn: Turn, channel: int) -> float:
     """The share of the slot that is left once the radio has gone to a channel, or stayed."""
     share: float = radio.switch_shares[channel] if turn.probes else radio.hop_shares[channel]

@@ -215,3 +215,4 @@ def _check_policies(scenario: Scenario) -> None:
         for index, policy in enumerate(policies):
             with within(f"{table}[{index}]"):
                 policy.check(radio, scenario.channel_names)
+                policy.check_channels(scenario.placed)

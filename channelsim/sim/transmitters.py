@@ -13,7 +13,7 @@ from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.best import Oracle
 from channelsim.plugins.compiling import NarrowingError
 from channelsim.plugins.plugin import describe, user_frame
-from channelsim.policies.base import InformedPolicy, PolicyModel, UninformedPolicy
+from channelsim.policies.base import InformedPolicy, Knowledge, PolicyModel, UninformedPolicy
 from channelsim.policies.rates import RatePolicy
 from channelsim.scenario.radio import price_fields
 from channelsim.sim import delays
@@ -125,14 +125,19 @@ class Transmitters(ABC):
 
     def _bind(self) -> Callable[..., None]:
         """Make the informed policies' states anew for their oracles; the others' carry on."""
-        groups, names = dict(self._learners), self.scenario.channel_names
+        groups = dict(self._learners)
         for policy, members in self._line_up:
             if isinstance(policy, InformedPolicy):
-                oracles = list(map(self.benchmark.oracle, members))
-                oracles = oracles if len(set(oracles)) > 1 else oracles[:1]
-                states = [policy.informed_state(self.radio, oracle, names) for oracle in oracles]
+                differ = len(set(map(self.benchmark.oracle, members))) > 1
+                known = map(self._knowledge, members if differ else members[:1])
+                states = [policy.informed_state(self.radio, one) for one in known]
                 groups[members] = self._group(policy, members, states)
         return bind([groups[members] for _, members in self._line_up], self._features, self.radio)
+
+    def _knowledge(self, n: int) -> Knowledge:
+        scenario, channels = self.scenario, self.world.propagation
+        oracle, gains = self.benchmark.oracle(n), channels.offsets[n] * channels.now.gains
+        return Knowledge(oracle, scenario.channel_names, scenario.placed_by_channel, gains)
 
     def _forget_warmup(self) -> None:
         """Count from 0 again. The packets that are queued stay."""

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+from channelsim.core.streams import Purpose, stream
 from channelsim.core.wording import counted
+from channelsim.oracle.programme import MOST_MERITS, most_candidates
+from channelsim.policies.baselines.sequential import Sequential
 from channelsim.policies.ucbp import Ucbp
 from channelsim.results.metrics import ROUNDING
 from channelsim.results.pooled import PooledRuns
+from channelsim.scenario.schema import Scenario
 from channelsim.study.plan import Study
 
 _MOST_CHANNEL_NOTES = 6
@@ -74,6 +78,9 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
             "for probes whose backup it hardly used, where the oracle sends. While that lasts, "
             "its regret grows linearly. imed-probe does not have this fault."
         )
+    planned = [runs for runs in pooled if isinstance(runs.case.policy, Sequential)]
+    if reasons := _distinct(why for runs in planned for why in _why_inexact(runs.scenario)):
+        yield f"sequential may fall short of the optimum here: {'; '.join(reasons)}."
     if any(map(_beats_oracle, pooled)):
         yield (
             "Negative regret is possible here: the oracle has no memory and one probe a slot, "
@@ -112,6 +119,28 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
     yield from channel_notes[:_MOST_CHANNEL_NOTES]
     if (more := len(channel_notes) - _MOST_CHANNEL_NOTES) > 0:
         yield f"`analyze` has the notes on the other channels; {more:,} are left out."
+
+
+def _why_inexact(scenario: Scenario) -> Iterator[str]:
+    """What keeps `sequential` from being the best rule that has no memory of the fading."""
+    radio = scenario.radio(stream(0, Purpose.POLICY))
+    if radio.max_probes == 1:  # It is the oracle.
+        return
+    if most_candidates(radio) < radio.channels:
+        yield "there are too many channels, so it probes only the most promising"
+    traces = sum(one.entry.size for one in scenario.placed if one.entry.follows_clock(one.timing))
+    if scenario.has_joint_channels or traces > 1:
+        yield "it plans as if the channels were independent, or else plays the oracle"
+    if radio.continuous or len(radio.levels) > MOST_MERITS or not radio.exact_readings:
+        yield "it rounds readings to a grid"
+    if any(probe.noise_db for probe in scenario.probes):
+        yield "it never reads a noisy channel twice"
+    if radio.pays_hops:
+        yield "it values the channel that a slot ends on as the one-probe oracle does"
+    if len(set(radio.switch_shares)) > 1:
+        yield "it remembers one best reading, though retuning times differ"
+    if not scenario.has_oracle:
+        yield "it plans for a lone transmitter that always has data, in slots"
 
 
 def _beats_oracle(runs: PooledRuns) -> bool:

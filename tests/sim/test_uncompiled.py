@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from tools import every_policy, play, rayleigh, scenario
+from tools import every_policy, play, rayleigh, scenario, two_states
 
 SCRIPT = """
 import pickle, sys
@@ -45,12 +45,12 @@ QUEUED = {"traffic": {"load_mbps": 30}, "network": {"transmitters": 3, "contenti
 
 def cases(*features):
     channels = rayleigh([12, 14, 16], doppler_hz=10)
+    chains = two_states(0.2, 0.7, snr_db=[4, 19], count=3)
     return [
-        scenario(channels, slots=600, policy=policy, **tables)
+        scenario(chains if policy == "whittle" else channels, slots=600, policy=policy, **tables)
         for tables in map(FEATURES.get, features)
-        for policy in every_policy(
-            tables.get("link", {}).get("adaptation", "ideal"), "csma" in tables
-        )
+        for adaptation in [tables.get("link", {}).get("adaptation", "ideal")]
+        for policy in [*every_policy(adaptation, "csma" in tables), "whittle"]
     ] + [
         scenario(channels, slots=600, **QUEUED),
         scenario(channels, slots=600, policy="sequential", **FEATURES["csma"]),

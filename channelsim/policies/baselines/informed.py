@@ -5,12 +5,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from channelsim.core.arrays import Record
+from channelsim.core.arrays import Ints
 from channelsim.core.errors import BadKeyError, require_channel
 from channelsim.core.jit import step
-from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
-from channelsim.policies.base import InformedPolicy, Steps
+from channelsim.policies.base import InformedPolicy, Knowledge, Steps
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rewards import price_leaving
 from channelsim.radio.turn import NO_RATE, Action, Turn, probe, send_or_idle
@@ -18,29 +17,29 @@ from channelsim.radio.turn import NO_RATE, Action, Turn, probe, send_or_idle
 _TYPED_RATE_ERROR = 2e-3  # A rate that is typed so close to one of the link's means that one.
 
 
-class _Start(Record):
-    tuned: int = NO_CHANNEL
-
-
-class _State(NamedTuple):
+class State(NamedTuple):
     rule: Rule
     named_rate: float  # `NO_RATE` to name the oracle's.
-    start: _Start  # Of the slot.
+    began_on: Ints  # By transmitter: its tuning at the turn's start.
+
+
+def new_state(radio: Radio, rule: Rule, named_rate: float = NO_RATE) -> State:
+    return State(rule, named_rate, np.full(radio.transmitters, NO_CHANNEL))
 
 
 @step
-def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
-    rule, named_rate, start = state
+def decide(state: State, radio: Radio, turn: Turn) -> Action:
+    rule, named_rate, began_on = state
     if turn.probes and named_rate != NO_RATE:
         has_other_choice = turn.backup != NO_CHANNEL or radio.send_cost > 0
         leaves = turn.reading < named_rate and has_other_choice
         return send_or_idle(turn.backup if leaves else turn.probed, named_rate)
     if turn.probes:
-        backup = best_backup(rule, start.tuned, turn.reading)
+        backup = best_backup(rule, began_on[turn.transmitter], turn.reading)
         price = price_leaving(radio, turn.share_left, turn.probed, backup)
         channel, rate = respond(rule, price, turn.probed, backup, turn.reading)
     else:
-        start.tuned = tuned = turn.tuned
+        began_on[turn.transmitter] = tuned = turn.tuned
         channel = rule.channel[tuned]
         if rule.probes[tuned]:
             return probe(channel, rule.backup[tuned])
@@ -51,11 +50,11 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 class OraclePolicy(InformedPolicy):
     """The best rule that remembers only where it is tuned, and probes at most once."""
 
-    steps: ClassVar = Steps(_decide, names_rates=True)
+    steps: ClassVar = Steps(decide, names_rates=True)
     name: Literal["oracle"] = "oracle"
 
-    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
-        return _State(oracle.rule, NO_RATE, _Start())
+    def informed_state(self, radio: Radio, known: Knowledge) -> State:
+        return new_state(radio, known.oracle.rule)
 
 
 class Fixed(OraclePolicy):
@@ -114,7 +113,8 @@ class Fixed(OraclePolicy):
         fault = "above the top rate" if self.rate_mbps > rates[-1] else "not a rate"
         raise BadKeyError("rate_mbps", f"is {fault} of {name!r}; the nearest is {nearest:g}")
 
-    def informed_state(self, radio: Radio, oracle: Oracle, channel_names: list[str]) -> _State:
+    def informed_state(self, radio: Radio, known: Knowledge) -> State:
+        oracle, channel_names = known.oracle, known.channel_names
         backup = NO_CHANNEL if self.backup is None else channel_names.index(self.backup)
         rule = oracle.rule._replace(
             channel=np.full_like(oracle.rule.channel, channel_names.index(self.channel)),
@@ -122,4 +122,4 @@ class Fixed(OraclePolicy):
             backup=np.full_like(oracle.rule.backup, backup),
             backup_by_cell=np.full_like(oracle.rule.backup_by_cell, backup),
         )
-        return _State(rule, self._named_rate(radio, channel_names, self.channel), _Start())
+        return new_state(radio, rule, self._named_rate(radio, channel_names, self.channel))

@@ -9,7 +9,7 @@ from channelsim.core.jit import step
 from channelsim.policies.base import Steps, UninformedPolicy
 from channelsim.policies.ucb import opening_order
 from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn, send
+from channelsim.radio.turn import Action, Turn, send, suspects_collision
 
 
 class _Position(Record):
@@ -29,10 +29,8 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 
 @step
 def _observe(state: _State, radio: Radio, turn: Turn) -> None:
-    if turn.feedback < state.threshold_mbps:
-        # Two that collide and always move on could meet again on every channel.
-        waits = radio.transmitters > 1 and turn.feedback == 0 and radio.rng.random() < 0.5
-        state.position.place = (state.position.place + (not waits)) % radio.channels
+    if turn.feedback < state.threshold_mbps and not suspects_collision(radio, turn):
+        state.position.place = (state.position.place + 1) % radio.channels
 
 
 class Sticky(UninformedPolicy):
