@@ -92,7 +92,7 @@ def chains(seed: int) -> None:
 def probes(seed: int) -> None:
     """Reward on Rayleigh channels of 10 to 22 dB, at 2 Mbit/s a probe; `sequential`'s set-up."""
     cases = [(16, 16, {}), (40, 4, {}), (1000, 2, {}), (1000, 1000, {})]
-    cases += [(4, 4, {"correlation": rho}) for rho in (0.5, 0.8, 0.9, 0.95)]
+    cases += [(4, 4, {"mean_snr_db": [12] * 4, "correlation": rho}) for rho in (0.6, 0.8)]
     names = "oracle", "sequential", "scan", "periodic"
 
     def row(count: int, most: int, keys: Tables) -> list[Any]:

@@ -30,8 +30,8 @@ class Arm(Record):
 
 
 class Clock(Record):
-    round: int = 0  # t: the turns so far, with this one.
-    log_round: float = 0.0
+    t: int = 0  # The turns so far, with this one.
+    log_t: float = 0.0
     arm: int = 0  # The one that was chosen last.
 
 
@@ -65,14 +65,14 @@ def add_reward(arm: Arm, reward: float, jitter: float) -> None:
 
 @step
 def next_round(clock: Clock) -> None:
-    clock.round += 1
-    clock.log_round = math.log(clock.round)
+    clock.t += 1
+    clock.log_t = math.log(clock.t)
 
 
 @step
 def log_age(arm: Arm, clock: Clock) -> float:
     """ln t, with t counted from the arm's restart."""
-    return math.log(clock.round - arm.restarted) if arm.restarted else clock.log_round
+    return math.log(clock.t - arm.restarted) if arm.restarted else clock.log_t
 
 
 @rare_step

@@ -11,22 +11,20 @@ ONE_STEP = {"model": "table", "snr_db": [0], "rate_mbps": [1]}
 TWO_STEPS = {"model": "table", "snr_db": [0, 10], "rate_mbps": [1, 4]}
 
 
-def index_by_subsidy(a, b, ages=40):
-    """(last state, age - 1): the subsidy at which resting is as good as sending, by bisection."""
+def gain_of_sending(a, b, subsidies, ages=40):
+    """(subsidy, last state, age - 1): over resting for the subsidy, by relative value iteration."""
     stationary = a / (1 + a - b)
     beliefs = stationary + (np.c_[[0, 1]] - stationary) * (b - a) ** np.arange(1, ages + 1)
-    own, older = np.arange(2 * ages), np.minimum(np.arange(1, ages + 1), ages - 1)
-    low, high, values = np.zeros(2 * ages), np.ones(2 * ages), np.zeros((2 * ages, 2, ages))
-    for _ in range(16):
-        subsidy = (low + high) / 2
-        for _ in range(400):  # Relative value iteration, damped since the chain may be periodic.
-            sends = beliefs * (1 + values[:, 1:, :1]) + (1 - beliefs) * values[:, :1, :1]
-            rests = subsidy[:, None, None] + values[:, :, older]
-            values = (values + np.maximum(sends, rests)) / 2
-            values -= values[:, :1, :1]
-        is_worth = (sends > rests).reshape(2 * ages, -1)[own, own]
-        low, high = np.where(is_worth, subsidy, low), np.where(is_worth, high, subsidy)
-    return low.reshape(2, ages)
+    older, values = (
+        np.minimum(np.arange(1, ages + 1), ages - 1),
+        np.zeros((len(subsidies), 2, ages)),
+    )
+    for _ in range(5000):
+        sends = beliefs * (1 + values[:, 1:, :1]) + (1 - beliefs) * values[:, :1, :1]
+        rests = subsidies[:, None, None] + values[:, :, older]
+        values = (values + np.maximum(sends, rests)) / 2  # Damped, as the chain may be periodic.
+        values -= values[:, :1, :1]
+    return sends - rests
 
 
 def index(a, b, belief, age):
@@ -36,11 +34,25 @@ def index(a, b, belief, age):
 
 @pytest.mark.parametrize(("a", "b"), [(0.2, 0.8), (0.1, 0.5), (0.8, 0.3), (0.6, 0.1), (0.4, 0.4)])
 def test_the_index_is_the_subsidy_that_makes_resting_as_good(a, b):
-    expected = index_by_subsidy(a, b)
-    for belief in 0, 1:
-        for age, subsidy in enumerate(expected[belief, :6], 1):
-            belief = a + (b - a) * belief
-            assert index(a, b, belief, age) == pytest.approx(subsidy, abs=2e-4)
+    states, ages = np.divmod(np.arange(12), 6)
+    beliefs = (a + (b - a) ** (ages + 1) * (states * (1 + a - b) - a)) / (1 + a - b)
+    found = np.array([index(a, b, w, age + 1) for w, age in zip(beliefs, ages, strict=True)])
+    for change in -1e-3, 1e-3:
+        gains = gain_of_sending(a, b, found + change)[np.arange(12), states, ages]
+        assert (gains * change < 0).all()
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "belief", "expected"),
+    [
+        (0.2, 0.8, 0.32, 0.392857),
+        (0.2, 0.8, 0.68, 0.772727),
+        (0.8, 0.3, 0.4, 0.444444),
+        (0.8, 0.3, 0.65, 0.695652),
+    ],
+)
+def test_the_index_has_its_worked_values_two_slots_after_a_send(a, b, belief, expected):
+    assert index(a, b, belief, 2) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_belief_that_has_settled_has_the_stationary_index():

@@ -58,7 +58,8 @@ def plays_alike_on_scrambled_rates(policy, adaptation):
     return all((getattr(first.log, name) == getattr(second.log, name)).all() for name in columns)
 
 
-@pytest.mark.parametrize("policy", [*LEARNERS, {"name": Spy}])
+# `scan` sends only where it has read, so no rate of its sends can be scrambled.
+@pytest.mark.parametrize("policy", [*sorted({*LEARNERS} - {"scan"}), {"name": Spy}])
 def test_no_decision_depends_on_a_send_s_true_rate(policy):
     assert plays_alike_on_scrambled_rates(policy, "ack")
 

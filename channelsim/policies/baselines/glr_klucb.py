@@ -6,7 +6,7 @@ the played channel has had since its restart, it detects a change if some split 
     s kl(m[1..s], m[1..n]) + (n - s) kl(m[s+1..n], m[1..n]) >= ln(3 n^1.5 / δ).
 
 The authors try every tenth split in every tenth turn. We test in every turn, and thin the splits
-by their age: d rewards back they are at most d / 4 apart, so there are about 8 log2 n of them.
+by their age: d rewards back they are at most d / 8 apart, so there are about 8 log2 n of them.
 """
 
 import math
@@ -38,7 +38,7 @@ class _State(NamedTuple):
 @step
 def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     arms = state.arms
-    place = arms.clock.round % state.period
+    place = arms.clock.t % state.period
     kl.next_round(arms.clock)
     return send(arms.order[place] if place < radio.channels else kl.largest(arms))
 
@@ -56,7 +56,7 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
         for channel in range(radio.channels):
             if state.restarts_all or channel == turn.used:
                 arm = state.arms.each[channel]
-                arm.rewards, arm.total, arm.restarted = 0, 0, state.arms.clock.round
+                arm.rewards, arm.total, arm.restarted = 0, 0, state.arms.clock.t
                 for place in range(splits.shape[1]):
                     splits[channel, place] = totals[channel, place] = 0
 

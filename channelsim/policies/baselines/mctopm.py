@@ -40,12 +40,12 @@ class _State(NamedTuple):
 def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     (each, _, clock), seat = state.arms, state.seat
     kl.next_round(clock)
-    own = kl.index(each[clock.arm], clock.log_round)
+    own = kl.index(each[clock.arm], clock.log_t)
     bound, above = kl.to_exceed(own), 0
     for channel in range(radio.channels):
-        above += kl.exceeds(each[channel], clock.log_round, bound)
+        above += kl.exceeds(each[channel], clock.log_t, bound)
     is_out = above >= radio.transmitters
-    if is_out or (turn.collided and not seat.seated) or clock.round == 1:
+    if is_out or (turn.collided and not seat.seated) or clock.t == 1:
         count = _list_top(state, radio.transmitters, seat.last_index if is_out else np.inf)
         clock.arm, seat.seated = state.listed[int(radio.rng.random() * count)], False
         seat.last_index = state.indices[clock.arm]
@@ -59,8 +59,8 @@ def _list_top(state: _State, players: int, last_at_most: float) -> int:
     """List those in Top whose index in the turn before was at most a bound, and count them."""
     (each, _, clock), _, indices, listed = state
     for channel in range(len(each)):
-        indices[channel] = kl.index(each[channel], clock.log_round)
-    bound, last_log, count = kl.to_exceed(last_at_most), math.log(max(clock.round - 1, 1)), 0
+        indices[channel] = kl.index(each[channel], clock.log_t)
+    bound, last_log, count = kl.to_exceed(last_at_most), math.log(max(clock.t - 1, 1)), 0
     listed[0] = clock.arm  # In case rounding leaves none.
     for channel in range(len(each)):
         above, limit = 0, kl.to_exceed(indices[channel])[0]
