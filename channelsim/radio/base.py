@@ -42,6 +42,8 @@ class Radio(NamedTuple):
     turn_mbps: float  # The goodput at which a turn lasts that long; 0 in slots, where all do.
     channels: int
     transmitters: int
+    horizon: int  # The slots that are played; under CSMA, about the most turns of a transmitter.
+    is_csma: bool
     max_probes: int
     measured: bool  # A send names a rate, and gets that or nothing.
     acks_only: bool  # And it learns no more than which of the two.

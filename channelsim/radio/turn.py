@@ -60,6 +60,9 @@ class Turn(Record):
     named_rate: float = NO_RATE
     feedback: float = 0.0  # The rate that the send showed its transmitter.
     was_silent: bool = False  # Whether its last turn had no send; kept only where sends name rates.
+    collided: bool = False
+    """Whether its last send did. Like the next, it is kept only if a policy `senses_collisions`."""
+    sensed_rate: float = 0.0  # The feedback that the send would have had, alone on its channel.
 
 
 @step
@@ -78,6 +81,21 @@ def sent_unprobed(turn: Turn) -> bool:
 def acknowledged(turn: Turn) -> bool:
     """Whether the send got through at the rate that it named."""
     return turn.feedback >= turn.named_rate
+
+
+@step
+def slots_passed(radio: Radio, turn: Turn) -> int:
+    """The whole slots since the run began, under CSMA too."""
+    return int(turn.time_s * 1e6 / radio.slot_us + 1e-3)  # Rounding must not lose one.
+
+
+@step
+def suspects_collision(radio: Radio, turn: Turn) -> bool:
+    """True after half of the rates of 0, at random, if there are other transmitters.
+
+    Two that collide and then always act alike could meet again on every channel.
+    """
+    return radio.transmitters > 1 and turn.feedback == 0 and radio.rng.random() < 0.5
 
 
 @step
