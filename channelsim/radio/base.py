@@ -39,7 +39,7 @@ class Radio(NamedTuple):
     has_one_price: bool  # Whether every first probe has the `cost` and the two shares above.
     slot_us: float
     turn_us: float  # What the prices are shares of: a slot, or a typical turn under CSMA.
-    turn_mbps: float  # The goodput at which a turn lasts that long; 0 in slots, where all do.
+    turn_mbps: float  # The goodput at which a turn lasts that long; 0 if all do, in slots or TXOPs.
     channels: int
     transmitters: int
     horizon: int  # The slots that are played; under CSMA, about the most turns of a transmitter.

@@ -73,7 +73,7 @@ def price_leaving(prices: Prices | Radio, share_left: float, probed: int, backup
 @step
 def paced_share(share: float, pace: float) -> float:
     """The share that a delay leaves of a turn which is `pace` times as quick as a typical one."""
-    return share / (share + (1 - share) * pace) if share > 0 else 0.0
+    return max(share, 0.0) if pace == 1 or share <= 0 else share / (share + (1 - share) * pace)
 
 
 @step

@@ -70,7 +70,7 @@ def new_radio(scenario: Scenario) -> Radio:
         stepped = [link.levels for link in links if not link.continuous]
         levels = np.unique(np.concatenate([rate_grid(rates[-1]), *stepped]))
     has_level = np.ones((len(scenario.channel_names), len(levels)), bool)
-    goodputs, mac = has_level * levels, scenario.mac
+    goodputs, mac, turn_us = has_level * levels, scenario.mac, scenario.turn_us
     for entry, rows, link, *_ in scenario.placed:
         if mac:
             goodputs[rows] = [goodput_mbps(mac, rows.start, rate) if rate else 0 for rate in levels]
@@ -88,8 +88,8 @@ def new_radio(scenario: Scenario) -> Radio:
         attempt=1,
         **price_fields(scenario),
         slot_us=scenario.run.slot_us,
-        turn_us=scenario.turn_us,
-        turn_mbps=float(rates[-1]) / 2 if mac else 0.0,
+        turn_us=turn_us,
+        turn_mbps=8 * mac.packet_bytes / turn_us if mac and turn_us > mac.txop_us else 0.0,
         channels=len(scenario.channel_names),
         transmitters=scenario.network.transmitters,
         horizon=math.ceil(scenario.most_turns / scenario.network.transmitters),

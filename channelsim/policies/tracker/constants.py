@@ -20,7 +20,7 @@ class Constants(NamedTuple):
     """Beyond it older evidence fades, so that a dependence can change. It is then known to 3%."""
     first_clarity: float = 40.0
     """A reading's dependence on the rate, at first. Distrusted, it would never be put to the test."""
-    recent_sends: float = 64.0
+    recent_tries: float = 64.0
     """Collisions are averaged over this many, since other transmitters move."""
     staleness: float = 0.5
     """A forecast stands until its age has grown by this share, which saves most of the work."""

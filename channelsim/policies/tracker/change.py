@@ -1,0 +1,42 @@
+"""Whether a channel's long-run distribution has changed, by Shiryaev's odds (1963).
+
+Each observation weighs its forecast S against a better channel, sqrt(S), and against a worse one,
+1 - sqrt(1 - S). That needs no model of the rates, and allows for the fading's memory.
+"""
+
+import math
+
+from channelsim.core.arrays import Floats
+from channelsim.core.jit import rare_step, step
+from channelsim.policies.tracker.belief import Beliefs, age_of
+
+
+@step
+def unseen_odds(beliefs: Beliefs, channel: int) -> float:
+    """Of a change since the channel was seen, if changes go on at the rate that they have had."""
+    band = beliefs.band
+    return (1 + band.changes) * age_of(beliefs, channel) / (band.clock * len(beliefs.channels))
+
+
+@step
+def has_changed(beliefs: Beliefs, channel: int, expected: Floats, news: float) -> bool:
+    own, now = beliefs.channels[channel], beliefs.now[channel]
+    least, rise, fall = beliefs.constants.least_chance, 0.0, 0.0
+    for n in range(own.now_low, own.now_high):
+        upper, lower = min(max(expected[n], least), 1.0), min(max(expected[n + 1], 0.0), 1 - least)
+        rise += (now[n] - now[n + 1]) / (math.sqrt(upper) + math.sqrt(lower))
+        fall += (now[n] - now[n + 1]) / (math.sqrt(1 - upper) + math.sqrt(1 - lower))
+    unseen = unseen_odds(beliefs, channel)
+    own.rise_odds = (own.rise_odds + unseen) * (1 + news * (rise - 1))
+    own.fall_odds = (own.fall_odds + unseen) * (1 + news * (fall - 1))
+    return own.rise_odds + own.fall_odds > beliefs.constants.alarm_odds
+
+
+@rare_step
+def forget(beliefs: Beliefs, channel: int) -> None:
+    own = beliefs.channels[channel]
+    beliefs.band.changes += 1
+    own.changed_at, own.rise_odds, own.fall_odds = own.observed, 0.0, 0.0
+    for n in range(own.rungs):
+        beliefs.usual[channel, n] = 1 - n / own.rungs
+        beliefs.counts[channel, n] = beliefs.constants.prior_count
