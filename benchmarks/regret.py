@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 import channelsim
-from benchmarks.regret_scenarios import FIXED, WEAK_SPOTS, drawn, radio, rayleigh
+from benchmarks.regret_scenarios import FIXED, WEAK_SPOTS, drawn, drawn_bursts, radio, rayleigh
 from benchmarks.timing import Tables, print_table
 from channelsim.core.arrays import Floats
 
@@ -80,7 +80,7 @@ def comparison(scenarios: dict[str, Tables]) -> Iterator[list[str]]:
     yield ["**Geometric mean** (95% interval)", "", *ratios, ""]
 
 
-def safety() -> Iterator[list[str]]:
+def safety(seed: int) -> Iterator[list[str]]:
     """The hardest scenarios are those with the least lead over published UCBP."""
 
     def lead(name: str) -> float:
@@ -88,9 +88,10 @@ def safety() -> Iterator[list[str]]:
         return float(rival.mean() / own.mean())
 
     hardest = {name: FIXED[name] for name in sorted(FIXED, key=lead)[:3]}
-    for name, scenario in (hardest | WEAK_SPOTS).items():
-        own = np.quantile(regrets(scenario, IMED, SAFETY_REPLICATIONS), [0.5, 0.99, 1])
-        yield [name, *map("{:,.0f}".format, [*own, regrets(scenario, UCBP, MANY).mean()])]
+    for name, scenario in (hardest | WEAK_SPOTS | drawn_bursts(seed)).items():
+        own, rival = regrets(scenario, IMED, SAFETY_REPLICATIONS), regrets(scenario, UCBP, MANY)
+        figures = own.mean(), *np.quantile(own, [0.5, 0.99, 1]), rival.mean()
+        yield [name, *map("{:,.0f}".format, figures)]
 
 
 def noise() -> Iterator[list[str]]:
@@ -105,10 +106,11 @@ def noise() -> Iterator[list[str]]:
 
 @click.command(help=__doc__)
 @click.argument("table", type=click.Choice(["fixed", "drawn", "safety", "noise"]), default="fixed")
-@click.option("--seed", default=2027, help="Decides the scenarios of `drawn`.")
+@click.option("--seed", default=2027, help="Decides the scenarios of `drawn` and `safety`.")
 def main(table: str, seed: int) -> None:
     if table == "safety":
-        print_table(["Scenario", "Median", "99th percentile", "Worst", "`ucbp`'s mean"], safety())
+        headings = "Scenario", "Mean", "Median", "99th percentile", "Worst", "`ucbp`'s mean"
+        print_table(headings, safety(seed))
     elif table == "noise":
         print_table(["Link", "Adaptation", *(f"{slots:,} slots" for slots in HORIZONS)], noise())
     else:

@@ -88,3 +88,30 @@ def drawn(seed: int, count: int = 16) -> dict[str, Tables]:
         name = f"{number}: {size} {kind} within {width_db} dB, {link}, {price}"
         scenarios[name] = radio(link, *channels, **prices[price])
     return scenarios
+
+
+def drawn_bursts(seed: int, count: int = 24) -> dict[str, Tables]:
+    """One to three channels that reach 100 in 10 to 40% of the slots, beside a steady one.
+
+    The steady rate lies between the best one's means without its bursts and with them, so that
+    channel seems the worse until it bursts.
+    """
+    rng = np.random.default_rng(seed)
+    scenarios = {}
+    for number in range(1, count + 1):
+        size, spread = rng.choice([1, 1, 2, 3]), rng.choice([2, 5, 30])
+        shares = rng.uniform(0.1, 0.4, size)
+        lows = rng.uniform(0, 10, (size, 1)) + spread * np.linspace(0, 1, 3)
+        means = (1 - shares) * lows.mean(axis=1) + 100 * shares
+        steady = rng.uniform(lows[means.argmax()].mean(), means.max())
+        channels = [
+            {"model": "discrete", "values": [*low, 100], "weights": [*[(1 - share) / 3] * 3, share]}
+            for low, share in zip(lows.tolist(), shares.tolist(), strict=True)
+        ]
+        channels.append({"model": "discrete", "values": [0.9 * steady, 1.1 * steady]})
+        cost = float(rng.choice([1, 5, 20, 100]))
+        adaptation = str(rng.choice(["ideal", "measured"]))
+        name = f"{number}: {size} bursty, low rates within {spread}, cost {cost:g}, {adaptation}"
+        link = {"adaptation": adaptation}
+        scenarios[name] = {"channels": channels, "link": link, "probe": {"cost": cost}}
+    return scenarios

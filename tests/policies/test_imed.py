@@ -93,15 +93,11 @@ def test_it_finds_the_best_action_on_rayleigh_fading(link, cost):
 
 
 @pytest.mark.parametrize("slots", [10_000, 1_000_000])
-@pytest.mark.parametrize(("weights", "delay"), [([1, 0, 0], 1), ([1, 1, 0], 10)])
-def test_a_steady_rival_is_observed_as_often_as_the_backstop_says(slots, weights, delay):
+@pytest.mark.parametrize("weights", [[1, 0, 0], [1, 1, 0]])
+def test_a_steady_rival_is_observed_as_often_as_the_backstop_says(slots, weights):
     channels = discrete([20]), discrete([10, 10 + 1e-6, 100], weights)
     divergence = np.log((100 - 10) / (100 - 20))
-
-    def log_due(n):
-        return np.log(delay * (1 + 2 / 8) * n * np.sqrt(1 + 4 * n * divergence)) + n * divergence
-
-    expected = brentq(lambda n: log_due(n) - np.log(slots), 1, 1000)
+    expected = brentq(lambda n: n**2 * np.expm1(n * divergence) / 8 - 10_000 - slots, 1, 1000)
     observed = np.sum(play(imed(*channels, slots=slots, probing=False)).log.used == 1)
     assert expected <= observed <= expected * 17 / 16 + 2  # It observes in batches of N / 16 + 1.
 
@@ -110,11 +106,12 @@ def test_a_steady_rival_is_observed_as_often_as_the_backstop_says(slots, weights
 def test_a_steady_rival_is_observed_at_the_rate_of_the_lower_bound(top):
     """ln T / D times (Burnetas and Katehakis), where D = ln((top - 10) / (top - 20)).
 
-    The terms of lower order take less than 45% from the growth over these three decades.
+    The terms of lower order take less than 45% from the growth over two decades that
+    lie beyond the head start.
     """
     channels = discrete([20]), discrete([10, top], [1, 0])
     used = play(imed(*channels, slots=4_000_000, probing=False)).log.used
-    growth = np.sum(used[4000:] == 1) * np.log((top - 10) / (top - 20)) / np.log(1000)
+    growth = np.sum(used[40_000:] == 1) * np.log((top - 10) / (top - 20)) / np.log(100)
     assert 0.55 < growth <= 1
 
 
@@ -123,6 +120,29 @@ def test_it_returns_to_a_channel_that_began_with_bad_luck():
     logs = [play(tables, replication).log for replication in range(20)]
     assert sum(log.rate[0] == 0 for log in logs) >= 5
     assert {habit(log) for log in logs} == {(SEND, 0)}
+
+
+@pytest.mark.parametrize("cost", [1, 5, 100])
+@pytest.mark.parametrize(
+    "channels",
+    [
+        (discrete([0, 5, 100], [3, 3, 4]), discrete([25, 30])),
+        (discrete([1, 2, 100], [2, 2, 1]), discrete([12, 14])),
+    ],
+)
+def test_on_bursts_its_99th_percentile_of_regret_is_below_the_mean_of_ucbp(channels, cost):
+    def regrets(name, replications):
+        tables = scenario(*channels, policy={"name": name}, probe={"cost": cost})
+        tables["run"] = {"slots": 5000, "replications": replications, "seed": 1}
+        return channelsim.run(tables, workers=1, quiet=True).replications["regret"]
+
+    assert regrets("imed-probe", 300).quantile(0.99) < regrets("ucbp", 50).mean()
+
+
+def test_it_sends_on_no_backup_that_its_fallbacks_observe():
+    # Only the opening may: from its first burst on, probing the first channel leads for good.
+    log = play(imed(discrete([0, 100]), discrete([10, 12]), probe={"cost": 1})).log
+    assert not np.any((log.probed[20:] != 0) & (log.used[20:] == 1))
 
 
 def test_it_stops_probing_beside_a_steady_strong_channel():

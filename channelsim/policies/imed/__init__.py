@@ -143,8 +143,8 @@ def _is_bin_due(state: _State, radio: Radio, channel: int, readings: float, targ
     histograms.summarise(seen, radio, channel, row)
     count = histograms.list_rates(state.scratch, 0, seen, radio, channel, row, named)
     atoms, observed = state.scratch[:count], seen.rows[channel, row].observed
-    top = seen.channels[channel].max_rate
-    due = due_time(atoms, named, observed, 1, target, min(state.leader.top_seen, top), top)
+    top, bins = seen.channels[channel].max_rate, seen.rows.shape[1] - FIRST_BIN
+    due = due_time(atoms, named, observed, bins, target, min(state.leader.top_seen, top), top)
     state.retest_at[channel, row] = min(due, 2 * readings)
     return readings > due
 

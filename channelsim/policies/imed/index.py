@@ -12,15 +12,15 @@ import math
 import numpy as np
 
 from channelsim.core.arrays import Floats
-from channelsim.core.jit import rare_step
+from channelsim.core.jit import rare_step, step
 
 PROBABILITY, VALUE = range(2)
 
-_BOLD_WEIGHT = 1.4
-_BACKSTOP_DELAY = 10.0
 _RIVALS_PER_DELAY = 8
-"""Among K rivals each is less likely to be the best, so every test waits 1 + K / 8 as long."""
-_CONCLUSIVE = 400.0
+"""Among K candidates each is less likely to be the best, so both tests wait longer as K grows."""
+_HEAD_START = 10_000
+"""H, in slots. An observation loses no more for coming early, and a find pays longer."""
+_CONCLUSIVE = 300.0
 """With this much evidence N D, no run is long enough for another test, and exp would overflow."""
 _NEWTON_STEPS = 40
 _TOLERANCE = 1e-5
@@ -31,35 +31,44 @@ def due_time(
     atoms: Floats,
     names_rate: bool,
     observed: float,
-    rivals: int,
+    candidates: int,
     target: float,
     top_seen: float,
     top: float,
 ) -> float:
     """The index of a rival whose expected throughput must reach `target` to win.
 
-    IMED must allow that any channel may now and then reach the `top` rate, which costs many
-    observations where none comes near it. So the earlier of two tests counts: a bold one, which
-    allows no rate above `top_seen`, and IMED's own as a backstop, put off by a constant factor.
+    Among K `candidates` it is the earlier of two tests, but at least N (1 + K / 8):
+
+        bold      N exp(2 N D) (1 + K / 8)                       no rate above `top_seen`
+        backstop  N² (exp(N D) - 1) (K - 1) / 8 - H / (K - 1)    no rate above `top`
+
+    The backstop looks for bursts that have not been seen. Those that N observations miss have a
+    probability of the order of 1 / N, and so a gain of the order of `top` / N. UCB pays
+    `top`² / gain to settle such a gap, which is what a wait of N² slots loses.
     """
     if observed == 0:
         return 0.0 if target < top else np.inf
     for atom in range(len(atoms)):
         top_seen = max(top_seen, atoms[atom, VALUE])
-    due, top = np.inf, max(top, top_seen)
-    # A channel that has shown only one rate may be all or nothing: its backstop does not wait.
-    backstop = _BACKSTOP_DELAY if len(atoms) > 1 else 1.0
-    for ceiling, weight, delay in (top_seen, _BOLD_WEIGHT, 1.0), (top, 1.0, backstop):
-        soonest = observed * delay * (1 + rivals / _RIVALS_PER_DELAY)
-        if soonest < due:
-            if names_rate:
-                evidence = observed * delivery_divergence(atoms, target, ceiling)
-            else:
-                evidence = observed * mean_divergence(atoms, target, ceiling)
-            if evidence < _CONCLUSIVE:
-                # Such bad luck is rarer than exp(-N D) by about this root, as in a normal tail.
-                due = min(due, soonest * math.exp(weight * evidence) * math.sqrt(1 + 4 * evidence))
-    return due
+    soonest, due = observed * (1 + candidates / _RIVALS_PER_DELAY), np.inf
+    evidence = observed * _divergence(atoms, names_rate, target, top_seen)
+    if evidence < _CONCLUSIVE:
+        due = soonest * math.exp(2 * evidence)
+    if top > top_seen:
+        evidence = observed * _divergence(atoms, names_rate, target, top)
+    if evidence < _CONCLUSIVE:
+        rivals = max(candidates - 1, 1)
+        wait = observed**2 * math.expm1(evidence) * rivals / _RIVALS_PER_DELAY
+        due = min(due, wait - _HEAD_START / rivals)
+    return max(due, soonest)
+
+
+@step
+def _divergence(atoms: Floats, names_rate: bool, target: float, ceiling: float) -> float:
+    if names_rate:
+        return delivery_divergence(atoms, target, ceiling)
+    return mean_divergence(atoms, target, ceiling)
 
 
 @rare_step

@@ -16,11 +16,14 @@ from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.rewards import TIE, Price, if_backup, or_idle, probe_price
 
 _MOST_ROUNDS = 30  # Policy iteration seldom takes six.
+_OFTEN = 1 / 8
+"""A backup that this share of probes fall back on needs no other observations."""
 
 
 class Leader(Record):
     channel: int = 0  # `NO_CHANNEL` to idle.
     partner: int = NO_CHANNEL  # Its backup, if that is probed in turn after a fallback.
+    backup: int = NO_CHANNEL  # Its backup, if it falls back often enough to keep that observed.
     reward: float = 0.0
     row: int = BLIND  # The row that it fills of these two channels.
     observed: int = 0  # `times_played`, at the election.
@@ -99,7 +102,7 @@ def _best_backup(leader: Leader, seen: Histograms, radio: Radio, channel: int) -
 @rare_step
 def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
     """Find the best action. A tie goes to sending, and then to the first channel in `order`."""
-    leader.best = leader.second = leader.partner = leader.prober = NO_CHANNEL
+    leader.best = leader.second = leader.partner = leader.backup = leader.prober = NO_CHANNEL
     leader.reward = second_reward = -np.inf
     for channel in order:
         histograms.summarise_channel(seen, radio, channel)
@@ -157,8 +160,9 @@ def _set_fallback_target(leader: Leader, seen: Histograms, radio: Radio) -> None
         use = histograms.probe_reward(seen, probe.price, leader.channel, probe.fallback)[1]
         leader.prober, leader.fallback_target = leader.channel, probe.fallback
         leader.backup_use = use
-        if probe.back.way == PROBE_BACKUP and use > 0 and probe.fallback > radio.send_cost:
-            leader.partner = probe.backup
+        if use > 0 and probe.fallback > radio.send_cost:
+            leader.partner = probe.backup if probe.back.way == PROBE_BACKUP else NO_CHANNEL
+            leader.backup = probe.backup if use > _OFTEN else NO_CHANNEL
     best, nearest = leader.best, leader.second
     for backup in range(radio.channels):
         if backup != best and radio.switch_shares[backup] < radio.switch_shares[nearest]:

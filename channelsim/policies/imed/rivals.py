@@ -132,10 +132,11 @@ def assess(
     rival.due, tie = np.inf, TIE * radio.max_rate
     targets = leader.reward, backup_target, leader.reward + price.cost, pair_target
     leads = (channel == leader.channel) | (channel == leader.partner)
+    backs = channel == leader.backup  # The leader's fallbacks observe it at no loss.
     for role, gap in enumerate((send_gap, backup_gap, probe_gap, pair_gap)):
         row = seen.probe_row if role == PROBED else BLIND
         unavailable = not leader.may_probe if role == PROBED else gap == np.inf
-        if unavailable | (leads & (row == leader.row)):
+        if unavailable | (leads & (row == leader.row)) | (backs & (row == BLIND)):
             continue
         top, target = seen.channels[channel].max_rate, targets[role]
         top_seen = min(leader.top_seen, top)
