@@ -17,7 +17,7 @@ from channelsim.core.jit import rare_step, step
 PROBABILITY, VALUE = range(2)
 
 _RIVALS_PER_DELAY = 8
-"""Among K candidates each is less likely to be the best, so both tests wait longer as K grows."""
+"""Among K candidates each is less likely to be the best, so a rival waits longer as K grows."""
 _HEAD_START = 10_000
 """H, in slots. An observation loses no more for coming early, and a find pays longer."""
 _CONCLUSIVE = 300.0
@@ -40,7 +40,7 @@ def due_time(
 
     Among K `candidates` it is the earlier of two tests, but at least N (1 + K / 8):
 
-        bold      N exp(2 N D) (1 + K / 8)                       no rate above `top_seen`
+        bold      K N exp(N D)                                   no rate above `top_seen`
         backstop  N² (exp(N D) - 1) (K - 1) / 8 - H / (K - 1)    no rate above `top`
 
     The backstop looks for bursts that have not been seen. Those that N observations miss have a
@@ -51,17 +51,16 @@ def due_time(
         return 0.0 if target < top else np.inf
     for atom in range(len(atoms)):
         top_seen = max(top_seen, atoms[atom, VALUE])
-    soonest, due = observed * (1 + candidates / _RIVALS_PER_DELAY), np.inf
     evidence = observed * _divergence(atoms, names_rate, target, top_seen)
-    if evidence < _CONCLUSIVE:
-        due = soonest * math.exp(2 * evidence)
+    due = candidates * observed * math.exp(evidence) if evidence < _CONCLUSIVE else np.inf
     if top > top_seen:
         evidence = observed * _divergence(atoms, names_rate, target, top)
     if evidence < _CONCLUSIVE:
         rivals = max(candidates - 1, 1)
         wait = observed**2 * math.expm1(evidence) * rivals / _RIVALS_PER_DELAY
         due = min(due, wait - _HEAD_START / rivals)
-    return max(due, soonest)
+    # In a tie the leader must still be observed too.
+    return max(due, observed * (1 + candidates / _RIVALS_PER_DELAY))
 
 
 @step
