@@ -62,7 +62,9 @@ def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
         collided = read_roughly(beliefs, channel, prior, rung, chance)
         if contends:
             learn_collisions(beliefs, channel, collided)
-        goodput, offer.named_rate = best_send(beliefs, radio, channel, beliefs.now[channel], own.rungs)
+        goodput, offer.named_rate = best_send(
+            beliefs, radio, channel, beliefs.now[channel], own.rungs
+        )
     offer.earns = offers.outlooks[offer.shelf].free * goodput
 
 
@@ -103,7 +105,7 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
         channel = state.observed[place]
         offer = offers.channels[channel]
         expected, outlook = offers.rows[offer.shelf, FORECAST], offers.outlooks[offer.shelf]
-        learn(state.beliefs, radio, channel, expected, outlook.dependence)
+        learn(state.beliefs, radio, channel, expected, outlook.news)
         offer.due_at = 0
 
 

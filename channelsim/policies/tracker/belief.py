@@ -12,16 +12,17 @@ import numpy as np
 from channelsim.core.arrays import Floats, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.constants import Constants
-from channelsim.policies.tracker.copula import aged, carry
+from channelsim.policies.tracker.copula import aged, carry, correlation, dependence_at
 from channelsim.radio.base import Radio, rates_to_name
 
 
 class Channel(Record):
     rungs: int = 0
     seen_at: int = 0  # On the band's clock; 0 for never.
+    bounded_at: int = 0  # When an observation last showed a rate that it does not carry.
     observed: int = 0  # In how many turns. The next three are values that it had.
     changed_at: int = 0
-    memory_learnt_at: int = 0
+    memory_due_at: int = 0
     chances_made_at: int = -1
     low: int = 0  # `last` lies on the rungs from here up to `high`,
     high: int = 0
@@ -75,17 +76,22 @@ def new_beliefs(radio: Radio, constants: Constants) -> Beliefs:
     rates, goodputs, hits, now = np.zeros((4, radio.channels, width))
     for channel, ladder in enumerate(ladders):
         rates[channel, : len(ladder)] = ladder
-        goodputs[channel, 1 : len(ladder)] = radio.goodputs[channel, radio.levels.searchsorted(ladder[1:])]
+        goodputs[channel, 1 : len(ladder)] = radio.goodputs[
+            channel, radio.levels.searchsorted(ladder[1:])
+        ]
     usual = np.maximum(1 - np.arange(width) / rungs[:, None], 0)
     edges, counts = np.where(usual > 0, rates, np.inf), np.full(usual.shape, constants.prior_count)
 
     channels = Channel.array(radio.channels)
     channels["rungs"][:] = channels["high"][:] = rungs
-    channels["clarity"][:] = constants.first_clarity
+    channels["clarity"][:] = constants.first_dependence
     # As if the others chose their channels at random.
     channels["collision_chance"][:] = 1 - (1 - 1 / radio.channels) ** (radio.transmitters - 1)
     channels["boldness"][:] = [draw_boldness(radio) for _ in ladders]
-    band = Band(ceiling=(goodputs > radio.send_cost).argmax(axis=1).max())
+    band = Band(
+        memory=constants.first_dependence if radio.is_csma else 1.0,
+        ceiling=(goodputs > radio.send_cost).argmax(axis=1).max(),
+    )
     arrays = edges, rates, goodputs, hits, usual, counts, usual.copy(), now, np.zeros((3, width))
     return Beliefs(constants, band, channels, *arrays)
 
@@ -103,6 +109,24 @@ def memory(beliefs: Beliefs, channel: int) -> float:
 
 
 @step
+def memory_evidence(beliefs: Beliefs, channel: int) -> float:
+    """The square of that memory's distance from none, in standard errors."""
+    rho = correlation(memory(beliefs, channel))
+    return (
+        rho
+        * rho
+        * (beliefs.channels[channel].memory_information + beliefs.constants.first_information)
+    )
+
+
+@step
+def believed_memory(beliefs: Beliefs, channel: int) -> float:
+    """None while it could be chance, which would blur a small lead between channels."""
+    is_real = memory_evidence(beliefs, channel) > 2 * math.log(beliefs.constants.conviction)
+    return memory(beliefs, channel) if is_real else 1.0
+
+
+@step
 def limited(constants: Constants, dependence: float) -> float:
     least = math.sqrt(constants.least_chance)
     return min(max(dependence, least), 1 / least)
@@ -115,11 +139,20 @@ def age_of(beliefs: Beliefs, channel: int) -> int:
 
 @step
 def forecast(beliefs: Beliefs, channel: int, memory: float, start: int, out: Floats) -> float:
-    """Carry the last belief to this turn, into `out` from rung `start`. Return the dependence."""
-    own = beliefs.channels[channel]
-    dependence = aged(memory, age_of(beliefs, channel)) if own.seen_at else 1.0
-    carry(beliefs.last[channel], own.low, own.high, beliefs.usual[channel], dependence, start, out)
-    return dependence
+    """Carry the last belief to this turn, into `out` from rung `start`. Return their correlation."""
+    own, usual, least = (
+        beliefs.channels[channel],
+        beliefs.usual[channel],
+        beliefs.constants.least_chance,
+    )
+    rho = aged(memory, age_of(beliefs, channel)) if own.seen_at else 0.0
+    weights = squares = least * least
+    for n in range(1, own.rungs):
+        variance = usual[n] * (1 - usual[n])
+        weights, squares = weights + variance, squares + variance * variance
+    dependence = dependence_at(rho, squares / weights, least)
+    carry(beliefs.last[channel], own.low, own.high, usual, dependence, start, out)
+    return rho
 
 
 @step
@@ -153,6 +186,8 @@ def find_between(
         within = max(min(prior[n], at_low) - at_high, 0.0)
         now[n] = (collision_chance * prior[n] + alone * within + least * (n <= low)) / total
     own.now_low, own.now_high = (0, own.rungs) if collision_chance else (low, high)
+    if high < own.rungs or low == high - 1:
+        own.bounded_at = beliefs.band.clock
     return float(collision_chance / total)
 
 
@@ -170,7 +205,7 @@ def read_roughly(
         now[n] = total
     for n in range(own.rungs):
         now[n] /= total
-    own.now_low, own.now_high = 0, own.rungs
+    own.now_low, own.now_high, own.bounded_at = 0, own.rungs, beliefs.band.clock
     return collision_chance / total
 
 

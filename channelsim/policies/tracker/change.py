@@ -12,10 +12,10 @@ from channelsim.policies.tracker.belief import Beliefs, age_of
 
 
 @step
-def unseen_odds(beliefs: Beliefs, channel: int) -> float:
-    """Of a change since the channel was seen, if changes go on at the rate that they have had."""
+def change_odds(beliefs: Beliefs, slots: int) -> float:
+    """Of a channel's change within so many slots, if changes go on at the rate that they have had."""
     band = beliefs.band
-    return (1 + band.changes) * age_of(beliefs, channel) / (band.clock * len(beliefs.channels))
+    return (1 + band.changes) * slots / (band.clock * len(beliefs.channels))
 
 
 @step
@@ -26,10 +26,10 @@ def has_changed(beliefs: Beliefs, channel: int, expected: Floats, news: float) -
         upper, lower = min(max(expected[n], least), 1.0), min(max(expected[n + 1], 0.0), 1 - least)
         rise += (now[n] - now[n + 1]) / (math.sqrt(upper) + math.sqrt(lower))
         fall += (now[n] - now[n + 1]) / (math.sqrt(1 - upper) + math.sqrt(1 - lower))
-    unseen = unseen_odds(beliefs, channel)
+    unseen = change_odds(beliefs, age_of(beliefs, channel))
     own.rise_odds = (own.rise_odds + unseen) * (1 + news * (rise - 1))
     own.fall_odds = (own.fall_odds + unseen) * (1 + news * (fall - 1))
-    return own.rise_odds + own.fall_odds > beliefs.constants.alarm_odds
+    return own.rise_odds + own.fall_odds > beliefs.constants.conviction
 
 
 @rare_step

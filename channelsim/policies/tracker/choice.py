@@ -34,7 +34,9 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
     count, lead, runner_up, backups = _shortlist(offers, radio, turn)
     if not turn.probes:
         offers.outset.lead = lead
-        offers.outset.pace = lead / radio.turn_mbps if radio.turn_mbps else 1.0
+        if radio.turn_mbps:
+            goodput = offers.outlooks[offers.channels[backups.first].shelf].goodput
+            offers.outset.pace = goodput / radio.turn_mbps
     pace, may_probe = offers.outset.pace, offers.probing and turn.probes < radio.max_probes
     action, highest = idle(), -math.inf
     if radio.send_cost:
@@ -49,16 +51,19 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
             earns, teaches, named_rate = _best_trial(offers, beliefs, channel, lead, horizon)
         elif is_unread:
             teaches = horizon * (_better_of(offers, beliefs, channel, True, 1.0, rival) - lead)
-        total = paced_share(share, pace) * earns + teaches + offer.patrol * is_unread + offer.tuning
+            teaches += offer.patrol
+        total = paced_share(share, pace) * earns + teaches + offer.tuning
         if total > highest:
             action, highest = send(channel, named_rate), total
         if may_probe and is_unread:
-            exact, patrol, backup = radio.exact_readings, offer.patrol, backup_for(backups, channel)
+            exact, backup = radio.exact_readings, backup_for(backups, channel)
             if radio.acks_only or not exact:
-                teaches = horizon * max(_better_of(offers, beliefs, channel, exact, 1.0, rival) - lead, 0.0)
-                patrol *= correlation(beliefs.channels[channel].clarity)
+                teaches = horizon * max(
+                    _better_of(offers, beliefs, channel, exact, 1.0, rival) - lead, 0.0
+                )
+                teaches += offer.patrol * correlation(beliefs.channels[channel].clarity)
             earns = _probe_reward(offers, beliefs, radio, channel, backup, share)
-            total = earns + teaches + patrol + offer.tuning
+            total = earns + teaches + offer.tuning
             if total > to_beat(highest):
                 action, highest = probe(channel, backup), total
     if radio.pays_hops and not turn.probes:
@@ -82,7 +87,10 @@ def _shortlist(offers: Offers, radio: Radio, turn: Turn) -> tuple[int, float, fl
         merit = backup_merit(radio, channel, offer.earns) + offer.tuning
         backups = with_backup(backups, channel, merit)
     for channel in range(radio.channels):
-        offer, is_at_hand = offers.channels[channel], (channel == turn.tuned) | (channel == backups.first)
+        offer, is_at_hand = (
+            offers.channels[channel],
+            (channel == turn.tuned) | (channel == backups.first),
+        )
         offers.listed[count] = channel
         count += is_at_hand | (offer.reservation > lead)
     return count, lead, runner_up, backups
@@ -130,6 +138,8 @@ def _best_trial(
         chance = offers.rows[shelf, HOPE, n]
         goodput = offers.outlooks[shelf].free * beliefs.goodputs[channel, n]
         later = horizon * chance * max(goodput - lead, 0.0)
+        if goodput > lead and n > beliefs.channels[channel].low:
+            later += offers.channels[channel].patrol
         if chance * goodput + later > earns + teaches:
             best, earns, teaches = n, chance * goodput, later
     return earns, teaches, beliefs.rates[channel, best]

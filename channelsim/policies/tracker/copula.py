@@ -23,12 +23,20 @@ def correlation(dependence: float) -> float:
 
 
 @step
-def aged(dependence: float, age: int) -> float:
-    """The dependence across `age` slots, given that across one: ρ falls geometrically."""
-    rho, factor = 1.0, correlation(dependence)
+def aged(memory: float, age: int) -> float:
+    """ρ across `age` slots, given the memory across one: it falls geometrically."""
+    rho, factor = 1.0, correlation(memory)
     while age:  # By squaring, which rounds alike whether it is compiled or not.
         rho, factor, age = rho * factor if age & 1 else rho, factor * factor, age >> 1
-    return (1 + rho) / (1 - rho)
+    return rho
+
+
+@step
+def dependence_at(rho: float, variance: float, least: float) -> float:
+    """The k at which reaching a rung has the correlation ρ, if that has the variance S (1 - S)."""
+    forgotten = 1 - abs(rho)
+    dependence = math.sqrt(min(1 + abs(rho) / (variance * forgotten * forgotten), 1 / least))
+    return dependence if rho > 0 else 1 / dependence
 
 
 @step

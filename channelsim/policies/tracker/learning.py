@@ -13,29 +13,28 @@ from channelsim.policies.tracker.belief import (
     forecast,
     limited,
     memory,
+    memory_evidence,
     reading_chances,
 )
 from channelsim.policies.tracker.change import forget, has_changed
 from channelsim.policies.tracker.constants import Constants
+from channelsim.policies.tracker.copula import correlation
 from channelsim.radio.base import Radio
 
 
 @step
-def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, dependence: float) -> None:
-    """End a turn that observed a channel, whose forecast was `expected`, with this dependence."""
+def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, news: float) -> None:
+    """End a turn that observed a channel, whose forecast was `expected`."""
     constants, own = beliefs.constants, beliefs.channels[channel]
-    news = min(1 / dependence, 1.0)  # It is worth (1 - ρ) / (1 + ρ) of an independent observation.
     if own.seen_at:
-        # Once the memory is known, a sample of the observations is enough to follow it.
-        is_due = (own.observed - own.memory_learnt_at) * constants.drift >= 1
-        if is_due or own.memory_information < constants.most_information:
+        if own.observed >= own.memory_due_at:
             _learn_memory(beliefs, channel)
-        if has_changed(beliefs, channel, expected, news):
+        if has_changed(beliefs, channel, expected, min(news, 1.0)):
             forget(beliefs, channel)
             news = 1.0
     # It stays while a channel is good, so a visit's last rate must make up for the others. An ACK
     # says too little of that rate.
-    amends = 0.0 if radio.acks_only else (1 - news) / 2
+    news, amends = min(news, 1.0), 0.0 if radio.acks_only else (1 - news) / max(news, 1.0) / 2
     if radio.exact_readings and radio.transmitters == 1 and not radio.acks_only:
         _count_rung(beliefs, channel, news, amends)
     else:
@@ -85,17 +84,23 @@ def _learn_memory(beliefs: Beliefs, channel: int) -> None:
     expected, nudged = beliefs.scratch[0, : rungs + 1], beliefs.scratch[1, : rungs + 1]
     forecast(beliefs, channel, memory(beliefs, channel), own.now_low, expected)
     forecast(beliefs, channel, _nudged(constants, memory(beliefs, channel)), own.now_low, nudged)
-    rise, own.memory_learnt_at = 0.0, own.observed
+    rise = 0.0
     for n in range(rungs):
         chance = expected[n] - expected[n + 1]
         more = nudged[n] - nudged[n + 1] - chance
         rise += (now[n] - now[n + 1]) * more / max(chance, constants.least_chance)
+    most = constants.most_information / (
+        correlation(memory(beliefs, channel)) ** 2 + constants.least_chance
+    )
     band.memory, band.memory_information = _climb(
-        constants, band.memory, band.memory_information, rise, len(beliefs.channels)
+        constants, band.memory, band.memory_information, rise, most * len(beliefs.channels)
     )
     own.own_memory, own.memory_information = _climb(
-        constants, own.own_memory, own.memory_information, rise, 1
+        constants, own.own_memory, own.memory_information, rise, most
     )
+    # Once the memory is well known, a sample of the observations is enough to follow it.
+    if memory_evidence(beliefs, channel) > constants.most_information:
+        own.memory_due_at = own.observed + int(1 / constants.drift)
 
 
 @rare_step
@@ -109,7 +114,11 @@ def learn_clarity(beliefs: Beliefs, channel: int, rung: int, after_reading: Floa
         before += (after_reading[n] - after_reading[n + 1]) * nudged[n] / chances[n]
         after += (now[n] - now[n + 1]) * nudged[n] / chances[n]
     clarity, own.clarity_information = _climb(
-        constants, own.clarity, own.clarity_information, after / before - 1, 1
+        constants,
+        own.clarity,
+        own.clarity_information,
+        after / before - 1,
+        constants.most_information,
     )
     own.clarity = max(clarity, 1.0)
 
@@ -121,14 +130,14 @@ def _nudged(constants: Constants, dependence: float) -> float:
 
 @step
 def _climb(
-    constants: Constants, dependence: float, information: float, rise: float, channels: int
+    constants: Constants, dependence: float, information: float, rise: float, most: float
 ) -> tuple[float, float]:
     """A step in ln(k) / 2, given the likelihood's relative `rise` by a nudge of the dependence k."""
     score = rise / math.sqrt(constants.least_chance)
     information += score * score
     stride = score / (information + constants.first_information)
     dependence = limited(constants, dependence * (1 + stride) / (1 - stride))
-    return dependence, min(information, constants.most_information * channels)
+    return dependence, min(information, most)
 
 
 @step

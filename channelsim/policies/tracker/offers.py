@@ -13,7 +13,7 @@ import numpy as np
 from channelsim.core.arrays import Floats, Ints, Record, Records
 from channelsim.core.jit import step
 from channelsim.policies.tracker.belief import Beliefs, age_of, still_holds
-from channelsim.policies.tracker.change import unseen_odds
+from channelsim.policies.tracker.change import change_odds
 from channelsim.policies.tracker.outlook import HOPE, Outlook, foresee_readings, look_ahead
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import paced_share
@@ -104,7 +104,11 @@ def _shelve(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> Non
     place = 1 + offer.renewals * own.rungs + own.low
     place *= (own.high - own.low == 1) & (place < offers.shelves)
     offer.shelf = shelf = channel * offers.shelves + place
-    label, age, upheavals = offers.labels[shelf], age_of(beliefs, channel), band.changes + band.ceiling
+    label, age, upheavals = (
+        offers.labels[shelf],
+        age_of(beliefs, channel),
+        band.changes + band.ceiling,
+    )
     fits = (place > 0) & (label.age == age) & (label.upheavals == upheavals)
     if fits & (label.cost == radio.costs[channel]) & still_holds(beliefs, channel, label.observed):
         return
@@ -113,7 +117,10 @@ def _shelve(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> Non
     if len(offers.chances):
         foresee_readings(outlook, rows, offers.chances[channel], beliefs, radio.measured, channel)
     label.age, label.upheavals, label.observed = age, upheavals, own.observed
-    label.cost, label.reservation = radio.costs[channel], _reservation(offers, beliefs, radio, channel)
+    label.cost, label.reservation = (
+        radio.costs[channel],
+        _reservation(offers, beliefs, radio, channel),
+    )
 
 
 @step
@@ -122,15 +129,16 @@ def _renew(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None
     offer, lead, age = offers.channels[channel], offers.outset.lead, age_of(beliefs, channel)
     outlook = offers.outlooks[offer.shelf]
     alternates = band.memory * own.own_memory < 1 and outlook.forgotten < 1 - constants.drift
-    offer.due_at = band.clock + 1 + int(age * constants.staleness) * (not alternates)
+    offer.due_at = band.clock + max(int(age * constants.staleness) * (not alternates), 1)
     offer.earns, offer.named_rate = outlook.free * outlook.goodput, outlook.named_rate
 
     # A change may as well take it anywhere from 0 to twice the lead, or to its top rate. Finding
     # it pays until the next observation, which is about as far off as the last.
-    room = min(outlook.free * beliefs.goodputs[channel, own.rungs - 1] - lead, lead)
+    room = min((1 - own.collision_chance) * beliefs.goodputs[channel, own.rungs - 1] - lead, lead)
     gain = room * room / (lead + room) if room > 0 else 0.0
-    odds = min(own.rise_odds + unseen_odds(beliefs, channel), 1.0)
-    offer.patrol = constants.patrol * odds * gain * age * outlook.forgotten
+    unchecked = band.clock - own.bounded_at
+    odds = min(own.rise_odds + change_odds(beliefs, unchecked), 1.0)
+    offer.patrol = constants.patrol * odds * gain * unchecked * outlook.forgotten * outlook.free
     price = lead - offer.earns
     if offers.probing:
         price = min(price, radio.costs[channel] * offers.outset.pace)
@@ -141,7 +149,10 @@ def _renew(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None
 def _reservation(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> float:
     """The lead at which its advantage falls to 0, were hops free and observations exact."""
     shelf, pace = offers.channels[channel].shelf, offers.outset.pace
-    outlook, keep_share = offers.outlooks[shelf], paced_share(1 - radio.airtime_shares[channel], pace)
+    outlook, keep_share = (
+        offers.outlooks[shelf],
+        paced_share(1 - radio.airtime_shares[channel], pace),
+    )
     higher = outlook.free * beliefs.goodputs[channel, outlook.rungs - 1]
     excess = shortfall = reached = 0.0
     for n in range(outlook.rungs - 1, -1, -1):

@@ -10,12 +10,11 @@ from channelsim.core.arrays import Floats, Record
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.belief import (
     Beliefs,
+    believed_memory,
     forecast,
-    memory,
     reading_chances,
     still_holds,
 )
-from channelsim.policies.tracker.copula import correlation
 from channelsim.radio.base import Radio
 
 FORECAST, HOPE, READING_HOPE, READING_GOODPUT = range(4)
@@ -26,8 +25,8 @@ The last two are there only where readings are not exact.
 
 
 class Outlook(Record):
-    dependence: float = 1.0  # Of this turn on the last observation.
-    forgotten: float = 1.0  # 1 - |ρ|.
+    forgotten: float = 1.0  # 1 - |ρ|, for the correlation ρ of this turn with the last one seen.
+    news: float = 1.0  # (1 - ρ) / (1 + ρ): how many independent observations one is now worth.
     rungs: int = 0  # Those that are hoped for.
     free: float = 1.0  # The share of a send's goodput that counts, given collisions.
     goodput: float = 0.0  # Of the best send,
@@ -36,19 +35,27 @@ class Outlook(Record):
 
 
 @step
-def look_ahead(outlook: Outlook, rows: Floats, beliefs: Beliefs, radio: Radio, channel: int) -> None:
+def look_ahead(
+    outlook: Outlook, rows: Floats, beliefs: Beliefs, radio: Radio, channel: int
+) -> None:
     """Fill in an outlook and its first two rows."""
-    constants, own, slots = beliefs.constants, beliefs.channels[channel], memory(beliefs, channel)
+    constants, own, slots = (
+        beliefs.constants,
+        beliefs.channels[channel],
+        believed_memory(beliefs, channel),
+    )
     usual, counts, expected = beliefs.usual[channel], beliefs.counts[channel], rows[FORECAST]
-    outlook.dependence = forecast(beliefs, channel, slots, 0, expected)
-    outlook.forgotten = 1 - abs(correlation(outlook.dependence))
+    rho = forecast(beliefs, channel, slots, 0, expected)
+    outlook.forgotten, outlook.news = 1 - abs(rho), (1 - rho) / (1 + rho)
     outlook.rungs = min(own.rungs, beliefs.band.ceiling + 1)
     evidence = math.log(1 + beliefs.band.clock / (max(slots, 1.0) * counts[own.rungs - 1]))
     bonus = outlook.forgotten * math.sqrt(constants.optimism * own.boldness * evidence)
     for n in range(len(expected)):
         error = math.sqrt(usual[n] * (1 - usual[n]) / counts[n])
         rows[HOPE, n] = min(expected[n] + bonus * error, 1.0)
-    outlook.goodput, outlook.named_rate = best_send(beliefs, radio, channel, rows[HOPE], outlook.rungs)
+    outlook.goodput, outlook.named_rate = best_send(
+        beliefs, radio, channel, rows[HOPE], outlook.rungs
+    )
     # A collision takes another transmitter's send too.
     outlook.free = (1 - own.collision_chance) * (1 - own.collision_chance)
 

@@ -1,0 +1,194 @@
+"""The grounds on which `tracker` meets each specialist: scenarios drawn at random, and a score."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import channelsim
+from benchmarks import csma
+from benchmarks.timing import Tables
+from channelsim.core.arrays import Floats
+
+TRACKER, TWIN = {"name": "tracker"}, {"name": "tracker", "probing": False}
+ONE_STEP = {"model": "table", "snr_db": [0], "rate_mbps": [1]}
+TOP_RATE = {"wifi6": 143.4, "shannon": 332.2}
+RATE_CONTROLLERS = "arf", "minstrel", "thompson-rate", "rbar"
+NO_PROBES = {"cost": 10}  # So that regret is against the best channel.
+
+
+def played(tables: Tables, policy: Any) -> Any:
+    """A policy's row of the summary."""
+    results = channelsim.run(tables | {"policies": [policy]}, workers=1, quiet=True)
+    return results.summary.iloc[0]
+
+
+def rival(tables: Tables, policy: Any) -> Any:
+    """The same, but played only once."""
+    return _played_once(json.dumps([tables, policy]))
+
+
+@cache
+def _played_once(arguments: str) -> Any:
+    return played(*json.loads(arguments))
+
+
+def _run(rng: np.random.Generator, slots: int, replications: int, **keys: int) -> Tables:
+    return {"slots": slots, "replications": replications, "seed": int(rng.integers(2**31))} | keys
+
+
+def bernoulli_db(means: Any) -> Any:
+    """The mean SNRs at which Rayleigh channels carry `ONE_STEP` with these probabilities."""
+    return (10 * np.log10(-1 / np.log(means))).tolist()
+
+
+def bernoulli(means: Floats) -> Tables:
+    channels = {"model": "rayleigh", "mean_snr_db": bernoulli_db(means)}
+    return {"link": ONE_STEP, "probe": NO_PROBES, "channels": [channels]}
+
+
+def two_state(recovers: float, stays: float, count: int) -> Tables:
+    transitions = [[1 - recovers, recovers], [1 - stays, stays]]
+    channels = {"model": "markov", "snr_db": [-10, 10], "transitions": transitions, "count": count}
+    return {"link": ONE_STEP, "probe": NO_PROBES, "channels": [channels]}
+
+
+def changing(means: Floats, slots: int) -> Tables:
+    """Bernoulli channels with a row of `means` for each of some equal segments."""
+    events = [
+        {"at_s": slots * (row + 1) // len(means) / 1000, "channel": f"ch{column}"}
+        | {"mean_snr_db": bernoulli_db(means[row + 1, column])}
+        for row, column in np.argwhere(np.diff(means, axis=0)).tolist()
+    ]
+    return bernoulli(means[0]) | {"events": events}
+
+
+def draw_two_state(rng: np.random.Generator) -> Tables:
+    """2 to 8 channels that are alike, with transition probabilities from 0.05 to 0.95."""
+    tables = two_state(*rng.uniform(0.05, 0.95, 2).tolist(), int(rng.integers(2, 9)))
+    return tables | {"run": _run(rng, 100_000, 3)}
+
+
+def draw_changing(rng: np.random.Generator) -> Tables:
+    """2 to 8 Bernoulli channels in 2 to 8 segments. All change at once, or one at a time."""
+    means = rng.uniform(0.05, 0.95, rng.integers(2, 9, 2))
+    if rng.random() < 0.5:
+        for row in range(1, len(means)):
+            stay = np.arange(means.shape[1]) != rng.integers(means.shape[1])
+            means[row, stay] = means[row - 1, stay]
+    return changing(means, 20_000) | {"run": _run(rng, 20_000, 20)}
+
+
+def draw_players(rng: np.random.Generator) -> Tables:
+    """2 to K players on K = 2 to 10 Bernoulli channels."""
+    count = int(rng.integers(2, 11))
+    network = {"transmitters": int(rng.integers(2, count + 1))}
+    tables = bernoulli(rng.uniform(0.05, 0.95, count))
+    return tables | {"network": network, "run": _run(rng, 8000, 20)}
+
+
+def draw_link(rng: np.random.Generator) -> Tables:
+    """One 802.11a link at 5 to 30 dB, with no fading or 0.2 to 200 Hz, for 20 s."""
+    doppler_hz = 0.2 * 1000 ** rng.random() * (rng.random() > 0.15)
+    tables = csma.cell(1, entry=csma.channel(rng.uniform(5, 30), doppler_hz))
+    return tables | {"run": _run(rng, 80_000, 5, slot_us=250, warmup_slots=4000)}
+
+
+def draw_probes(rng: np.random.Generator) -> Tables:
+    """3 to 10 Rayleigh or discrete channels with 2 to K probes, at their own costs or one airtime."""
+    count = int(rng.integers(3, 11))
+    probe = {"max_per_slot": int(rng.integers(2, count + 1)), "switch_between_slots": False}
+    if rng.random() < 0.5:
+        probe |= {"airtime_us": rng.uniform(0, 50), "switch_us": rng.uniform(0, 50)}
+    costs = rng.uniform(0, 8, count) * rng.random()
+    if rng.random() < 0.5:
+        means = rng.uniform(5, 22) + rng.uniform(-5, 5, count)
+        kinds = [{"model": "rayleigh", "mean_snr_db": mean} for mean in means.tolist()]
+    else:
+        discrete = {"model": "discrete", "values": [0, 25, 50, 100]}
+        kinds = [discrete | {"weights": row} for row in rng.dirichlet([0.7] * 4, count).tolist()]
+    channels = [kind | {"probe": {"cost": cost}} for kind, cost in zip(kinds, costs, strict=True)]
+    return {"channels": channels, "probe": probe, "run": _run(rng, 50_000, 2)}
+
+
+def draw_slow_fading(rng: np.random.Generator) -> Tables:
+    """4 to 16 Rayleigh channels within 0 to 20 dB, at Doppler x slot from 0.0002 to 0.02."""
+    top_db, width_db = rng.uniform(5, 30), rng.choice([0, 5, 10, 20])
+    means = top_db - width_db * rng.random(rng.integers(4, 17))
+    channels = {"model": "rayleigh", "mean_snr_db": means.tolist()}
+    link = str(rng.choice(list(TOP_RATE)))
+    return {
+        "link": {"model": link},
+        "probe": {"cost": 0.02 * TOP_RATE[link]},
+        "channels": [channels | {"doppler_hz": 0.2 * 100 ** rng.random()}],
+        "run": _run(rng, 100_000, 2),
+    }
+
+
+def over_myopic(tables: Tables) -> float:
+    return float(played(tables, TWIN).reward / rival(tables, "whittle").reward)
+
+
+def over_glr(tables: Tables) -> float:
+    return float(played(tables, TWIN).regret / rival(tables, "glr-klucb").regret)
+
+
+def assignment_regret(tables: Tables, row: Any) -> float:
+    """Against the best assignment of players to channels, in expectation."""
+    means = np.exp(-(10 ** (-np.sort(tables["channels"][0]["mean_snr_db"]) / 10)))
+    best = means[-tables["network"]["transmitters"] :].sum()
+    return float((best - row.reward) * tables["run"]["slots"])
+
+
+def over_allowance(tables: Tables) -> float:
+    imed = assignment_regret(tables, rival(tables, {"name": "imed-probe", "probing": False}))
+    allowed = max(1.25 * imed, 75 * tables["network"]["transmitters"])
+    return assignment_regret(tables, played(tables, TWIN)) / allowed
+
+
+def over_controllers(tables: Tables) -> float:
+    best = max(rival(tables, name).throughput for name in RATE_CONTROLLERS)
+    return float(played(tables, TRACKER).throughput / best)
+
+
+def over_optimum(tables: Tables) -> float:
+    return float(played(tables, TRACKER).reward / rival(tables, "sequential").reward)
+
+
+def gap_closed(tables: Tables) -> float:
+    row = played(tables, TRACKER)
+    oracle = row.reward + row.regret / tables["run"]["slots"]
+    return float((row.reward - oracle) / (row.genie_reward - oracle))
+
+
+def over_sticky(tables: Tables) -> float:
+    """Its thresholds are close enough together to part any two Wi-Fi rates."""
+    top = min(1.2 * rival(tables, "random").genie_reward, TOP_RATE[tables["link"]["model"]] - 0.1)
+    rivals = [{"name": "sticky", "threshold_mbps": at} for at in np.linspace(0.1, top, 30).tolist()]
+    best = max(rival(tables, sticky).reward for sticky in rivals)
+    return float(played(tables, TRACKER).reward / best)
+
+
+class Ground(NamedTuple):
+    title: str
+    draw: Callable[[np.random.Generator], Tables]
+    score: Callable[[Tables], float]
+    target: float
+    is_regret: bool = False  # Then a lower score is better.
+
+    def scores(self, seed: int, count: int) -> Floats:
+        rngs = np.random.default_rng(seed).spawn(count)
+        return np.array([self.score(self.draw(rng)) for rng in rngs])
+
+
+GROUNDS = (
+    Ground("Two states: reward over the myopic policy's", draw_two_state, over_myopic, 0.99),
+    Ground("Changes: regret over `glr-klucb`'s", draw_changing, over_glr, 1, True),
+    Ground("Players: regret over what is allowed", draw_players, over_allowance, 1, True),
+    Ground("CSMA: throughput over the best controller's", draw_link, over_controllers, 0.98),
+    Ground("Several probes: reward over the optimum", draw_probes, over_optimum, 0.98),
+    Ground("Slow fading: the gap to the genie, closed", draw_slow_fading, gap_closed, 0.7),
+    Ground("Slow fading: reward over the best `sticky`'s", draw_slow_fading, over_sticky, 1),
+)
