@@ -68,7 +68,7 @@ def changing(means: Floats, slots: int) -> Tables:
 def draw_two_state(rng: np.random.Generator) -> Tables:
     """2 to 8 channels that are alike, with transition probabilities from 0.05 to 0.95."""
     tables = two_state(*rng.uniform(0.05, 0.95, 2).tolist(), int(rng.integers(2, 9)))
-    return tables | {"run": _run(rng, 100_000, 3)}
+    return tables | {"run": _run(rng, 100_000, 10)}
 
 
 def draw_changing(rng: np.random.Generator) -> Tables:
@@ -97,7 +97,7 @@ def draw_link(rng: np.random.Generator) -> Tables:
 
 
 def draw_probes(rng: np.random.Generator) -> Tables:
-    """3 to 10 Rayleigh or discrete channels with 2 to K probes, at their own costs or one airtime."""
+    """3 to 10 Rayleigh or discrete channels with their own costs, and 2 to K probes a slot."""
     count = int(rng.integers(3, 11))
     probe = {"max_per_slot": int(rng.integers(2, count + 1)), "switch_between_slots": False}
     if rng.random() < 0.5:

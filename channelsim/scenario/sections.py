@@ -77,8 +77,8 @@ class Probe(Section):
         1,
         ge=1,
         le=limits.CHANNELS,
-        description="The most probes in a slot. `sequential`, `scan`, `periodic` and plug-ins take "
-        "several.",
+        description="The most probes in a slot. `tracker`, `sequential`, `scan`, `periodic` and "
+        "plug-ins take several.",
     )
 
 

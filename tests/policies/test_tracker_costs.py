@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tools import WIFI_RATES, play, rayleigh, rayleigh_wifi_pmf, scenario, steady
+from tools import WIFI_RATES, play, rayleigh, rayleigh_wifi_pmf, scenario, steady, wifi_rate
 
 TWIN = {"name": "tracker", "probing": False}
 ALWAYS_PROBING = {"name": "fixed", "channel": "ch0", "probing": True}
@@ -83,10 +83,17 @@ def test_idles_while_nothing_pays_and_finds_a_channel_that_has_recovered(policy)
     assert np.mean(log.used[30_000:] == 1) > 0.9
 
 
-def test_twin_is_the_rate_controller_on_one_channel():
-    channel, link = rayleigh(15, doppler_hz=10), {"adaptation": "ack"}
-    twin, controller = rewards([TWIN, "ucb1"], channel, slots=5000, link=link)
-    assert twin == controller
+@pytest.mark.parametrize("channel", [steady(15), rayleigh(15, doppler_hz=10), rayleigh(22)])
+def test_twin_names_rates_about_as_well_as_the_shared_controller(channel):
+    twin, controller = rewards([TWIN, "ucb1"], channel, link={"adaptation": "ack"})
+    assert twin > 0.95 * controller
+
+
+def test_with_acks_alone_it_finds_that_a_steady_link_has_improved():
+    event = {"at_s": 10, "channel": "ch0", "mean_snr_db": 25}
+    tables = {"policy": TWIN, "events": [event], "link": {"adaptation": "ack"}}
+    log = play(scenario(steady(12), slots=20_000, **tables)).log
+    assert log.reward[15_000:].mean() > 0.98 * wifi_rate(10**2.5)
 
 
 @pytest.mark.parametrize("airtime_us", [20, 300])

@@ -28,7 +28,7 @@ class Channel(Record):
     high: int = 0
     now_low: int = 0  # and `now` likewise.
     now_high: int = 0
-    own_memory: float = 1.0  # Its dependence across a slot, over the band's.
+    own_memory: float = 1.0  # Its memory, over the band's.
     memory_information: float = 0.0
     clarity: float = 0.0  # A reading's dependence on the rate.
     clarity_information: float = 0.0
@@ -104,13 +104,12 @@ def draw_boldness(radio: Radio) -> float:
 
 @step
 def memory(beliefs: Beliefs, channel: int) -> float:
-    """The channel's dependence across one slot."""
     return limited(beliefs.constants, beliefs.band.memory * beliefs.channels[channel].own_memory)
 
 
 @step
 def memory_evidence(beliefs: Beliefs, channel: int) -> float:
-    """The square of that memory's distance from none, in standard errors."""
+    """The square of the memory's distance from none, in standard errors."""
     rho = correlation(memory(beliefs, channel))
     return (
         rho
@@ -139,13 +138,14 @@ def age_of(beliefs: Beliefs, channel: int) -> int:
 
 @step
 def forecast(beliefs: Beliefs, channel: int, memory: float, start: int, out: Floats) -> float:
-    """Carry the last belief to this turn, into `out` from rung `start`. Return their correlation."""
+    """Carry the last belief to this turn, into `out` from rung `start`. Return their ρ."""
     own, usual, least = (
         beliefs.channels[channel],
         beliefs.usual[channel],
         beliefs.constants.least_chance,
     )
     rho = aged(memory, age_of(beliefs, channel)) if own.seen_at else 0.0
+    # The rungs' variances, each weighted by itself.
     weights = squares = least * least
     for n in range(1, own.rungs):
         variance = usual[n] * (1 - usual[n])
@@ -186,7 +186,7 @@ def find_between(
         within = max(min(prior[n], at_low) - at_high, 0.0)
         now[n] = (collision_chance * prior[n] + alone * within + least * (n <= low)) / total
     own.now_low, own.now_high = (0, own.rungs) if collision_chance else (low, high)
-    if high < own.rungs or low == high - 1:
+    if high < own.rungs or low == high - 1:  # It is no ACK, or one at the top rate.
         own.bounded_at = beliefs.band.clock
     return float(collision_chance / total)
 

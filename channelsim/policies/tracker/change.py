@@ -13,7 +13,7 @@ from channelsim.policies.tracker.belief import Beliefs, age_of
 
 @step
 def change_odds(beliefs: Beliefs, slots: int) -> float:
-    """Of a channel's change within so many slots, if changes go on at the rate that they have had."""
+    """Of a channel's change within so many slots, if changes stay as frequent as so far."""
     band = beliefs.band
     return (1 + band.changes) * slots / (band.clock * len(beliefs.channels))
 

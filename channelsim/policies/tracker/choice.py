@@ -100,7 +100,7 @@ def _shortlist(offers: Offers, radio: Radio, turn: Turn) -> tuple[int, float, fl
 def _better_of(
     offers: Offers, beliefs: Beliefs, channel: int, exact: bool, share: float, other: float
 ) -> float:
-    """E[max(share x X, other)], where X is the goodput: `exact`, or else expected after a reading."""
+    """E[max(share x X, other)], for the goodput X: `exact`, or as expected after a reading."""
     shelf = offers.channels[channel].shelf
     outlook, rows = offers.outlooks[shelf], offers.rows[shelf]
     survival, goodputs, rungs = rows[HOPE], beliefs.goodputs[channel], outlook.rungs
@@ -132,7 +132,7 @@ def _probe_reward(
 def _best_trial(
     offers: Offers, beliefs: Beliefs, channel: int, lead: float, horizon: float
 ) -> tuple[float, float, float]:
-    """An ACK finds only the rate named. Return what the best one earns and teaches, and that rate."""
+    """An ACK finds only the rate named. Return what the best earns and teaches, and that rate."""
     shelf, best, earns, teaches = offers.channels[channel].shelf, 1, 0.0, 0.0
     for n in range(1, offers.outlooks[shelf].rungs):
         chance = offers.rows[shelf, HOPE, n]

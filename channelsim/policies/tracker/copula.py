@@ -7,8 +7,8 @@ any two rungs m and n:
     odds(Y >= n | X >= m) = k² odds(Y >= n | X < m)
 
 The *dependence* k is 1 for independent slots, large for slow fading, and under 1 where good and bad
-slots alternate. Every chain of two states is such a pair. If its states are as likely, their
-correlation is ρ = (k - 1) / (k + 1).
+slots alternate. A channel's *memory* is (1 + ρ) / (1 - ρ), for its correlation ρ across one slot.
+Across more, ρ falls geometrically. So every chain of two states with ρ >= 0 is modelled exactly.
 """
 
 import math
@@ -18,13 +18,13 @@ from channelsim.core.jit import step
 
 
 @step
-def correlation(dependence: float) -> float:
-    return (dependence - 1) / (dependence + 1)
+def correlation(memory: float) -> float:
+    return (memory - 1) / (memory + 1)
 
 
 @step
 def aged(memory: float, age: int) -> float:
-    """ρ across `age` slots, given the memory across one: it falls geometrically."""
+    """ρ across `age` slots."""
     rho, factor = 1.0, correlation(memory)
     while age:  # By squaring, which rounds alike whether it is compiled or not.
         rho, factor, age = rho * factor if age & 1 else rho, factor * factor, age >> 1
@@ -33,7 +33,10 @@ def aged(memory: float, age: int) -> float:
 
 @step
 def dependence_at(rho: float, variance: float, least: float) -> float:
-    """The k at which reaching a rung has the correlation ρ, if that has the variance S (1 - S)."""
+    """The k at which reaching a rung has the correlation ρ and the variance v = S (1 - S).
+
+    k² = 1 + ρ / (v (1 - ρ)²). Not every negative ρ is possible, so there k is that of -ρ, inverted.
+    """
     forgotten = 1 - abs(rho)
     dependence = math.sqrt(min(1 + abs(rho) / (variance * forgotten * forgotten), 1 / least))
     return dependence if rho > 0 else 1 / dependence

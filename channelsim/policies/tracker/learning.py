@@ -25,7 +25,7 @@ from channelsim.radio.base import Radio
 @step
 def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, news: float) -> None:
     """End a turn that observed a channel, whose forecast was `expected`."""
-    constants, own = beliefs.constants, beliefs.channels[channel]
+    own = beliefs.channels[channel]
     if own.seen_at:
         if own.observed >= own.memory_due_at:
             _learn_memory(beliefs, channel)
@@ -132,7 +132,7 @@ def _nudged(constants: Constants, dependence: float) -> float:
 def _climb(
     constants: Constants, dependence: float, information: float, rise: float, most: float
 ) -> tuple[float, float]:
-    """A step in ln(k) / 2, given the likelihood's relative `rise` by a nudge of the dependence k."""
+    """A step in ln(k) / 2, given the likelihood's relative `rise` by a nudge of k."""
     score = rise / math.sqrt(constants.least_chance)
     information += score * score
     stride = score / (information + constants.first_information)
