@@ -9,6 +9,7 @@ import numpy as np
 
 import channelsim
 from benchmarks import timing
+from benchmarks.grounds import bernoulli, changing, two_state
 from benchmarks.timing import Tables, print_table, tables_command
 from channelsim.oracle.programme import programme
 
@@ -20,17 +21,6 @@ SEGMENTS = {
         [0.9, 0.5, 0.4], [0.7, 0.4, 0.5], [0.5, 0.3, 0.6], [0.3, 0.2, 0.7], [0.1, 0.1, 0.8],
     ],
 }  # fmt: skip
-ONE_STEP = {"model": "table", "snr_db": [0], "rate_mbps": [1]}
-
-
-def _snr_db(mean: Any) -> Any:
-    """The mean SNR at which Rayleigh fading reaches 0 dB with this probability."""
-    return (10 * np.log10(-1 / np.log(mean))).tolist()
-
-
-def _bernoulli(means: Any, policy: Any) -> Tables:
-    channels = [{"model": "rayleigh", "mean_snr_db": _snr_db(means)}]
-    return {"channels": channels, "link": ONE_STEP, "policies": [policy]}
 
 
 def _played(tables: Tables, slots: int, replications: int, seed: int) -> Any:
@@ -46,12 +36,7 @@ def changes(seed: int) -> None:
     """Regret on three Bernoulli channels, in five equal segments of 20,000 slots."""
 
     def regret(segments: list[list[float]], policy: Any) -> str:
-        events = [
-            {"at_s": 4 * segment, "channel": f"ch{channel}", "mean_snr_db": _snr_db(mean)}
-            for (segment, channel), mean in np.ndenumerate(segments)
-            if segment
-        ]
-        tables = _bernoulli(segments[0], policy) | {"events": events, "probe": {"cost": 1}}
+        tables = changing(np.array(segments), 20_000) | {"policies": [policy]}
         return _mean(_played(tables, 20_000, 200, seed).regret)
 
     glr = [
@@ -69,7 +54,7 @@ def players(seed: int) -> None:
 
     def rows() -> Iterator[list[Any]]:
         for count in 3, 6, 9:
-            tables = _bernoulli(means, "mctopm") | {"network": {"transmitters": count}}
+            tables = bernoulli(means) | {"network": {"transmitters": count}, "policies": ["mctopm"]}
             reward = _played(tables, 5000, 400, seed).reward
             yield [count, _mean(5000 * (means[:count].sum() - reward))]
 
@@ -81,9 +66,7 @@ def chains(seed: int) -> None:
 
     def rows() -> Iterator[list[Any]]:
         for a, b, count in (0.2, 0.8, 2), (0.2, 0.8, 4), (0.3, 0.6, 3), (0.8, 0.4, 3):
-            chain = {"model": "markov", "snr_db": [-9, 9], "transitions": [[1 - a, a], [1 - b, b]]}
-            tables = {"channels": [chain | {"count": count}], "link": ONE_STEP}
-            played = _played(tables | {"policies": ["whittle"]}, 500_000, 40, seed)
+            played = _played(two_state(a, b, count) | {"policies": ["whittle"]}, 500_000, 40, seed)
             yield [a, b, count, _mean(played.reward, 4)]
 
     print_table(["a", "b", "Channels", "Reward"], rows())

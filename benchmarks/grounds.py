@@ -17,6 +17,7 @@ ONE_STEP = {"model": "table", "snr_db": [0], "rate_mbps": [1]}
 TOP_RATE = {"wifi6": 143.4, "shannon": 332.2}
 RATE_CONTROLLERS = "arf", "minstrel", "thompson-rate", "rbar"
 NO_PROBES = {"cost": 10}  # So that regret is against the best channel.
+Draw = Callable[[np.random.Generator], Tables]
 
 
 def played(tables: Tables, policy: Any) -> Any:
@@ -127,12 +128,26 @@ def draw_slow_fading(rng: np.random.Generator) -> Tables:
     }
 
 
+def draw_real_link(rng: np.random.Generator) -> Tables:
+    """Those channels under measured adaptation, with up to 8 dB of noise and 500 µs a hop."""
+    tables = draw_slow_fading(rng)
+    tables["link"]["adaptation"], tables["run"]["slots"] = "measured", 20_000
+    tables["probe"] |= {"noise_db": rng.uniform(0, 8), "switch_us": rng.uniform(0, 500)}
+    return tables
+
+
 def over_myopic(tables: Tables) -> float:
     return float(played(tables, TWIN).reward / rival(tables, "whittle").reward)
 
 
 def over_glr(tables: Tables) -> float:
     return float(played(tables, TWIN).regret / rival(tables, "glr-klucb").regret)
+
+
+def over_tuned_glr(tables: Tables) -> float:
+    """It is told how many changes there are."""
+    glr = {"name": "glr-klucb", "changes": len({event["at_s"] for event in tables["events"]})}
+    return float(played(tables, TWIN).regret / rival(tables, glr).regret)
 
 
 def assignment_regret(tables: Tables, row: Any) -> float:
@@ -148,6 +163,14 @@ def over_allowance(tables: Tables) -> float:
     return assignment_regret(tables, played(tables, TWIN)) / allowed
 
 
+def over_mctopm(tables: Tables) -> float:
+    """A regret under 1 a player is luck, and counts as that."""
+    rows = played(tables, TWIN), rival(tables, "mctopm")
+    ours, theirs = (assignment_regret(tables, row) for row in rows)
+    players = tables["network"]["transmitters"]
+    return float(max(ours, players) / max(theirs, players))
+
+
 def over_controllers(tables: Tables) -> float:
     best = max(rival(tables, name).throughput for name in RATE_CONTROLLERS)
     return float(played(tables, TRACKER).throughput / best)
@@ -157,9 +180,19 @@ def over_optimum(tables: Tables) -> float:
     return float(played(tables, TRACKER).reward / rival(tables, "sequential").reward)
 
 
+def oracle_reward(tables: Tables, row: Any) -> float:
+    """On the same fading."""
+    return float(row.reward + row.regret / tables["run"]["slots"])
+
+
+def over_oracle(tables: Tables, policy: Any = TRACKER) -> float:
+    row = played(tables, policy)
+    return float(row.reward / oracle_reward(tables, row))
+
+
 def gap_closed(tables: Tables) -> float:
     row = played(tables, TRACKER)
-    oracle = row.reward + row.regret / tables["run"]["slots"]
+    oracle = oracle_reward(tables, row)
     return float((row.reward - oracle) / (row.genie_reward - oracle))
 
 
@@ -173,7 +206,7 @@ def over_sticky(tables: Tables) -> float:
 
 class Ground(NamedTuple):
     title: str
-    draw: Callable[[np.random.Generator], Tables]
+    draw: Draw
     score: Callable[[Tables], float]
     target: float
     is_regret: bool = False  # Then a lower score is better.
@@ -183,12 +216,15 @@ class Ground(NamedTuple):
         return np.array([self.score(self.draw(rng)) for rng in rngs])
 
 
-GROUNDS = (
-    Ground("Two states: reward over the myopic policy's", draw_two_state, over_myopic, 0.99),
-    Ground("Changes: regret over `glr-klucb`'s", draw_changing, over_glr, 1, True),
-    Ground("Players: regret over what is allowed", draw_players, over_allowance, 1, True),
-    Ground("CSMA: throughput over the best controller's", draw_link, over_controllers, 0.98),
-    Ground("Several probes: reward over the optimum", draw_probes, over_optimum, 0.98),
-    Ground("Slow fading: the gap to the genie, closed", draw_slow_fading, gap_closed, 0.7),
-    Ground("Slow fading: reward over the best `sticky`'s", draw_slow_fading, over_sticky, 1),
-)
+GROUNDS = {
+    "chains": Ground("Two states: reward over myopic", draw_two_state, over_myopic, 0.99),
+    "changes": Ground("Changes: regret over `glr-klucb`", draw_changing, over_glr, 1, True),
+    "tuned": Ground("The same, told their number", draw_changing, over_tuned_glr, 1, True),
+    "players": Ground("Players: regret over the allowance", draw_players, over_allowance, 1, True),
+    "mctopm": Ground("Players: regret over `mctopm`", draw_players, over_mctopm, 1, True),
+    "csma": Ground("CSMA: throughput over the best controller", draw_link, over_controllers, 0.98),
+    "probes": Ground("Several probes: reward over the optimum", draw_probes, over_optimum, 0.98),
+    "genie": Ground("Slow fading: gap to the genie closed", draw_slow_fading, gap_closed, 0.7),
+    "sticky": Ground("Slow fading: reward over `sticky`", draw_slow_fading, over_sticky, 1),
+    "real": Ground("A real link: reward over the oracle", draw_real_link, over_oracle, 1),
+}

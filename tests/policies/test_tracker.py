@@ -88,7 +88,7 @@ def test_probes_a_lone_channel_when_the_right_rate_is_worth_the_cost(cost):
 
 
 @pytest.mark.parametrize("snr_db", [3, 17, 26])
-def test_names_a_continuous_rate_finer_than_its_knots(snr_db):
+def test_names_a_continuous_rate_finer_than_its_rungs(snr_db):
     played = track(steady(snr_db), slots=5000, policy=TWIN, link=MEASURED | {"model": "shannon"})
     assert played.reward == pytest.approx(20 * np.log2(1 + 10 ** (snr_db / 10)), rel=0.01)
 
