@@ -32,7 +32,7 @@ PARTS = {
     "optimism": Part("changes", "outlook", "bonus * error", "0.0"),
     "ceiling": Part("genie", "outlook", "beliefs.band.ceiling + 1", "own.rungs"),
     "horizon": Part("genie", "outlook", "constants.horizon *", "0.0 *"),
-    "alarms": Part("changes", "change", "> beliefs.constants.conviction", "< 0"),
+    "alarms": Part("changes", "learning", "> beliefs.constants.conviction", "< 0"),
     "patrol": Part("changes", "offers", "constants.patrol *", "0.0 *"),
     "collisions": Part("players", "belief", "** (radio.transmitters - 1)", "** 0"),
     "boldness": Part("players", "belief", "0.5 + radio.rng.random()", "1.0"),

@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from tools import WIFI_RATES, play, rayleigh, rayleigh_wifi_pmf, scenario, steady, wifi_rate
+from tools import (
+    WIFI_RATES,
+    discrete,
+    play,
+    rayleigh,
+    rayleigh_wifi_pmf,
+    scenario,
+    steady,
+    wifi_rate,
+)
 
 TWIN = {"name": "tracker", "probing": False}
 ALWAYS_PROBING = {"name": "fixed", "channel": "ch0", "probing": True}
@@ -109,3 +118,16 @@ def test_with_acks_alone_probing_now_and_then_beats_both():
     channel = rayleigh(15, doppler_hz=10)
     tracker, *others = rewards(["tracker", TWIN, ALWAYS_PROBING], channel, **tables)
     assert tracker > 1.03 * max(others)
+
+
+@pytest.mark.parametrize(("transmitters", "channels"), [(2, 1), (16, 4)])
+def test_a_crowd_that_pays_for_energy_still_sends(transmitters, channels):
+    network = {"transmitters": transmitters, "contention": "share"}
+    tables = {"network": network, "energy": energy(1), "slots": 5000}
+    tracker, always = rewards(["tracker", "ucb1"], rayleigh(20, count=channels), **tables)
+    assert tracker > 0.9 * always > 0
+
+
+def test_with_acks_alone_it_returns_to_a_channel_last_seen_at_its_top_rate():
+    (twin,) = rewards([TWIN], discrete([4, 5]), discrete([1, 9]), link={"adaptation": "ack"})
+    assert twin > 0.95 * 9 / 2

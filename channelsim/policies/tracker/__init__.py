@@ -39,7 +39,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     if turn.probes:
         _take_reading(state, radio, turn)
     else:
-        state.beliefs.band.clock = int(turn.time_s * 1e6 / radio.turn_us + 1.5)
+        state.beliefs.band.clock = 1 + int(turn.time_s * 1e6 / radio.turn_us + 0.5)
         renew_offers(state.offers, state.beliefs, radio)
     return choose(state.offers, state.beliefs, radio, turn)
 
@@ -105,7 +105,7 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
         channel = state.observed[place]
         offer = offers.channels[channel]
         expected, outlook = offers.rows[offer.shelf, FORECAST], offers.outlooks[offer.shelf]
-        learn(state.beliefs, radio, channel, expected, outlook.news)
+        learn(state.beliefs, radio, channel, expected, outlook.rho)
         offer.due_at = 0
 
 

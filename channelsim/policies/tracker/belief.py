@@ -20,10 +20,10 @@ class Channel(Record):
     rungs: int = 0
     seen_at: int = 0  # On the band's clock; 0 for never.
     bounded_at: int = 0  # When an observation last showed a rate that it does not carry.
-    observed: int = 0  # In how many turns. The next three are values that it had.
-    changed_at: int = 0
-    memory_due_at: int = 0
-    chances_made_at: int = -1
+    observed: int = 0  # In how many turns. The next three count in these too.
+    changed_after: int = 0
+    memory_due_after: int = 0
+    chances_made_after: int = -1  # For never.
     low: int = 0  # `last` lies on the rungs from here up to `high`,
     high: int = 0
     now_low: int = 0  # and `now` likewise.
@@ -156,10 +156,10 @@ def forecast(beliefs: Beliefs, channel: int, memory: float, start: int, out: Flo
 
 
 @step
-def still_holds(beliefs: Beliefs, channel: int, made_at: int) -> bool:
-    """Whether little has been learnt of a channel since it had been observed `made_at` times."""
+def still_holds(beliefs: Beliefs, channel: int, made_after: int) -> bool:
+    """Whether little has been learnt of a channel since it had been observed `made_after` times."""
     own = beliefs.channels[channel]
-    return own.observed - made_at <= beliefs.constants.drift * (made_at - own.changed_at)
+    return own.observed - made_after <= beliefs.constants.drift * (made_after - own.changed_after)
 
 
 @step

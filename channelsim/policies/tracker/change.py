@@ -19,7 +19,8 @@ def change_odds(beliefs: Beliefs, slots: int) -> float:
 
 
 @step
-def has_changed(beliefs: Beliefs, channel: int, expected: Floats, news: float) -> bool:
+def update_odds(beliefs: Beliefs, channel: int, expected: Floats, news: float) -> float:
+    """Weigh this turn's observation as far as it is `news`, and return the odds of a change."""
     own, now = beliefs.channels[channel], beliefs.now[channel]
     least, rise, fall = beliefs.constants.least_chance, 0.0, 0.0
     for n in range(own.now_low, own.now_high):
@@ -29,14 +30,14 @@ def has_changed(beliefs: Beliefs, channel: int, expected: Floats, news: float) -
     unseen = change_odds(beliefs, age_of(beliefs, channel))
     own.rise_odds = (own.rise_odds + unseen) * (1 + news * (rise - 1))
     own.fall_odds = (own.fall_odds + unseen) * (1 + news * (fall - 1))
-    return own.rise_odds + own.fall_odds > beliefs.constants.conviction
+    return own.rise_odds + own.fall_odds
 
 
 @rare_step
 def forget(beliefs: Beliefs, channel: int) -> None:
     own = beliefs.channels[channel]
     beliefs.band.changes += 1
-    own.changed_at, own.rise_odds, own.fall_odds = own.observed, 0.0, 0.0
+    own.changed_after, own.rise_odds, own.fall_odds = own.observed, 0.0, 0.0
     for n in range(own.rungs):
         beliefs.usual[channel, n] = 1 - n / own.rungs
         beliefs.counts[channel, n] = beliefs.constants.prior_count

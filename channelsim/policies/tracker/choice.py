@@ -134,11 +134,13 @@ def _best_trial(
 ) -> tuple[float, float, float]:
     """An ACK finds only the rate named. Return what the best earns and teaches, and that rate."""
     shelf, best, earns, teaches = offers.channels[channel].shelf, 1, 0.0, 0.0
+    own = beliefs.channels[channel]
+    unproven = min(own.low + 1, own.rungs - 1)  # A lower rate could find no change for the better.
     for n in range(1, offers.outlooks[shelf].rungs):
         chance = offers.rows[shelf, HOPE, n]
         goodput = offers.outlooks[shelf].free * beliefs.goodputs[channel, n]
         later = horizon * chance * max(goodput - lead, 0.0)
-        if goodput > lead and n > beliefs.channels[channel].low:
+        if goodput > lead and n >= unproven:
             later += offers.channels[channel].patrol
         if chance * goodput + later > earns + teaches:
             best, earns, teaches = n, chance * goodput, later

@@ -16,25 +16,26 @@ from channelsim.policies.tracker.belief import (
     memory_evidence,
     reading_chances,
 )
-from channelsim.policies.tracker.change import forget, has_changed
+from channelsim.policies.tracker.change import forget, update_odds
 from channelsim.policies.tracker.constants import Constants
 from channelsim.policies.tracker.copula import correlation
 from channelsim.radio.base import Radio
 
 
 @step
-def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, news: float) -> None:
-    """End a turn that observed a channel, whose forecast was `expected`."""
+def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, rho: float) -> None:
+    """End a turn that observed a channel, whose forecast was `expected`, with this correlation."""
     own = beliefs.channels[channel]
+    news = (1 - rho) / (1 + abs(rho))  # How many independent observations it counts as.
     if own.seen_at:
-        if own.observed >= own.memory_due_at:
+        if own.observed >= own.memory_due_after:
             _learn_memory(beliefs, channel)
-        if has_changed(beliefs, channel, expected, min(news, 1.0)):
+        if update_odds(beliefs, channel, expected, news) > beliefs.constants.conviction:
             forget(beliefs, channel)
-            news = 1.0
-    # It stays while a channel is good, so a visit's last rate must make up for the others. An ACK
-    # says too little of that rate.
-    news, amends = min(news, 1.0), 0.0 if radio.acks_only else (1 - news) / max(news, 1.0) / 2
+            rho, news = 0.0, 1.0
+    # Staying while a channel is good would bias a plain mean. So it adds the innovation,
+    # now - ρ last - (1 - ρ) usual, over 1 + |ρ|. An ACK leaves `last` too vague for its term.
+    amends = 0.0 if radio.acks_only else rho / (1 + abs(rho))
     if radio.exact_readings and radio.transmitters == 1 and not radio.acks_only:
         _count_rung(beliefs, channel, news, amends)
     else:
@@ -60,10 +61,13 @@ def _count_belief(
 ) -> None:
     """The same for any observation. It counts at each rung by the share of doubt that it ends."""
     usual, counts = beliefs.usual[channel], beliefs.counts[channel]
-    now, last, rungs = beliefs.now[channel], beliefs.last[channel], beliefs.channels[channel].rungs
+    own, now, last = beliefs.channels[channel], beliefs.now[channel], beliefs.last[channel]
+    # A loss says nothing of how the rates above the one named compare with it.
+    rungs, informed = own.rungs, own.now_high if own.now_high - own.now_low > 1 else own.rungs
     least, most, tested, reached = beliefs.constants.least_chance, 0.0, 0.0, 1
     for n in range(1, rungs):
         ended = max(1 - now[n] * (1 - now[n]) / max(expected[n] * (1 - expected[n]), least), 0.0)
+        ended *= n <= informed
         counts[n] += news * ended
         reached += int(now[n] > 0.5)
         if ended > most:
@@ -100,7 +104,7 @@ def _learn_memory(beliefs: Beliefs, channel: int) -> None:
     )
     # Once the memory is well known, a sample of the observations is enough to follow it.
     if memory_evidence(beliefs, channel) > constants.most_information:
-        own.memory_due_at = own.observed + int(1 / constants.drift)
+        own.memory_due_after = own.observed + int(1 / constants.drift)
 
 
 @rare_step

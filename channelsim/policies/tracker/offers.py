@@ -40,7 +40,7 @@ class _Label(Record):
 
     age: int = 0
     observed: int = 0
-    upheavals: int = 0
+    upheavals: int = 0  # The changes and rises of the ceiling, each of which outdates all shelves.
     cost: float = 0.0
     reservation: float = 0.0
 
@@ -104,11 +104,8 @@ def _shelve(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> Non
     place = 1 + offer.renewals * own.rungs + own.low
     place *= (own.high - own.low == 1) & (place < offers.shelves)
     offer.shelf = shelf = channel * offers.shelves + place
-    label, age, upheavals = (
-        offers.labels[shelf],
-        age_of(beliefs, channel),
-        band.changes + band.ceiling,
-    )
+    label, age = offers.labels[shelf], age_of(beliefs, channel)
+    upheavals = band.changes + band.ceiling
     fits = (place > 0) & (label.age == age) & (label.upheavals == upheavals)
     if fits & (label.cost == radio.costs[channel]) & still_holds(beliefs, channel, label.observed):
         return
@@ -117,10 +114,8 @@ def _shelve(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> Non
     if len(offers.chances):
         foresee_readings(outlook, rows, offers.chances[channel], beliefs, radio.measured, channel)
     label.age, label.upheavals, label.observed = age, upheavals, own.observed
-    label.cost, label.reservation = (
-        radio.costs[channel],
-        _reservation(offers, beliefs, radio, channel),
-    )
+    label.cost = radio.costs[channel]
+    label.reservation = _reservation(offers, beliefs, radio, channel)
 
 
 @step
@@ -128,17 +123,19 @@ def _renew(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None
     constants, band, own = beliefs.constants, beliefs.band, beliefs.channels[channel]
     offer, lead, age = offers.channels[channel], offers.outset.lead, age_of(beliefs, channel)
     outlook = offers.outlooks[offer.shelf]
-    alternates = band.memory * own.own_memory < 1 and outlook.forgotten < 1 - constants.drift
+    alternates = band.memory * own.own_memory < 1 and abs(outlook.rho) > constants.drift
     offer.due_at = band.clock + max(int(age * constants.staleness) * (not alternates), 1)
     offer.earns, offer.named_rate = outlook.free * outlook.goodput, outlook.named_rate
 
-    # A change may as well take it anywhere from 0 to twice the lead, or to its top rate. Finding
-    # it pays until the next observation, which is about as far off as the last.
+    # After a change its mean is taken as uniform up to lead + room, whose mean excess over the lead
+    # goes as `gain`. Finding it pays until the next check, about as far off as the last.
     room = min((1 - own.collision_chance) * beliefs.goodputs[channel, own.rungs - 1] - lead, lead)
     gain = room * room / (lead + room) if room > 0 else 0.0
     unchecked = band.clock - own.bounded_at
     odds = min(own.rise_odds + change_odds(beliefs, unchecked), 1.0)
-    offer.patrol = constants.patrol * odds * gain * unchecked * outlook.forgotten * outlook.free
+    offer.patrol = (
+        constants.patrol * odds * gain * unchecked * (1 - abs(outlook.rho)) * outlook.free
+    )
     price = lead - offer.earns
     if offers.probing:
         price = min(price, radio.costs[channel] * offers.outset.pace)

@@ -25,10 +25,9 @@ The last two are there only where readings are not exact.
 
 
 class Outlook(Record):
-    forgotten: float = 1.0  # 1 - |ρ|, for the correlation ρ of this turn with the last one seen.
-    news: float = 1.0  # (1 - ρ) / (1 + ρ): how many independent observations one is now worth.
-    rungs: int = 0  # Those that are hoped for.
-    free: float = 1.0  # The share of a send's goodput that counts, given collisions.
+    rho: float = 0.0  # The correlation of this turn with the last one seen.
+    rungs: int = 0  # How many of the channel's are hoped for.
+    free: float = 1.0  # P(no collision)², since a collision takes another transmitter's send too.
     goodput: float = 0.0  # Of the best send,
     named_rate: float = 0.0  # which names this.
     horizon: float = 0.0  # For how many slots a finding about the channel's state pays.
@@ -39,25 +38,21 @@ def look_ahead(
     outlook: Outlook, rows: Floats, beliefs: Beliefs, radio: Radio, channel: int
 ) -> None:
     """Fill in an outlook and its first two rows."""
-    constants, own, slots = (
-        beliefs.constants,
-        beliefs.channels[channel],
-        believed_memory(beliefs, channel),
-    )
+    constants, own = beliefs.constants, beliefs.channels[channel]
     usual, counts, expected = beliefs.usual[channel], beliefs.counts[channel], rows[FORECAST]
-    rho = forecast(beliefs, channel, slots, 0, expected)
-    outlook.forgotten, outlook.news = 1 - abs(rho), (1 - rho) / (1 + rho)
+    memory = believed_memory(beliefs, channel)
+    outlook.rho = forecast(beliefs, channel, memory, 0, expected)
     outlook.rungs = min(own.rungs, beliefs.band.ceiling + 1)
-    evidence = math.log(1 + beliefs.band.clock / (max(slots, 1.0) * counts[own.rungs - 1]))
-    bonus = outlook.forgotten * math.sqrt(constants.optimism * own.boldness * evidence)
+    evidence = math.log(1 + beliefs.band.clock / (max(memory, 1.0) * counts[own.rungs - 1]))
+    bonus = (1 - abs(outlook.rho)) * math.sqrt(constants.optimism * own.boldness * evidence)
     for n in range(len(expected)):
         error = math.sqrt(usual[n] * (1 - usual[n]) / counts[n])
         rows[HOPE, n] = min(expected[n] + bonus * error, 1.0)
     outlook.goodput, outlook.named_rate = best_send(
         beliefs, radio, channel, rows[HOPE], outlook.rungs
     )
-    # A collision takes another transmitter's send too.
-    outlook.free = (1 - own.collision_chance) * (1 - own.collision_chance)
+    alone = 1 - own.collision_chance * (1 - 1 / own.tries)  # As if one more had got through.
+    outlook.free = alone * alone
 
     # The spread that the forecast has regained says how old the knowledge is, with ACKs too.
     goodputs, spread, usual_spread = beliefs.goodputs[channel], 0.0, 0.0
@@ -65,7 +60,7 @@ def look_ahead(
         spread += (goodputs[n] - goodputs[n - 1]) * expected[n] * (1 - expected[n])
         usual_spread += (goodputs[n] - goodputs[n - 1]) * usual[n] * (1 - usual[n])
     regained = spread / usual_spread if spread < usual_spread else 1.0
-    outlook.horizon = constants.horizon * regained * max(slots - 1, 0.0) / 2
+    outlook.horizon = constants.horizon * regained * max(memory - 1, 0.0) / 2
 
 
 @step
@@ -87,8 +82,8 @@ def foresee_readings(
 ) -> None:
     """Fill in the other two rows. It keeps P(reading | rung) in `chances`, by rung."""
     own = beliefs.channels[channel]
-    if not still_holds(beliefs, channel, own.chances_made_at):
-        own.chances_made_at = own.observed
+    if not still_holds(beliefs, channel, own.chances_made_after):
+        own.chances_made_after = own.observed
         for reading in range(own.rungs):
             reading_chances(beliefs, channel, reading, own.clarity, beliefs.scratch[0])
             for n in range(own.rungs):
