@@ -85,9 +85,8 @@ def targets() -> None:
     for link, least in ("wifi6", 50), ("shannon", 30):
         for policy in "ucbp", "imed-probe", "tracker":
             title = f"`{policy}`, 16 Doppler channels, `{link}`"
-            cases += [
-                (title, moving(policy, link), 20 if policy == "tracker" else least, baseline_ns)
-            ]
+            target = 50 if policy == "tracker" else least
+            cases += [(title, moving(policy, link), target, baseline_ns)]
     cases += [
         ("`ucbp`, interferers and events", moving() | CHANGES, 30, baseline_ns),
         ("`ucbp`, traffic at 70% load", at_70_percent_load(moving()), 20, baseline_ns),
