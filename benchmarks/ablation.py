@@ -36,7 +36,7 @@ PARTS = {
     "patrol": Part("changes", "offers", "constants.patrol *", "0.0 *"),
     "collisions": Part("players", "belief", "** (radio.transmitters - 1)", "** 0"),
     "boldness": Part("players", "belief", "0.5 + radio.rng.random()", "1.0"),
-    "airtime": Part("csma", "choice", "if radio.turn_mbps:", "if False:"),
+    "pace": Part("csma", "choice", "if radio.turn_mbps:", "if False:"),
     "clarity": Part("real", "learning", "max(clarity, 1.0)", "own.clarity"),
     "tuning": Part("real", "choice", "if radio.pays_hops and", "if False and"),
     "rung rates": Part(

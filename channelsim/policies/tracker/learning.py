@@ -154,9 +154,9 @@ def learn_collisions(beliefs: Beliefs, channel: int, collided: float) -> None:
 
 @step
 def learn_rung(beliefs: Beliefs, radio: Radio, channel: int, rung: int, rate: float) -> None:
-    """A rung that spans many rates stands for their mean, or for the least if it is to be named."""
+    """A rung stands for the mean of its rates. To be named, it is its edge, unless they are one."""
     hits, before = beliefs.hits[channel, rung] + 1, beliefs.rates[channel, rung]
     if hits > 1 and rate != before:
-        rate = min(rate, before) if radio.measured else before + (rate - before) / hits
+        rate = beliefs.edges[channel, rung] if radio.measured else before + (rate - before) / hits
     beliefs.hits[channel, rung], beliefs.rates[channel, rung] = hits, rate
     beliefs.goodputs[channel, rung] += rate - before
