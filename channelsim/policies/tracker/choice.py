@@ -64,7 +64,8 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
                 teaches += offer.patrol * correlation(beliefs.channels[channel].clarity)
             earns = _probe_reward(offers, beliefs, radio, channel, backup, share)
             total = earns + teaches + offer.tuning
-            if total > to_beat(highest):
+            # The first guess never quite fades, so even a useless probe seems to gain a little.
+            if total > to_beat(highest, math.sqrt(beliefs.constants.least_chance)):
                 action, highest = probe(channel, backup), total
     if radio.pays_hops and not turn.probes:
         _value_tunings(offers, beliefs, radio, backups)
