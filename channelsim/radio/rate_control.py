@@ -70,9 +70,9 @@ class RateController(NamedTuple):
     rungs: Records[_Rung]
 
 
-def new_rate_controller(radio: Radio, paths: int | None = None) -> RateController:
-    """A controller that has seen nothing, for all paths or the first few."""
-    channels = np.arange(paths or radio.transmitters * radio.channels) % radio.channels
+def new_rate_controller(radio: Radio) -> RateController:
+    """A controller that has seen nothing."""
+    channels = np.arange(radio.transmitters * radio.channels) % radio.channels
     ladders = [rates_to_name(radio, channel) for channel in channels[: radio.channels]]
     sizes = np.array(list(map(len, ladders)))[channels]
     models, rungs = _Path.array(len(sizes)), _Rung.array(sizes.sum())
