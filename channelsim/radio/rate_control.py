@@ -112,21 +112,6 @@ def note_feedback(controller: RateController, radio: Radio, turn: Turn) -> None:
 
 
 @step
-def draw_rate(controller: RateController, radio: Radio, turn: Turn) -> float:
-    """After `note_feedback`, a draw from the belief of the rate that the send found."""
-    path = controller.paths[turn.transmitter * radio.channels + turn.used]
-    rate = path.reading
-    if not _has_clean_reading(path, turn.slot):
-        n, left = path.stop - 1, radio.rng.random()
-        while n > path.first and left >= controller.rungs[n].belief:
-            n, left = n - 1, left - controller.rungs[n].belief
-        rate = controller.rungs[n].rate
-    if acknowledged(turn):
-        return max(rate, turn.named_rate)
-    return rate if rate < turn.named_rate else 0.0  # A stray loss leaves nothing of the channel.
-
-
-@step
 def _has_clean_reading(path: _Path, slot: int) -> bool:
     return path.probed_in == slot and path.error == 0
 

@@ -4,15 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from tools import WIFI_RATES, assert_mean, rayleigh_wifi_pmf, wifi_rate
+from tools import WIFI_RATES, rayleigh_wifi_pmf, wifi_rate
 
 from benchmarks import rate_control as bench
 from channelsim.radio.base import level_lookup
 from channelsim.radio.rate_control import (
-    draw_rate,
     new_rate_controller,
     note_feedback,
-    note_reading,
     select_rate,
 )
 from channelsim.radio.turn import NO_RATE, Turn
@@ -119,13 +117,9 @@ def test_transmitters_learn_apart():
     assert np.array_equal(np.median(named, axis=0), truths)
 
 
-def test_an_exact_reading_is_named_and_drawn_as_it_is():
+def test_an_exact_reading_is_named_as_it_is():
     radio, sends = faded("shannon", 18, 20, 500, noise_db=0)
     assert np.array_equal(bench.named_rates(radio, sends), sends.rates)
-    controller = new_rate_controller(radio)
-    turn = Turn(slot=1, probed=0, used=0, reading=12.3, named_rate=12.3, feedback=12.3)
-    note_reading(controller, radio, turn)
-    assert draw_rate(controller, radio, turn) == 12.3
 
 
 @pytest.mark.parametrize(("noise_db", "waterfall_db"), [(0, 1), (1, 0), (4, 0)])
@@ -151,25 +145,6 @@ def test_it_learns_from_rates_that_a_policy_names():
     for named in [0.0, 30.0, 60.0, 70.0, 100.0, 1e300, math.inf] * 100:
         send(controller, radio, turn, 68.82, named)
     assert np.median([send(controller, radio, turn, 68.82) for _ in range(21)]) == 68.82
-
-
-@pytest.mark.parametrize("link", ["wifi6", "shannon"])
-def test_a_draw_is_a_possible_rate_that_agrees_with_the_feedback(link):
-    radio, sends = faded(link, 18, 20, 2000)
-    controller, turn = new_rate_controller(radio), Turn(used=0)
-    for rate, own in zip(sends.rates, [None, 0.0, None, 55.5, 1e9] * 400, strict=True):
-        named, drawn = send(controller, radio, turn, rate, own), draw_rate(controller, radio, turn)
-        assert (drawn >= named) == (rate >= named)
-        assert 0 <= drawn <= radio.max_rate if radio.continuous else drawn in radio.levels
-
-
-def test_draws_after_a_first_ack_are_uniform_over_the_rates_that_it_leaves():
-    radio = radio_of(WIFI_RATES)
-    controller, turn = new_rate_controller(radio), Turn(used=0)
-    send(controller, radio, turn, math.inf, WIFI_RATES[9])
-    drawn = np.array([draw_rate(controller, radio, turn) for _ in range(4000)])
-    for rate in WIFI_RATES[9:]:
-        assert_mean(drawn == rate, 1 / 4)
 
 
 @pytest.mark.parametrize("flips", [0.02, 0.2, 0.5])
