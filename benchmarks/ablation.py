@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import click
 
-from benchmarks.grounds import GROUNDS
+from benchmarks import grounds
 from benchmarks.timing import print_table
 
 ROOT, DRAWN = Path(__file__).parents[1], 12
+GROUNDS = grounds.GROUNDS | grounds.FURTHER_GROUNDS
 
 
 class Part(NamedTuple):
@@ -33,14 +34,17 @@ PARTS = {
     "ceiling": Part("genie", "outlook", "beliefs.band.ceiling + 1", "own.rungs"),
     "horizon": Part("genie", "outlook", "constants.horizon *", "0.0 *"),
     "alarms": Part("changes", "learning", "> beliefs.constants.conviction", "< 0"),
+    "together": Part("changes", "change", "+= 1 / len(beliefs.channels)", "+= 0.0"),
     "patrol": Part("changes", "offers", "constants.patrol *", "0.0 *"),
     "collisions": Part("players", "belief", "** (radio.transmitters - 1)", "** 0"),
     "boldness": Part("players", "belief", "0.5 + radio.rng.random()", "1.0"),
-    "pace": Part("csma", "choice", "if radio.turn_mbps:", "if False:"),
+    "pace": Part("weak", "choice", "if radio.turn_mbps:", "if False:"),
     "clarity": Part("real", "learning", "max(clarity, 1.0)", "own.clarity"),
-    "tuning": Part("real", "choice", "if radio.pays_hops and", "if False and"),
+    "misreading": Part("lossy", "belief", "+ beliefs.misreading[channel, n]", ""),
+    "second probe": Part("probes", "choice", "probed != NO_CHANNEL and", "False and"),
+    "tuning": Part("steady", "choice", "if radio.pays_hops and", "if False and"),
     "rung rates": Part(
-        "real", "learning", "if hits > 1 and rate != before:", "rate = before\n    if False:"
+        "steady", "learning", "if hits > 1 and rate != before:", "rate = before\n    if False:"
     ),
 }
 
@@ -55,7 +59,7 @@ def scores_without(part: Part, seed: int) -> list[float]:
         before, after = path.read_text().split(part.old)
         path.write_text(before + part.new + after)
         scores = f"GROUNDS['{part.ground}'].scores({seed}, {DRAWN})"
-        code = f"from benchmarks.grounds import GROUNDS; print(*{scores})"
+        code = f"from benchmarks.ablation import GROUNDS; print(*{scores})"
         return list(
             map(float, subprocess.check_output([sys.executable, "-c", code], cwd=folder).split())
         )
@@ -63,7 +67,7 @@ def scores_without(part: Part, seed: int) -> list[float]:
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--seed", default=2027, help="Decides the scenarios.")
+@click.option("--seed", default=2028, help="Decides the scenarios.")
 def main(parts: tuple[str, ...], seed: int) -> None:
     def row(name: str) -> list[str]:
         ground = GROUNDS[PARTS[name].ground]

@@ -136,6 +136,32 @@ def draw_real_link(rng: np.random.Generator) -> Tables:
     return tables
 
 
+def draw_weak_link(rng: np.random.Generator) -> Tables:
+    """That link at 4 to 8 dB and 100 to 200 Hz, where frames are long against the fades."""
+    channel = csma.channel(rng.uniform(4, 8), rng.uniform(100, 200))
+    return draw_link(rng) | {"channels": [channel]}
+
+
+def draw_steady(rng: np.random.Generator) -> Tables:
+    """Four channels that never fade, within 4 dB, on measured Shannon rates with dear hops."""
+    return {
+        "link": {"model": "shannon", "adaptation": "measured"},
+        "probe": {"cost": 5, "switch_us": rng.uniform(100, 500)},
+        "channels": list(map(csma.channel, (rng.uniform(5, 25) + 4 * rng.random(4)).tolist())),
+        "run": _run(rng, 20_000, 1),
+    }
+
+
+def draw_lossy(rng: np.random.Generator) -> Tables:
+    """One channel with independent slots, measured adaptation, and a waterfall of 1 to 3 dB."""
+    return {
+        "link": {"adaptation": "measured", "waterfall_db": rng.uniform(1, 3)},
+        "probe": {"airtime_us": 100},
+        "channels": [{"model": "rayleigh", "mean_snr_db": rng.uniform(10, 25)}],
+        "run": _run(rng, 50_000, 1),
+    }
+
+
 def over_myopic(tables: Tables) -> float:
     return float(played(tables, TWIN).reward / rival(tables, "whittle").reward)
 
@@ -198,10 +224,12 @@ def gap_closed(tables: Tables) -> float:
 
 def over_sticky(tables: Tables) -> float:
     """Its thresholds are close enough together to part any two Wi-Fi rates."""
-    top = min(1.2 * rival(tables, "random").genie_reward, TOP_RATE[tables["link"]["model"]] - 0.1)
-    rivals = [{"name": "sticky", "threshold_mbps": at} for at in np.linspace(0.1, top, 30).tolist()]
-    best = max(rival(tables, sticky).reward for sticky in rivals)
-    return float(played(tables, TRACKER).reward / best)
+    ours = played(tables, TRACKER)
+    top = min(1.2 * ours.genie_reward, TOP_RATE[tables["link"]["model"]] - 0.1)
+    thresholds = np.linspace(0.1, top, 30).tolist()
+    rivals = [{"name": "sticky", "threshold_mbps": at, "label": str(at)} for at in thresholds]
+    theirs = channelsim.run(tables | {"policies": rivals}, workers=1, quiet=True).summary
+    return float(ours.reward / theirs.reward.max())
 
 
 class Ground(NamedTuple):
@@ -226,5 +254,10 @@ GROUNDS = {
     "probes": Ground("Several probes: reward over the optimum", draw_probes, over_optimum, 0.98),
     "genie": Ground("Slow fading: gap to the genie closed", draw_slow_fading, gap_closed, 0.7),
     "sticky": Ground("Slow fading: reward over `sticky`", draw_slow_fading, over_sticky, 1),
+}
+FURTHER_GROUNDS = {  # With no specialist or target, for parts that the others hardly use.
     "real": Ground("A real link: reward over the oracle", draw_real_link, over_oracle, 1),
+    "weak": Ground("A weak link: over the best controller", draw_weak_link, over_controllers, 1),
+    "steady": Ground("Steady: reward over the oracle", draw_steady, over_oracle, 1),
+    "lossy": Ground("Frame errors: reward over the oracle", draw_lossy, over_oracle, 1),
 }

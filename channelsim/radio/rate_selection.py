@@ -13,6 +13,7 @@ import numpy as np
 from channelsim.core.arrays import Floats, Ints, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.radio.base import Radio, level_of, reading_bin
+from channelsim.radio.readings import best_send
 from channelsim.radio.turn import Turn, delivered_rate
 
 _READING_BINS = 32
@@ -21,18 +22,6 @@ _LONG_KEPT, _RECENT_KEPT = 1 - 1 / 512, 0.5
 """The share of each histogram that remains after that many observations."""
 _CLEAR_LEAD = 64
 """In sends at the greater of the two rates. With less, it chases fades that are about to end."""
-
-
-@step
-def best_rate_to_name(counts: Floats, row: int, levels: Floats) -> tuple[float, float]:
-    """The level x with the highest x N(r >= x) in the histogram `counts[row]`, and that product."""
-    named = reached = most = 0.0
-    for level in range(len(levels) - 1, -1, -1):
-        if counts[row, level] > 0:
-            reached += counts[row, level]
-            if reached * levels[level] > most:
-                named, most = levels[level], reached * levels[level]
-    return named, most
 
 
 class _Selection(Record):
@@ -123,8 +112,8 @@ def _review(selection: _Selection, long: Floats, recent: Floats, row: int, level
             long[row, level] = recent[row, level]
     wait = min(1 + selection.observed // 8, _REVIEW_AFTER)
     selection.review_at = selection.observed + wait
-    selection.rate = best_rate_to_name(long, row, levels)[0]
-    selection.recent_rate = best_rate_to_name(recent, row, levels)[0]
+    selection.rate = levels[best_send(long[row], levels, True)[0]]
+    selection.recent_rate = levels[best_send(recent[row], levels, True)[0]]
     for counts, share in (long, _LONG_KEPT), (recent, _RECENT_KEPT):
         remains = share ** (wait / _REVIEW_AFTER)
         for level in range(len(levels)):

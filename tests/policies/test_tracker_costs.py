@@ -131,3 +131,9 @@ def test_a_crowd_that_pays_for_energy_still_sends(transmitters, channels):
 def test_with_acks_alone_it_returns_to_a_channel_last_seen_at_its_top_rate():
     (twin,) = rewards([TWIN], discrete([4, 5]), discrete([1, 9]), link={"adaptation": "ack"})
     assert twin > 0.95 * 9 / 2
+
+
+def test_allows_for_readings_that_frame_errors_shift():
+    tables = {"link": {"adaptation": "measured", "waterfall_db": 3}, "probe": {"airtime_us": 100}}
+    tracker, oracle = rewards(["tracker", "oracle"], rayleigh(20), **tables)
+    assert tracker > 0.98 * oracle

@@ -7,7 +7,7 @@ from tools import discrete, play, scenario
 import channelsim
 from channelsim.radio import rewards
 from channelsim.radio.base import NO_CHANNEL
-from channelsim.radio.rate_selection import best_rate_to_name
+from channelsim.radio.readings import after_reading, best_send
 from channelsim.radio.turn import Turn, choose_after_probe, end_send, keep_or_fall_back
 
 PROBE = {"cost": 2, "airtime_us": 250, "switch_us": 125}
@@ -81,7 +81,14 @@ def test_a_named_rate_gets_through_or_not_and_what_the_sender_learns(named_rate,
 def test_the_best_rate_to_name():
     """10 gets through 7 times, 20 4 times, and 50 once."""
     counts, levels = np.array([[9.0, 3, 3, 1]]), np.array([0.0, 10, 20, 50])
-    assert best_rate_to_name(counts, 0, levels) == (20, 80)
+    level, delivered = best_send(counts[0], levels, True)
+    assert (levels[level], delivered) == (20, 80)
+    assert best_send(counts[0], levels, False)[1] == counts[0] @ levels
+
+
+def test_a_reading_is_worth_the_better_of_its_send_and_the_fallback():
+    weights, deliveries = np.array([0.5, 0.25, 0.25]), np.array([0.5 * 4, 0.25 * 10, 0.25 * 40])
+    assert after_reading(weights, deliveries, 0.5, 6.0) == (0.75 * 6 + 0.25 * 20, 0.75)
 
 
 @pytest.mark.parametrize("policy", ["oracle", "sequential", "thompson", "imed-probe", "tracker"])

@@ -14,7 +14,7 @@ from channelsim.core.arrays import Floats, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.imed.index import PROBABILITY, VALUE
 from channelsim.radio.base import Radio, level_of, reading_bin
-from channelsim.radio.rate_selection import best_rate_to_name
+from channelsim.radio.readings import after_reading, best_send
 from channelsim.radio.rewards import TIE, Price, after_probe, if_kept, keeps
 from channelsim.radio.turn import NO_RATE, delivered_rate
 
@@ -107,8 +107,8 @@ def summarise(seen: Histograms, radio: Radio, channel: int, row: int) -> None:
             summary.first = level
             delivered += total
     if names_rates(radio):
-        named_rate, delivered = best_rate_to_name(seen.counts[channel], row, radio.levels)
-        summary.named_rate = named_rate if delivered else NO_RATE
+        level, delivered = best_send(seen.counts[channel, row, : summary.stop], radio.levels, True)
+        summary.named_rate = radio.levels[level] if delivered else NO_RATE
     summary.throughput, summary.summarised = delivered / summary.observed, summary.observed
 
 
@@ -131,11 +131,9 @@ def probe_reward(
     summary = seen.rows[channel, row]
     if summary.observed == 0:
         return -np.inf, 0.0
-    delivered = fallbacks = 0.0
-    for level in range(summary.first, summary.stop):
-        count, total = seen.counts[channel, row, level], seen.totals[channel, row, level]
-        delivered += after_probe(price, total, count * fallback)
-        fallbacks += count if count * fallback > if_kept(price, total) else 0.0
+    counts = seen.counts[channel, row, summary.first : summary.stop]
+    totals = seen.totals[channel, row, summary.first : summary.stop]
+    delivered, fallbacks = after_reading(counts, totals, price.keep_share, fallback)
     return delivered / summary.observed - price.cost, fallbacks / summary.observed
 
 

@@ -18,12 +18,19 @@ from channelsim.policies.tracker.belief import (
     read_roughly,
     rung_of,
 )
-from channelsim.policies.tracker.choice import choose
+from channelsim.policies.tracker.choice import choose, keep_or_leave
 from channelsim.policies.tracker.constants import Constants
-from channelsim.policies.tracker.learning import learn, learn_clarity, learn_collisions, learn_rung
+from channelsim.policies.tracker.learning import (
+    learn,
+    learn_clarity,
+    learn_collisions,
+    learn_misreading,
+    learn_rung,
+)
 from channelsim.policies.tracker.offers import Offers, new_offers, renew_offers
-from channelsim.policies.tracker.outlook import FORECAST, best_send
+from channelsim.policies.tracker.outlook import FORECAST
 from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.readings import best_send
 from channelsim.radio.turn import Action, Turn
 
 
@@ -38,6 +45,8 @@ class _State(NamedTuple):
 def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     if turn.probes:
         _take_reading(state, radio, turn)
+        if turn.probes == radio.max_probes:
+            return keep_or_leave(state.offers, radio, turn)
     else:
         state.beliefs.band.clock = 1 + int(turn.time_s * 1e6 / radio.turn_us + 0.5)
         renew_offers(state.offers, state.beliefs, radio)
@@ -62,9 +71,11 @@ def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
         collided = read_roughly(beliefs, channel, prior, rung, chance)
         if contends:
             learn_collisions(beliefs, channel, collided)
-        goodput, offer.named_rate = best_send(
-            beliefs, radio, channel, beliefs.now[channel], own.rungs
-        )
+        now, chances = beliefs.now[channel], beliefs.scratch[0, : own.rungs]
+        for n in range(own.rungs):
+            chances[n] = now[n] - now[n + 1]
+        rung, goodput = best_send(chances, beliefs.goodputs[channel], radio.measured)
+        offer.named_rate = beliefs.rates[channel, rung]
     offer.earns = offers.outlooks[offer.shelf].free * goodput
 
 
@@ -105,6 +116,9 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
         channel = state.observed[place]
         offer = offers.channels[channel]
         expected, outlook = offers.rows[offer.shelf, FORECAST], offers.outlooks[offer.shelf]
+        is_answered = offer.reading > 0 or not radio.is_csma  # Else it may have collided.
+        if place < turn.probes and is_answered and not radio.exact_readings:
+            learn_misreading(state.beliefs, channel, rung_of(state.beliefs, channel, offer.reading))
         learn(state.beliefs, radio, channel, expected, outlook.rho)
         offer.due_at = 0
 

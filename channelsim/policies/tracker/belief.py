@@ -12,7 +12,7 @@ import numpy as np
 from channelsim.core.arrays import Floats, Record, Records
 from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.constants import Constants
-from channelsim.policies.tracker.copula import aged, carry, correlation, dependence_at
+from channelsim.policies.tracker.copula import aged, both, carry, correlation, dependence_at
 from channelsim.radio.base import Radio, rates_to_name
 
 
@@ -59,9 +59,10 @@ class Beliefs(NamedTuple):
     hits: Floats  # and how often the rung was seen.
     usual: Floats  # The long-run distribution.
     counts: Floats  # How many independent observations each of its values is worth.
+    misreading: Floats  # That of the readings, less that of the rates that they were taken of.
     last: Floats  # The belief when the channel was last observed,
     now: Floats  # and after this turn's observations.
-    scratch: Floats  # (3, rung).
+    scratch: Floats  # (2, rung).
 
 
 def new_beliefs(radio: Radio, constants: Constants) -> Beliefs:
@@ -73,7 +74,7 @@ def new_beliefs(radio: Radio, constants: Constants) -> Beliefs:
     ]
     rungs = np.array(list(map(len, ladders)))
     width = rungs.max() // 4 * 4 + 4  # Whole vectors.
-    rates, goodputs, hits, now = np.zeros((4, radio.channels, width))
+    rates, goodputs, hits, misreading, now = np.zeros((5, radio.channels, width))
     for channel, ladder in enumerate(ladders):
         rates[channel, : len(ladder)] = ladder
         goodputs[channel, 1 : len(ladder)] = radio.goodputs[
@@ -92,8 +93,8 @@ def new_beliefs(radio: Radio, constants: Constants) -> Beliefs:
         memory=constants.first_dependence if radio.is_csma else 1.0,
         ceiling=(goodputs > radio.send_cost).argmax(axis=1).max(),
     )
-    arrays = edges, rates, goodputs, hits, usual, counts, usual.copy(), now, np.zeros((3, width))
-    return Beliefs(constants, band, channels, *arrays)
+    arrays = edges, rates, goodputs, hits, usual, counts, misreading, usual.copy(), now
+    return Beliefs(constants, band, channels, *arrays, np.zeros((2, width)))
 
 
 @step
@@ -211,10 +212,17 @@ def read_roughly(
 
 @rare_step
 def reading_chances(beliefs: Beliefs, channel: int, rung: int, clarity: float, out: Floats) -> None:
-    """Write P(a reading on `rung` | the rate's rung). A reading is to a rate as another slot is."""
-    usual, read = beliefs.usual[channel], beliefs.scratch[2]
-    read[rung], read[rung + 1] = 1.0, 0.0
-    carry(read, rung, rung + 1, usual, clarity, 0, out)
-    for n in range(beliefs.channels[channel].rungs):
-        given_reading = max(out[n] - out[n + 1], beliefs.constants.least_chance)
-        out[n] = given_reading * (usual[rung] - usual[rung + 1]) / (usual[n] - usual[n + 1])
+    """Write P(a reading on `rung` | the rate's rung), by the copula of dependence `clarity`.
+
+    Readings have a distribution of their own: noise widens it, and frame errors shift it.
+    """
+    usual, least = beliefs.usual[channel], beliefs.constants.least_chance
+    rungs, reached, passed = beliefs.channels[channel].rungs, 1.0, 1.0
+    for n in range(1, rung + 2):
+        read = usual[n] + beliefs.misreading[channel, n]
+        reached, passed = passed, min(max(read, (rungs - n) * least), passed - least)
+    for n in range(len(out)):
+        out[n] = both(reached, usual[n], clarity) - both(passed, usual[n], clarity)
+    for n in range(rungs):
+        joint = max(out[n] - out[n + 1], least * (reached - passed))
+        out[n] = joint / (usual[n] - usual[n + 1])

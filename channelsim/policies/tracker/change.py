@@ -37,6 +37,8 @@ def update_odds(beliefs: Beliefs, channel: int, expected: Floats, news: float) -
 def forget(beliefs: Beliefs, channel: int) -> None:
     own = beliefs.channels[channel]
     beliefs.band.changes += 1
+    for other in range(len(beliefs.channels)):  # Changes tend to come together.
+        beliefs.channels[other].rise_odds += 1 / len(beliefs.channels)
     own.changed_after, own.rise_odds, own.fall_odds = own.observed, 0.0, 0.0
     for n in range(own.rungs):
         beliefs.usual[channel, n] = 1 - n / own.rungs

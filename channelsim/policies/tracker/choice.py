@@ -1,23 +1,26 @@
 """The tracker's rule: an action is worth what it earns now, and what it teaches.
 
 The *lead* λ is the most that a blind send or idling earns. An action that would find the goodput X
-teaches horizon x E[max(X - λ, 0)], and the offer's `patrol`. A probe is valued as if it were the
-turn's last, and after it the rule is applied again.
+teaches horizon x E[max(X - λ, 0)], and the offer's `patrol`. After a probe the rule is applied
+again, while more are allowed.
 """
 
 import math
 
-from channelsim.core.jit import step
+from channelsim.core.jit import rare_step, step
 from channelsim.policies.tracker.belief import Beliefs
 from channelsim.policies.tracker.copula import correlation
 from channelsim.policies.tracker.offers import Offers
-from channelsim.policies.tracker.outlook import HOPE, READING_GOODPUT, READING_HOPE
+from channelsim.policies.tracker.outlook import RATES, READINGS
 from channelsim.radio.base import NO_CHANNEL, Radio
+from channelsim.radio.readings import after_reading
 from channelsim.radio.rewards import (
     NO_BACKUPS,
     Backups,
+    Price,
     backup_for,
     backup_merit,
+    best_channel,
     if_backup,
     or_idle,
     paced_price,
@@ -26,7 +29,16 @@ from channelsim.radio.rewards import (
     to_beat,
     with_backup,
 )
-from channelsim.radio.turn import Action, Turn, idle, probe, send, share_on
+from channelsim.radio.turn import (
+    Action,
+    Turn,
+    idle,
+    price_at_hand,
+    probe,
+    send,
+    send_or_idle,
+    share_on,
+)
 
 
 @step
@@ -37,10 +49,10 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
         if radio.turn_mbps:
             goodput = offers.outlooks[offers.channels[backups.first].shelf].goodput
             offers.outset.pace = goodput / radio.turn_mbps
-    pace, may_probe = offers.outset.pace, offers.probing and turn.probes < radio.max_probes
-    action, highest = idle(), -math.inf
+    pace, action, highest = offers.outset.pace, idle(), -math.inf
     if radio.send_cost:
         highest = radio.send_cost + offers.channels[turn.tuned].tuning
+    probed, most = NO_CHANNEL, -math.inf
     for place in range(count):
         channel = offers.listed[place]
         offer, share = offers.channels[channel], share_on(radio, turn, channel)
@@ -50,26 +62,41 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
         if is_unread and radio.acks_only:
             earns, teaches, named_rate = _best_trial(offers, beliefs, channel, lead, horizon)
         elif is_unread:
-            teaches = horizon * (_better_of(offers, beliefs, channel, True, 1.0, rival) - lead)
-            teaches += offer.patrol
+            found = _better_of(offers, beliefs, channel, True, 1.0, rival)
+            teaches = horizon * (found - lead) + offer.patrol
         total = paced_share(share, pace) * earns + teaches + offer.tuning
         if total > highest:
             action, highest = send(channel, named_rate), total
-        if may_probe and is_unread:
-            exact, backup = radio.exact_readings, backup_for(backups, channel)
-            if radio.acks_only or not exact:
-                teaches = horizon * max(
-                    _better_of(offers, beliefs, channel, exact, 1.0, rival) - lead, 0.0
-                )
-                teaches += offer.patrol * correlation(beliefs.channels[channel].clarity)
-            earns = _probe_reward(offers, beliefs, radio, channel, backup, share)
-            total = earns + teaches + offer.tuning
-            # The first guess never quite fades, so even a useless probe seems to gain a little.
-            if total > to_beat(highest, math.sqrt(beliefs.constants.least_chance)):
-                action, highest = probe(channel, backup), total
+        if offers.probing and is_unread:
+            if radio.acks_only or not radio.exact_readings:
+                found = _better_of(offers, beliefs, channel, radio.exact_readings, 1.0, rival)
+                clarity = correlation(beliefs.channels[channel].clarity)
+                teaches = horizon * max(found - lead, 0.0) + offer.patrol * clarity
+            backup = backup_for(backups, channel)
+            earns = _probe_reward(offers, beliefs, radio, channel, backup, share, -math.inf)
+            offer.probed = earns + teaches + offer.tuning
+            if offer.probed > most:
+                probed, most = channel, offer.probed
+    if probed != NO_CHANNEL and turn.probes + 1 < radio.max_probes:
+        probed, most = _best_of_two_probes(offers, beliefs, radio, turn, probed, count, backups)
     if radio.pays_hops and not turn.probes:
         _value_tunings(offers, beliefs, radio, backups)
+    # The first guess never quite fades, so even a useless probe seems to gain a little.
+    if most > to_beat(highest, math.sqrt(beliefs.constants.least_chance)):
+        return probe(probed, backup_for(backups, probed))
     return action
+
+
+@step
+def keep_or_leave(offers: Offers, radio: Radio, turn: Turn) -> Action:
+    """The keep rule, after the last probe that is allowed."""
+    price, earns = (
+        paced_price(price_at_hand(radio, turn), offers.outset.pace),
+        offers.channels[turn.probed].earns,
+    )
+    fallback = _fallback(offers, price, turn.probed, turn.backup)
+    channel = best_channel(price, turn.probed, turn.backup, earns, fallback)
+    return send_or_idle(channel, offers.channels[channel].named_rate)
 
 
 @step
@@ -77,23 +104,16 @@ def _shortlist(offers: Offers, radio: Radio, turn: Turn) -> tuple[int, float, fl
     """List the channels that are worth weighing. Return how many, two leads, and the backups."""
     lead = runner_up = radio.send_cost
     backups, count = NO_BACKUPS, 0
-    if turn.probes == radio.max_probes:
-        offers.listed[0], offers.listed[1] = turn.probed, turn.backup
-        kept, fallback = offers.channels[turn.probed].earns, offers.channels[turn.backup].earns
-        lead, runner_up = max(lead, kept, fallback), max(lead, min(kept, fallback))
-        return 1 + (turn.backup != NO_CHANNEL), lead, runner_up, backups
     for channel in range(radio.channels):
         offer = offers.channels[channel]
         lead, runner_up = max(lead, offer.earns), max(runner_up, min(lead, offer.earns))
         merit = backup_merit(radio, channel, offer.earns) + offer.tuning
         backups = with_backup(backups, channel, merit)
+    bar = runner_up if turn.probes + 1 < radio.max_probes else lead  # The leader may read poorly.
     for channel in range(radio.channels):
-        offer, is_at_hand = (
-            offers.channels[channel],
-            (channel == turn.tuned) | (channel == backups.first),
-        )
+        is_at_hand = (channel == turn.tuned) | (channel == backups.first)
         offers.listed[count] = channel
-        count += is_at_hand | (offer.reservation > lead)
+        count += is_at_hand | (offers.channels[channel].reservation > bar)
     return count, lead, runner_up, backups
 
 
@@ -103,30 +123,71 @@ def _better_of(
 ) -> float:
     """E[max(share x X, other)], for the goodput X: `exact`, or as expected after a reading."""
     shelf = offers.channels[channel].shelf
-    outlook, rows = offers.outlooks[shelf], offers.rows[shelf]
-    survival, goodputs, rungs = rows[HOPE], beliefs.goodputs[channel], outlook.rungs
-    if not exact:
-        survival, goodputs = rows[READING_HOPE], rows[READING_GOODPUT]
-        rungs = beliefs.channels[channel].rungs
-    mean, above = other, 0.0
-    for n in range(rungs - 1, -1, -1):
-        excess = share * outlook.free * goodputs[n] - other
-        if excess <= 0:
-            break
-        mean, above = mean + (survival[n] - above) * excess, survival[n]
-    return mean
+    outlook, row = offers.outlooks[shelf], RATES if exact else READINGS
+    rungs = outlook.rungs if exact else beliefs.channels[channel].rungs
+    chances, deliveries = offers.rows[shelf, row, :rungs], offers.rows[shelf, row + 1]
+    return after_reading(chances, deliveries, share * outlook.free, other)[0]
+
+
+@step
+def _fallback(offers: Offers, price: Price, probed: int, backup: int) -> float:
+    """g m + V_backup - V_probed."""
+    later = offers.channels[backup].tuning - offers.channels[probed].tuning
+    return (if_backup(price, offers.channels[backup].earns) + later) * (backup != NO_CHANNEL)
 
 
 @step
 def _probe_reward(
-    offers: Offers, beliefs: Beliefs, radio: Radio, channel: int, backup: int, share: float
+    offers: Offers,
+    beliefs: Beliefs,
+    radio: Radio,
+    channel: int,
+    backup: int,
+    share: float,
+    going_on: float,
 ) -> float:
-    """E[max(f X, g m + V_backup - V, e)] - c, for a probe that begins with `share` of the slot."""
+    """E[max(f X, the fallback, `going_on`, e)] - c, for a probe that begins with `share` left."""
     price = price_leaving(radio, share - radio.airtime_shares[channel], channel, backup)
-    price, other = paced_price(price, offers.outset.pace), offers.channels[backup]
-    fallback = if_backup(price, other.earns) + other.tuning - offers.channels[channel].tuning
-    fallback, exact = or_idle(price, fallback * (backup != NO_CHANNEL)), radio.exact_readings
-    return _better_of(offers, beliefs, channel, exact, price.keep_share, fallback) - price.cost
+    price, exact = paced_price(price, offers.outset.pace), radio.exact_readings
+    other = or_idle(price, max(_fallback(offers, price, channel, backup), going_on))
+    return _better_of(offers, beliefs, channel, exact, price.keep_share, other) - price.cost
+
+
+@rare_step
+def _best_of_two_probes(
+    offers: Offers,
+    beliefs: Beliefs,
+    radio: Radio,
+    turn: Turn,
+    best: int,
+    count: int,
+    backups: Backups,
+) -> tuple[int, float]:
+    """Set the `best` single probe against the leader's, each with the best that could follow it."""
+    others = NO_BACKUPS
+    for channel in range(radio.channels):
+        offer = offers.channels[channel]
+        merit = backup_merit(radio, channel, offer.earns) + offer.tuning
+        others = others if channel == backups.first else with_backup(others, channel, merit)
+    chosen, most = best, -math.inf
+    for first in best, backups.first:
+        offer, share, going_on = offers.channels[first], share_on(radio, turn, first), -math.inf
+        for second in offers.listed[:count]:
+            if second != first and offers.channels[second].read_in != turn.slot:
+                backup = backups.first
+                if backup in (first, second):
+                    backup = backup_for(others, first + second - backup)
+                left = share - radio.airtime_shares[first] - radio.switch_shares[second]
+                earns = _probe_reward(offers, beliefs, radio, second, backup, left, -math.inf)
+                going_on = max(going_on, earns + offers.channels[second].tuning - offer.tuning)
+        backup = backup_for(backups, first)
+        total = offer.probed - _probe_reward(
+            offers, beliefs, radio, first, backup, share, -math.inf
+        )
+        total += _probe_reward(offers, beliefs, radio, first, backup, share, going_on)
+        if total > most and offer.read_in != turn.slot:
+            chosen, most = first, total
+    return chosen, most
 
 
 @step
@@ -134,16 +195,16 @@ def _best_trial(
     offers: Offers, beliefs: Beliefs, channel: int, lead: float, horizon: float
 ) -> tuple[float, float, float]:
     """An ACK finds only the rate named. Return what the best earns and teaches, and that rate."""
-    shelf, best, earns, teaches = offers.channels[channel].shelf, 1, 0.0, 0.0
-    own = beliefs.channels[channel]
+    own, shelf = beliefs.channels[channel], offers.channels[channel].shelf
     unproven = min(own.low + 1, own.rungs - 1)  # A lower rate could find no change for the better.
-    for n in range(1, offers.outlooks[shelf].rungs):
-        chance = offers.rows[shelf, HOPE, n]
+    best, chance, earns, teaches = 1, 0.0, 0.0, 0.0
+    for n in range(offers.outlooks[shelf].rungs - 1, 0, -1):
+        chance += offers.rows[shelf, RATES, n]
         goodput = offers.outlooks[shelf].free * beliefs.goodputs[channel, n]
         later = horizon * chance * max(goodput - lead, 0.0)
         if goodput > lead and n >= unproven:
             later += offers.channels[channel].patrol
-        if chance * goodput + later > earns + teaches:
+        if chance * goodput + later >= earns + teaches:
             best, earns, teaches = n, chance * goodput, later
     return earns, teaches, beliefs.rates[channel, best]
 
@@ -156,7 +217,9 @@ def _value_tunings(offers: Offers, beliefs: Beliefs, radio: Radio, backups: Back
         offer, backup = offers.channels[channel], backup_for(backups, channel)
         earns = max(offer.earns, radio.send_cost)
         if offers.probing:
-            earns = max(earns, _probe_reward(offers, beliefs, radio, channel, backup, 1.0))
+            earns = max(
+                earns, _probe_reward(offers, beliefs, radio, channel, backup, 1.0, -math.inf)
+            )
         offer.staying = earns + offer.tuning
         after_hop = paced_share(1 - radio.hop_shares[channel], offers.outset.pace) * earns
         arriving, lowest = max(arriving, after_hop + offer.tuning), min(lowest, offer.staying)

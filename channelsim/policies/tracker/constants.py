@@ -8,8 +8,8 @@ class Constants(NamedTuple):
     """The weight of the first guess, that all rungs are as likely. For two it is Laplace's rule."""
     optimism: float = 1.0
     """α, the squared bonus in standard errors over ln(t / n). It is half of what proofs take."""
-    horizon: float = 0.25
-    """The share of its memory for which a finding pays: it fades, and would have come later."""
+    horizon: float = 0.15
+    """A finding pays for this share of the memory and the age: it would have come later anyway."""
     patrol: float = 0.025
     """The share of a change's gain that one observation earns: it takes many to be sure."""
     conviction: float = 20.0
@@ -19,7 +19,7 @@ class Constants(NamedTuple):
     first_information: float = 60.0
     """The Fisher information of a dependence's first guess, so that no early surprise throws it."""
     most_information: float = 1000.0
-    """Once a dependence is known to about 3%, older evidence fades, so that it can change."""
+    """Evidence on a dependence, or a misreading, fades beyond it: they are then known to 3%."""
     recent_tries: float = 64.0
     """Collisions are averaged over so many tries, since other transmitters move."""
     staleness: float = 0.5

@@ -86,16 +86,14 @@ def _learn_memory(beliefs: Beliefs, channel: int) -> None:
     constants, band, own = beliefs.constants, beliefs.band, beliefs.channels[channel]
     now, rungs = beliefs.now[channel, own.now_low :], own.now_high - own.now_low
     expected, nudged = beliefs.scratch[0, : rungs + 1], beliefs.scratch[1, : rungs + 1]
-    forecast(beliefs, channel, memory(beliefs, channel), own.now_low, expected)
-    forecast(beliefs, channel, _nudged(constants, memory(beliefs, channel)), own.now_low, nudged)
-    rise = 0.0
+    so_far, rise = memory(beliefs, channel), 0.0
+    forecast(beliefs, channel, so_far, own.now_low, expected)
+    forecast(beliefs, channel, _nudged(constants, so_far), own.now_low, nudged)
     for n in range(rungs):
         chance = expected[n] - expected[n + 1]
         more = nudged[n] - nudged[n + 1] - chance
         rise += (now[n] - now[n + 1]) * more / max(chance, constants.least_chance)
-    most = constants.most_information / (
-        correlation(memory(beliefs, channel)) ** 2 + constants.least_chance
-    )
+    most = constants.most_information / (correlation(so_far) ** 2 + constants.least_chance)
     band.memory, band.memory_information = _climb(
         constants, band.memory, band.memory_information, rise, most * len(beliefs.channels)
     )
@@ -125,6 +123,15 @@ def learn_clarity(beliefs: Beliefs, channel: int, rung: int, after_reading: Floa
         constants.most_information,
     )
     own.clarity = max(clarity, 1.0)
+
+
+@step
+def learn_misreading(beliefs: Beliefs, channel: int, rung: int) -> None:
+    """Set a reading on `rung` against all that the turn has shown of the rate."""
+    own, gaps = beliefs.channels[channel], beliefs.misreading[channel]
+    share = 1 / beliefs.constants.most_information
+    for n in range(1, own.rungs):
+        gaps[n] += share * ((n <= rung) - beliefs.now[channel, n] - gaps[n])
 
 
 @step

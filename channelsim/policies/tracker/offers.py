@@ -14,7 +14,7 @@ from channelsim.core.arrays import Floats, Ints, Record, Records
 from channelsim.core.jit import step
 from channelsim.policies.tracker.belief import Beliefs, age_of, still_holds
 from channelsim.policies.tracker.change import change_odds
-from channelsim.policies.tracker.outlook import HOPE, Outlook, foresee_readings, look_ahead
+from channelsim.policies.tracker.outlook import RATES, Outlook, foresee_readings, look_ahead
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import paced_share
 
@@ -31,6 +31,7 @@ class Offer(Record):
     patrol: float = 0.0  # What an observation is worth for the change that it may find.
     read_in: int = 0  # The turn of the latest reading.
     reading: float = 0.0
+    probed: float = 0.0  # What a probe is worth, as the turn's last.
     tuning: float = 0.0  # V: what later turns gain if this one ends here.
     staying: float = 0.0  # That, and the most that this turn could earn here without a hop.
 
@@ -61,7 +62,7 @@ class Offers(NamedTuple):
     labels: Records[_Label]
     outlooks: Records[Outlook]
     rows: Floats  # (shelf, row, rung).
-    chances: Floats  # (channel, rung, reading); empty where readings are exact.
+    chances: Floats  # (channel, reading, rung); empty where readings are exact.
     listed: Ints  # Scratch, for channels.
 
 
@@ -76,7 +77,7 @@ def new_offers(radio: Radio, beliefs: Beliefs, probing: bool) -> Offers:
         shelves,
         _Label.array(channels * shelves),
         Outlook.array(channels * shelves),
-        np.zeros((channels * shelves, 4 if rough else 2, width)),
+        np.zeros((channels * shelves, 5 if rough else 3, width)),
         np.zeros((channels * rough, width, width)),
         np.zeros(channels + 1, int),
     )
@@ -161,5 +162,5 @@ def _reservation(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -
         advantage = earns + outlook.horizon * pace * excess - lead
         if advantage > 0:
             return float(lead + (higher - lead) * advantage / (advantage + shortfall))
-        higher, shortfall, reached = lead, -advantage, offers.rows[shelf, HOPE, n]
+        higher, shortfall, reached = lead, -advantage, reached + offers.rows[shelf, RATES, n]
     return 0.0
