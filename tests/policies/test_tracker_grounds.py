@@ -47,10 +47,12 @@ def test_players_lose_75_each_or_at_most_a_quarter_more_than_imed_probe(means, p
     assert grounds.over_allowance(tables) < 1
 
 
-@pytest.mark.parametrize(("snr_db", "doppler_hz"), [(18, 0), (18, 0.5), (5, 20), (12, 200)])
+@pytest.mark.parametrize(
+    ("snr_db", "doppler_hz"), [(18, 0), (18, 0.5), (5, 20), (5, 200), (12, 200)]
+)
 def test_matches_the_best_rate_controller_under_csma(snr_db, doppler_hz):
     tables = csma.cell(1, entry=csma.channel(snr_db, doppler_hz))
-    assert grounds.over_controllers(sized(tables, 40_000, 4, slot_us=250)) > 0.98
+    assert grounds.over_controllers(sized(tables, 80_000, 4, slot_us=250)) > 0.98
 
 
 def test_earns_98_percent_of_the_optimum_with_several_probes():

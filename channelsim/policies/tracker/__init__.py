@@ -54,6 +54,12 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 
 
 @step
+def _probes_collide(radio: Radio) -> bool:
+    """Then a reading of 0 need not be the channel's."""
+    return radio.is_csma and radio.transmitters > 1
+
+
+@step
 def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
     beliefs, offers, channel, reading = state.beliefs, state.offers, turn.probed, turn.reading
     own, offer = beliefs.channels[channel], offers.channels[channel]
@@ -66,7 +72,7 @@ def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
         if not radio.acks_only:
             learn_rung(beliefs, radio, channel, rung, reading)
     else:
-        contends = radio.is_csma and radio.transmitters > 1
+        contends = _probes_collide(radio)
         chance = own.collision_chance * (contends and reading == 0)
         collided = read_roughly(beliefs, channel, prior, rung, chance)
         if contends:
@@ -116,8 +122,7 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
         channel = state.observed[place]
         offer = offers.channels[channel]
         expected, outlook = offers.rows[offer.shelf, FORECAST], offers.outlooks[offer.shelf]
-        is_answered = offer.reading > 0 or not radio.is_csma  # Else it may have collided.
-        if place < turn.probes and is_answered and not radio.exact_readings:
+        if place < turn.probes and not (radio.exact_readings or _probes_collide(radio)):
             learn_misreading(state.beliefs, channel, rung_of(state.beliefs, channel, offer.reading))
         learn(state.beliefs, radio, channel, expected, outlook.rho)
         offer.due_at = 0

@@ -14,7 +14,7 @@ class Constants(NamedTuple):
     """The share of a change's gain that one observation earns: it takes many to be sure."""
     conviction: float = 20.0
     """The odds at which a change, or a memory, is believed: the usual one error in twenty."""
-    first_dependence: float = 40.0
+    first_dependence: float = 20.0
     """Of a reading, and of turns under CSMA. A dependence that is not trusted is seldom tested."""
     first_information: float = 60.0
     """The Fisher information of a dependence's first guess, so that no early surprise throws it."""

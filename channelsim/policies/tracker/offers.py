@@ -133,7 +133,9 @@ def _renew(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None
     room = min((1 - own.collision_chance) * beliefs.goodputs[channel, own.rungs - 1] - lead, lead)
     gain = room * room / (lead + room) if room > 0 else 0.0
     unchecked = band.clock - own.bounded_at
-    odds = min(own.rise_odds + change_odds(beliefs, unchecked), 1.0)
+    # Signs of a rise say little of a channel that is far behind.
+    nearness = math.sqrt(offer.earns / lead) if offer.earns < lead else 1.0
+    odds = min(own.rise_odds * nearness + change_odds(beliefs, unchecked), 1.0)
     offer.patrol = (
         constants.patrol * odds * gain * unchecked * (1 - abs(outlook.rho)) * outlook.free
     )
