@@ -38,9 +38,10 @@ def run(
     """Run every sweep point, policy and replication.
 
     `scenario` is a TOML file, its tables as a dictionary, or a `Scenario`. Results are kept on
-    disk only in `out`, where "{name}" and "{hash}" stand for the scenario's. `scheduler` is a Dask
-    client or address. `process` is a SimPy generator function, which is given each run's
-    `Controls`. The other arguments are the options of `channelsim run`.
+    disk only in `out`, where "{name}" and "{hash}" stand for the scenario's; runs that are stored
+    there are not played again. `scheduler` is a Dask client or address. `process` is a SimPy
+    generator function, which is given each run's `Controls`. The other arguments are the options
+    of `channelsim run`.
     """
     if out is None and (log_slots or report):
         raise InputError("log_slots and report need a folder: give out=...")
@@ -56,7 +57,8 @@ def run(
         study = Study(load_scenario(scenario, set), plugin)
         executor = Executor(study, workers, scheduler, quiet)
         pattern = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
-        path = Path(pattern.replace("{hash}", study.digest[:8]).replace("{name}", study.name))
+        short_hash = study.folder_digest[:8]
+        path = Path(pattern.replace("{hash}", short_hash).replace("{name}", study.name))
         results = run_study(study, executor, path, log_slots, overwrite)
     if report:
         write_report(results)

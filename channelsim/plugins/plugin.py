@@ -197,8 +197,8 @@ class PluginSection(Section):
         return self.plugin.digest
 
     def resolved(self) -> dict[str, Any]:
-        keys, extra = super().resolved(), self.model_extra or {}
-        return keys | {key: _stable_json(extra[key]) for key in extra if key in keys}
+        extra = self.model_extra or {}  # Here None is a value, and need not be the default.
+        return super().resolved() | {key: _stable_json(value) for key, value in extra.items()}
 
 
 def _stable_json(value: Any) -> Any:

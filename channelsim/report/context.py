@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from channelsim.core.wording import with_interval
+from channelsim.report.paired import axis_columns, with_axis_columns
 from channelsim.results.metrics import METRICS, ROUNDING, column_title
 from channelsim.results.stored import Results
 from channelsim.results.wording import reward_unit
@@ -42,7 +43,8 @@ class Sweep:
     """Which swept keys go on the axes, and at which values the others are held."""
 
     def __init__(self, results: Results) -> None:
-        swept = {key: results.summary[key].unique().tolist() for key in results.sweep_keys}
+        self.axes = axis_columns(results)
+        swept = {key: results.summary[key].unique().tolist() for key in self.axes}
         self.values: dict[str, list[Any]] = {  # Of the keys that have several.
             key: sorted(values) if is_numeric(values) else values
             for key, values in swept.items()
@@ -58,14 +60,16 @@ class Sweep:
 
     def _is_price(self, key: str) -> bool:
         """A probe's energy is one only where energy has a price, and so has a break-even."""
-        return price_kind(key) in (COST, AIRTIME) or key in self._prices
+        is_unpaired = self.axes[key] == [key]
+        return is_unpaired and (price_kind(key) in (COST, AIRTIME) or key in self._prices)
 
     def _axis_priority(self, key: str) -> tuple[bool, bool, int]:
         return self._is_price(key), is_numeric(self.values[key]), len(self.values[key])
 
     def held(self, *free: str | None) -> dict[str, Any]:
         """The featured point without the keys that a figure runs along."""
-        return {key: value for key, value in self.point.items() if key not in free}
+        moving = {key for axis, keys in self.axes.items() if axis in free for key in keys}
+        return {key: value for key, value in self.point.items() if key not in moving}
 
 
 class Context:
@@ -75,7 +79,7 @@ class Context:
     """
 
     def __init__(self, results: Results) -> None:
-        self.results = replace(results, summary=results.own_summary)
+        self.results = results = with_axis_columns(replace(results, summary=results.own_summary))
         self.scenario: dict[str, Any] = results.manifest["scenario"]
         self.has_intervals: bool = self.scenario["run"]["replications"] > 1
         self.has_neighbours = "own_reward" in results.summary
@@ -105,8 +109,14 @@ class Context:
 
     def title(self, name: str) -> str:
         """The title of a column or a swept key, with its unit."""
+        if keys := self.sweep.axes.get(name):
+            titles = ", ".join(self._key_title(key) for key in keys if key != name)
+            return ", with ".join(filter(None, [name in keys and self._key_title(name), titles]))
         if name not in self.sweep.point:
             return column_title(name, self.unit, self.results.is_csma)
+        return self._key_title(name)
+
+    def _key_title(self, name: str) -> str:
         if title := _KEY_TITLES.get(price_kind(name) or name.lower()):
             where = f" on {entry}" if (entry := priced_entry(name)) else ""
             return title.format(unit=self.unit).replace(" (", f"{where} (", 1)

@@ -14,7 +14,7 @@ from channelsim import __version__
 from channelsim.core.errors import InputError
 from channelsim.core.files import UNFINISHED, atomic_write
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 PARTS = "parts"
 SLOT_LOG = "slots.parquet"
@@ -77,9 +77,9 @@ class Folder:
         self.manifest = read_manifest(path) or {}
         self._maybe_ours: set[str] = set()
 
-    def refuse_if_foreign(self, digest: str, overwrite: bool, names: list[str]) -> None:
+    def refuse_if_foreign(self, overwrite: bool, names: list[str]) -> None:
         """Refuse to mix with another study, or to replace a stranger's file among `names`."""
-        if self.manifest.get("hash") == digest or not self.path.exists():
+        if not self.path.exists():
             return
         if not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a folder; choose another --out")
@@ -93,10 +93,6 @@ class Folder:
             raise InputError(f"{self.path} holds {what}; choose another --out, or add --overwrite")
         if not self.manifest and (clashes := found & {MANIFEST, PARTS, SLOT_LOG, *names}):
             raise _not_ours(self.path / min(clashes))
-
-    def resumes(self, digest: str, overwrite: bool) -> bool:
-        """Whether the stored runs are kept. An interrupted study's are, even under --overwrite."""
-        return self.manifest.get("hash") == digest and not (overwrite and self.manifest["complete"])
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -143,6 +139,10 @@ class Folder:
     def logs(self) -> list[Path]:
         return sorted((self.path / SLOT_LOG).glob(f"{_PART_STEM}.parquet"))
 
+    def original_logs(self) -> list[Path]:
+        """The logs that are kept beside the parts, since the study now shows them otherwise."""
+        return sorted((self.path / PARTS).glob(f"{_PART_STEM}.parquet"))
+
     def clear(self, parts_too: bool) -> None:
         """Remove what we derived, and nothing that someone else put here."""
         if self._maybe_ours:  # The list of our files is lost, so none is deleted.
@@ -152,7 +152,7 @@ class Folder:
             self.manifest = {"channelsim": __version__, "files": []}
         self.update_manifest(complete=False, **({"hash": ""} if parts_too else {}))
         ours = [self.path / name for name in self.manifest.get("files", [])]
-        for path in ours + (self.parts() + self.logs() if parts_too else []):
+        for path in ours + (self.parts() + self.logs() + self.original_logs() if parts_too else []):
             if path.resolve().is_relative_to(self.path.resolve()):
                 path.unlink(missing_ok=True)
         for name in SLOT_LOG, "figures":

@@ -37,24 +37,32 @@ class StackedRuns(NamedTuple):
     transmitter_metric_names: list[str]
     arrays: dict[str, Floats]  # `Outcome`'s fields, by replication, and perhaps an `excerpt`.
 
+    @property
+    def is_whole(self) -> bool:
+        return "curves" in self.arrays
 
-def stack_outcomes(replications: range, runs: list[Outcome], metrics_only: bool) -> StackedRuns:
+    def metrics_only(self) -> StackedRuns:
+        """All that the break-even search keeps."""
+        return self._replace(arrays={"ratios": self.arrays["ratios"]})
+
+
+def stack_outcomes(replications: range, runs: list[Outcome]) -> StackedRuns:
     fields: dict[str, Any] = dict(zip(Outcome._fields, zip(*runs, strict=True), strict=True))
     fields["ratios"] = [list(run.ratios.values()) for run in runs]
     fields["per_transmitter"] = [[list(t.values()) for t in run.per_transmitter] for run in runs]
     counts = np.array(fields["delay_counts"])
     last_bin = np.flatnonzero(counts.any(axis=(0, 1))).max(initial=0)
     fields["delay_counts"] = counts[..., : last_bin + 1]
-    kept = ["ratios"] if metrics_only else fields
     names = list(runs[0].ratios), list(next(iter(runs[0].per_transmitter), {}))
-    return StackedRuns(replications, *names, {name: np.array(fields[name], float) for name in kept})
+    arrays = {name: np.array(values, float) for name, values in fields.items()}
+    return StackedRuns(replications, *names, arrays)
 
 
 class PooledRuns:
     """All replications of a case: the metrics of every one, and running moments of the rest."""
 
-    def __init__(self, case: Case) -> None:
-        self.case, self.scenario = case, case.scenario
+    def __init__(self, case: Case, is_featured: bool = False) -> None:
+        self.case, self.scenario, self._is_featured = case, case.scenario, is_featured
         self.checkpoints = checkpoints(self.scenario)
         self.moments: dict[str, Moments] = {}
         self.flags = Flags()
@@ -91,11 +99,11 @@ class PooledRuns:
             self.metric_names = runs.metric_names
             self.transmitter_metric_names = runs.transmitter_metric_names
             self._ratios = np.empty((self._replications, *ratios.shape[1:]))
-            # A view would keep all the numbers of a stored task in memory.
-            self.excerpt = arrays["excerpt"].copy() if "excerpt" in arrays else None
+            if self._is_featured:  # A view would keep all the numbers of a stored task in memory.
+                self.excerpt = arrays["excerpt"].copy()
         self._ratios[self._added : self._added + len(ratios)] = ratios
         self._added += len(ratios)
-        if "curves" not in arrays:  # The break-even search keeps only the metrics.
+        if not runs.is_whole:
             return
         self.flags = Flags._make(map(int, arrays["flags"][new].sum(axis=0) + self.flags))
         delivered, action, reference = arrays["curves"][new].transpose(2, 0, 1)

@@ -19,6 +19,7 @@ from channelsim.core.files import user_path
 from channelsim.results.folder import FORMAT_VERSION, SLOT_LOG, Folder, require_complete
 
 _ROWS_PER_CHUNK = 4096
+_IF_UPGRADED = "(with --overwrite if channelsim has been upgraded since)"
 # A label that a spreadsheet would take for a formula is written after an apostrophe. Those that
 # are already there count too, so that reading undoes exactly what writing did.
 _FORMULA = r"('*\s*[=+\-@\t\r])"
@@ -47,9 +48,15 @@ class Results:
         return f"Results(\n{self.summary}\n)"
 
     @property
+    def sweep_axes(self) -> list[list[str]]:
+        """The keys of each line of `[sweep]`: one, or several that move together."""
+        unpaired = [[key] for key in self.manifest["scenario"]["sweep"]]  # Before format 3.
+        return list(self.manifest.get("sweep_axes", unpaired))
+
+    @property
     def sweep_keys(self) -> list[str]:
         """The swept keys, which name the first columns of every table."""
-        return list(self.manifest["scenario"]["sweep"])
+        return [key for keys in self.sweep_axes for key in keys]
 
     @property
     def is_csma(self) -> bool:
@@ -76,7 +83,7 @@ class Results:
                 raise ValueError("some of its files are missing")
             return pd.read_parquet(self.folder / SLOT_LOG)
         except (OSError, ValueError) as error:
-            remedy = "run the study again with --log-slots and --overwrite"
+            remedy = f"the same run command with --log-slots will restore it {_IF_UPGRADED}"
             raise InputError(f"{self.folder / SLOT_LOG} is damaged: {error}; {remedy}") from None
 
 
@@ -164,5 +171,5 @@ def _read_table(folder: Path, name: str, manifest: dict[str, Any]) -> pd.DataFra
 def _damaged(path: Path, cause: str) -> InputError:
     return InputError(
         f"{path} is missing, cut or changed: {cause}; the same run command again will restore it "
-        "(with --overwrite if channelsim has been upgraded since)"
+        f"{_IF_UPGRADED}"
     )

@@ -8,6 +8,7 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from channelsim.core.errors import BadKeyError, InputError
 from channelsim.core.files import user_path
 from channelsim.core.section import first_fault
 from channelsim.plugins.plugin import Plugin
+from channelsim.scenario.axes import axes, cell, swept_keys
 from channelsim.scenario.checks import check
 from channelsim.scenario.overrides import Draft, Tables, override
 from channelsim.scenario.schema import Scenario
-from channelsim.scenario.sweep import Point, cell, expand, new_point
+from channelsim.scenario.sweep import Point, expand, new_point
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario
 
@@ -39,7 +41,8 @@ def load_scenario(source: ScenarioSource, set: Mapping[str, Any] | None = None) 
         if not draft.sweep:
             raise
     # A key that the scenario needs may stand only in the sweep.
-    return _validate(draft, {key: values[0] for key, values in draft.sweep.items()})
+    firsts = (zip(keys, rows[0], strict=True) for keys, rows in axes(draft.sweep))
+    return _validate(draft, dict(chain(*firsts)))
 
 
 def load_points(scenario: Scenario) -> list[Point]:
@@ -77,7 +80,7 @@ def _validate(draft: Draft, values: Tables, where: str = "") -> Scenario:
     with explained(draft.origin + where):
         tables, folder, origin = draft.with_values(values)
         scenario = Scenario.model_validate(tables, context={"folder": folder, "origin": origin})
-        check(scenario, swept=[*values, *draft.sweep])
+        check(scenario, swept=[*values, *swept_keys(draft.sweep)])
     return scenario
 
 
@@ -86,7 +89,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, type):
         return Plugin.from_object(value)
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        names = (", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in value)
+        return dict(zip(names, map(_plain, value.values()), strict=True))
     if isinstance(value, list | tuple | range):
         return list(map(_plain, value))
     if isinstance(value, os.PathLike):

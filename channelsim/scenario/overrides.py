@@ -1,11 +1,12 @@
 """Changing a scenario's tables by dotted keys, before they are validated."""
 
-from collections.abc import Mapping
-from itertools import product
+from collections.abc import Iterator, Mapping
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from channelsim.core.errors import BadKeyError, suggest, within
+from channelsim.scenario.axes import Axis, keys_of
 from channelsim.scenario.entries import CHANNEL_FAMILY, POLICY_FAMILY, Family
 
 Tables = dict[str, Any]
@@ -40,20 +41,36 @@ def override(draft: Draft, settings: Mapping[str, Any]) -> Draft:
         settings = {key: value for key, value in settings.items() if key != whole}
     if not isinstance(draft.sweep, dict):
         raise BadKeyError("sweep", 'must be one table, as in [sweep] "probe.cost" = [0, 1]')
-    sweep, values = _flatten(draft.sweep), Tables()
+    lines, values = list(_flatten(draft.sweep).items()), Tables()
     for key, value in settings.items():
-        swept = key.removeprefix("sweep.")
-        sweep.pop(spelling(sweep, swept), None)
-        (values if swept == key else sweep)[swept] = value
+        lines = list(_without(lines, keys_of(key)))
+        if key.lower().startswith("sweep."):
+            lines.append((key.partition(".")[2], value))
+        elif len(keys_of(key)) > 1:
+            raise BadKeyError(key, f"names several keys; set each alone, or set sweep.{key}")
+        else:
+            values[key] = value
     draft, earlier = draft.with_values(values), list(values)
-    for key, swept_values in sweep.items():
+    sweep = list(starmap(Axis.read, lines))
+    for key in (key for axis in sweep for key in axis.keys):
+        if key.lower() in map(str.lower, earlier):
+            raise BadKeyError(f"sweep.{key}", "is swept twice; name each key once, on one line")
         # Swept keys are applied last and in order, so one could undo another.
         for hidden in (other for other in earlier if _covers(key, other)):
             raise BadKeyError(f"sweep.{key}", f"would undo {hidden}; name the entries to sweep")
-        if not isinstance(swept_values, list) or not swept_values:
-            raise BadKeyError(f"sweep.{key}", "must be a list of values, such as [0, 1, 2]")
         earlier.append(key)
-    return draft.with_sweep(sweep)
+    return draft.with_sweep({axis.line: axis.values for axis in sweep})
+
+
+def _without(lines: list[tuple[str, Any]], keys: list[str]) -> Iterator[tuple[str, Any]]:
+    """A sweep's lines less these keys. Those that were paired with them stay swept."""
+    for line, values in lines:
+        kept = [key for key in keys_of(line) if key.lower() not in map(str.lower, keys)]
+        if kept == keys_of(line):
+            yield line, values
+        elif kept:
+            rest = Axis.read(line, values).only(kept)
+            yield rest.line, rest.values
 
 
 def spelling(table: Tables, key: str) -> str:

@@ -1,13 +1,13 @@
 """A sweep: the combinations of its values, and the point that stands for them all."""
 
-import itertools
-import json
 import math
 from contextlib import suppress
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 from channelsim.core import limits
 from channelsim.core.errors import BadKeyError
+from channelsim.scenario.axes import Axis, axes, cell, swept_keys
 from channelsim.scenario.prices import price_kind
 from channelsim.scenario.schema import Scenario
 
@@ -20,13 +20,15 @@ class Point(NamedTuple):
 
 
 def expand(sweep: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    """Every combination of the swept values. The last key varies fastest."""
+    """Every combination of a row of each axis, as values by key. The last axis varies fastest."""
     if (count := math.prod(map(len, sweep.values()))) > limits.SWEEP_POINTS:
         raise BadKeyError("sweep", f"{count:,} points is over the limit of {limits.SWEEP_POINTS:,}")
-    for key, values in sweep.items():
-        if len(set(map(cell, values))) < len(values):
-            raise BadKeyError(f"sweep.{key}", "holds a value twice")
-    return [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+    for axis in (lines := axes(sweep)):
+        if len(axis.only(axis.keys).rows) < len(axis.rows):
+            what = "row" if len(axis.keys) > 1 else "value"
+            raise BadKeyError(f"sweep.{axis.line}", f"holds a {what} twice")
+    keys, combinations = swept_keys(sweep), product(*(axis.rows for axis in lines))
+    return [dict(zip(keys, chain(*rows), strict=True)) for rows in combinations]
 
 
 def new_point(values: dict[str, Any], scenario: Scenario) -> Point:
@@ -39,23 +41,23 @@ def new_point(values: dict[str, Any], scenario: Scenario) -> Point:
     return Point(cells, scenario)
 
 
-def cell(value: Any) -> Any:
-    """A swept value as a number or as text."""
-    if isinstance(value, int | float | str):
-        return value
-    if isinstance(value, list | dict):
-        return json.dumps(value, default=cell, ensure_ascii=False)
-    return str(value)
-
-
 def featured_point(scenario: Scenario) -> int:
     """The point that stands for the sweep: of each key, the value nearest the scenario's own."""
     index = 0
-    for key, values in scenario.sweep.items():
-        held = _values_held(scenario, key)
-        agree = held and held.count(held[0]) == len(held)
-        index = index * len(values) + (_nearest(values, held[0]) if agree else 0)
+    for axis in axes(scenario.sweep):
+        index = index * len(axis.rows) + _featured_row(scenario, axis)
     return index
+
+
+def _featured_row(scenario: Scenario, axis: Axis) -> int:
+    """The row that is nearest in the first key and, among those that tie, in the next."""
+    rows = axis.rows
+    for column, key in enumerate(axis.keys):
+        held = _values_held(scenario, key)
+        if held and held.count(held[0]) == len(held):
+            nearest = _nearest([row[column] for row in rows], held[0])
+            rows = [row for row in rows if row[column] == nearest] or rows
+    return axis.rows.index(rows[0])
 
 
 def _values_held(scenario: Scenario, key: str) -> list[Any]:
@@ -68,8 +70,8 @@ def _values_held(scenario: Scenario, key: str) -> list[Any]:
     return [t[leaf] for t in (tables if isinstance(tables, list) else [tables]) if leaf in t]
 
 
-def _nearest(values: list[Any], wanted: Any) -> int:
-    """The place of the value nearest to `wanted`, or 0 if there is none."""
+def _nearest(values: list[Any], wanted: Any) -> Any:
+    """The number nearest to `wanted`. Anything else is near only to itself."""
     if all(type(value) in (int, float) for value in (wanted, *values)):
-        wanted = min(values, key=lambda value: abs(value - wanted))
-    return values.index(wanted) if wanted in values else 0
+        return min(values, key=lambda value: abs(value - wanted))
+    return wanted

@@ -106,6 +106,8 @@ def notes(study: Study, pooled: list[PooledRuns]) -> Iterator[str]:
     for key in study.price_keys:
         if any(len(s.entries_priced_by(key)) < len(s.channels) for s in scenarios):
             yield f"{key} prices only some channels' probes. A gain may rest on the others."
+    for key in study.paired_prices:
+        yield f"{key} is paired with another key, so it has no break-even and adds no twins."
     if not all(s.has_oracle for s in scenarios):
         is_csma = all(s.is_csma for s in scenarios if not s.has_oracle)
         cause = "Under CSMA" if is_csma else "With traffic or several transmitters"

@@ -1,21 +1,20 @@
-"""The plan of a study: its points, its cases with their rivals, and its hash."""
+"""The plan of a study: its points, its cases with their rivals, and its hashes."""
 
-import hashlib
-import json
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from channelsim import __version__
 from channelsim.core import limits
 from channelsim.core.digest import results_digest
 from channelsim.core.errors import InputError
 from channelsim.plugins.plugin import Plugin
 from channelsim.results.pooled import Case
+from channelsim.scenario.axes import keys_of, swept_keys
 from channelsim.scenario.loading import load_points
 from channelsim.scenario.prices import ENERGY, price_kind
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import featured_point
+from channelsim.study import identity
+from channelsim.study.identity import JobId
 
 
 class Job(NamedTuple):
@@ -39,11 +38,17 @@ class Study:
         self.name = Path(self._origin).stem
         self.replications = scenario.run.replications
         self.points = load_points(scenario)
+        self.is_network = any(point.scenario.network.transmitters > 1 for point in self.points)
+        self.has_csma = any(point.scenario.is_csma for point in self.points)
         self.featured_point = featured_point(scenario)
-        self.price_keys = [key for key in scenario.sweep if self._is_price(key)]
+        self.sweep_axes, keys = list(map(keys_of, scenario.sweep)), swept_keys(scenario.sweep)
+        prices = list(filter(self._is_price, keys))
+        # A search moves a price while all else is held, which a paired key is not.
+        self.price_keys = [key for key in prices if [key] in self.sweep_axes]
+        self.paired_prices = [key for key in prices if key not in self.price_keys]
         self.source_digest = results_digest()
         # Each point's value of each swept key, in the one type that the key's column has.
-        types = {key: _common_type([p.values[key] for p in self.points]) for key in scenario.sweep}
+        types = {key: _common_type([p.values[key] for p in self.points]) for key in keys}
         self.swept_values = [
             {key: kind(point.values[key]) for key, kind in types.items()} for point in self.points
         ]
@@ -51,9 +56,26 @@ class Study:
         for point in range(len(self.points)):
             self._add_cases(point)
         self.refuse_over(len(self.cases) * self.replications, limits.RUNS, "runs")
+        self.point_ids = [identity.point_id(point.scenario, process) for point in self.points]
+        self._policy_ids = [identity.policy_id(case.policy) for case in self.cases]
+        self.digest = identity.digest(sorted(map(self.job_id, self.swept_jobs)))
+        """A hash of all that decides the numbers, except how many replications there are."""
+        self.folder_digest = identity.folder_digest(scenario, process)
+
+    @property
+    def swept_jobs(self) -> list[Job]:
+        return [Job(case) for case in range(len(self.cases))]
+
+    def job_id(self, job: Job) -> JobId:
+        """What its runs are stored under. Jobs that play alike share it, in any study."""
+        case = self.cases[job.case]
+        point = self.point_ids[case.point]
+        if not job.is_swept:
+            point = identity.point_id(case.scenario.at_price(*job[1:]), self.process)
+        return JobId(point, self._policy_ids[job.case])
 
     def _is_price(self, key: str) -> bool:
-        """Whether a swept key has a break-even. A probe's energy has one if energy has a price."""
+        """Whether a swept key is a price. A probe's energy is one if energy has a price."""
         scenarios = [point.scenario for point in self.points]
         if price_kind(key) == ENERGY:
             return any(s.energy and s.energy.bits_per_uj for s in scenarios)
@@ -100,23 +122,6 @@ class Study:
     def most_turns(self) -> int:
         """About the most turns that the sweep plays, summed over runs and transmitters."""
         return self.replications * sum(round(case.scenario.most_turns) for case in self.cases)
-
-    @cached_property
-    def digest(self) -> str:
-        """A hash of all that decides the numbers, except how many replications there are."""
-        digest = hashlib.sha256(f"{__version__} {self.source_digest}".encode())
-        digest.update(f"{self.featured_point} {self.process and self.process.digest}".encode())
-        for values, scenario in self.points:
-            resolved = scenario.resolved()
-            del resolved["run"]["replications"]
-            contents = [model.content_digest() for model in models(scenario)]
-            digest.update(json.dumps([values, resolved, contents]).encode())
-        return digest.hexdigest()
-
-
-def models(scenario: Scenario) -> list[Any]:
-    """The entries that can hold a trace or a plug-in: channels, policies and neighbours."""
-    return [*scenario.channels, *scenario.policies, *scenario.network.neighbours]
 
 
 def _common_type(values: list[Any]) -> type:

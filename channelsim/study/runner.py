@@ -1,4 +1,4 @@
-"""Running a study into a folder, from wherever an earlier run of it stopped."""
+"""Running a study into a folder, playing only the runs that the folder lacks."""
 
 import platform
 import sys
@@ -16,8 +16,8 @@ from channelsim.results.tables import make_tables
 from channelsim.study.break_even import break_even_tables
 from channelsim.study.executors import Executor
 from channelsim.study.notes import assumptions, notes
-from channelsim.study.plan import Job, Study, models
-from channelsim.study.store import Store
+from channelsim.study.plan import Study
+from channelsim.study.store import Store, shares_a_point
 
 _OUR_NAMES = [*(f"{name}.csv" for name in TABLES), "report.html", "figures"]
 _PACKAGES = (
@@ -30,20 +30,17 @@ def run_study(
     study: Study, executor: Executor, path: Path, log_slots: bool, overwrite: bool
 ) -> Results:
     """Run a study into the folder `path`. Nothing is written until every check has passed."""
-    digest, folder = study.digest, Folder(path)
-    folder.refuse_if_foreign(digest, overwrite, _OUR_NAMES)
-    # A log that was begun goes on, so that it never covers only some of the runs.
-    log_slots = log_slots or (bool(folder.logs()) and folder.resumes(digest, overwrite))
-    if log_slots:
-        study.refuse_over(study.most_turns(), limits.SLOT_LOG_ROWS, "rows of slot log")
+    folder = Folder(path)
+    _check(study, folder, log_slots, overwrite)
     with ExitStack() as stack:
         executor.connect(stack)
         stack.enter_context(folder.held())
-        folder.refuse_if_foreign(digest, overwrite, _OUR_NAMES)  # Again, now under the lock.
+        keeps_runs, log_slots = _check(study, folder, log_slots, overwrite)  # Now under the lock.
         try:
-            _prepare_folder(study, folder, afresh=not folder.resumes(digest, overwrite))
+            _prepare_folder(study, folder, afresh=not keeps_runs)
             store = Store(study, executor, folder, log_slots)
-            swept = store.pooled([Job(case) for case in range(len(study.cases))])
+            swept = store.pooled(study.swept_jobs)
+            store.align_logs()
             made = make_tables(swept) | break_even_tables(study, swept, store.pooled)
             tables = {name: table for name, table in made.items() if len(table)}
             write_tables(folder, tables)
@@ -59,10 +56,27 @@ def run_study(
     return Results(folder.manifest, path, **tables)
 
 
+def _check(study: Study, folder: Folder, log_slots: bool, overwrite: bool) -> tuple[bool, bool]:
+    """Refuse what cannot be done. Return whether the stored runs are kept, and slots logged."""
+    manifest = folder.manifest
+    belongs = manifest.get("folder_hash") == study.folder_digest or shares_a_point(study, folder)
+    if not belongs:
+        folder.refuse_if_foreign(overwrite, _OUR_NAMES)
+    # So that the same command resumes, --overwrite spares the study that it has begun.
+    is_interrupted = manifest.get("hash") == study.digest and not manifest["complete"]
+    keeps_runs = belongs and (is_interrupted or not overwrite)
+    # A log that was begun goes on, so that it never covers only some of the runs.
+    log_slots = log_slots or (keeps_runs and bool(folder.logs() or folder.original_logs()))
+    if log_slots:
+        study.refuse_over(study.most_turns(), limits.SLOT_LOG_ROWS, "rows of slot log")
+    return keeps_runs, log_slots
+
+
 def _prepare_folder(study: Study, folder: Folder, afresh: bool) -> None:
     """Remove what no longer holds from the folder, and write an incomplete study's manifest."""
     resolved, files = study.scenario.resolved(), []
-    if not afresh and folder.manifest["scenario"] == resolved:
+    stored = folder.manifest.get("hash"), folder.manifest.get("scenario")
+    if not afresh and stored == (study.digest, resolved):
         files = folder.manifest["files"]  # Whatever was derived from the same runs still holds.
     elif folder.manifest:
         folder.clear(parts_too=afresh)
@@ -73,7 +87,9 @@ def _prepare_folder(study: Study, folder: Folder, afresh: bool) -> None:
         complete=False,
         name=study.name,
         hash=study.digest,
+        folder_hash=study.folder_digest,
         scenario=resolved,
+        sweep_axes=study.sweep_axes,
         versions=_package_versions(study),
         files=files,
     )
@@ -81,7 +97,8 @@ def _prepare_folder(study: Study, folder: Folder, afresh: bool) -> None:
 
 def _package_versions(study: Study) -> dict[str, str]:
     """The version of every package that can change a number: ours, then those of the plug-ins."""
-    entries = [model for point in study.points for model in models(point.scenario)]
+    scenarios = [point.scenario for point in study.points]
+    entries = [one for s in scenarios for one in (*s.channels, *s.policies, *s.network.neighbours)]
     values = [study.process, *(value for model in entries for value in vars(model).values())]
     modules = {name for value in values if isinstance(value, Plugin) for name in value.libraries}
     modules -= {"channelsim", "__main__", *_PACKAGES, *sys.stdlib_module_names}

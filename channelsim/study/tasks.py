@@ -19,7 +19,7 @@ from channelsim.sim.media import new_run
 from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 from channelsim.study.plan import Job, Study
-lazy from channelsim.study.slot_log import SlotLog
+lazy from channelsim.study.slot_log import SlotLog, contents_of
 
 OnProgress = Callable[[float], None]  # It is given the size of each burst played, in runs.
 
@@ -60,7 +60,8 @@ def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) ->
     began, buffer, log = time.perf_counter(), BytesIO(), None
     with ExitStack() as stack:
         if task.logs_slots:
-            log = SlotLog(study, task.log_path or buffer, stack)
+            spans = [(job, batch.replications) for batch in task.batches for job in batch.jobs]
+            log = SlotLog(contents_of(study, spans), task.log_path or buffer, stack)
         runs = [run for batch in task.batches for run in _run_batch(study, batch, log, on_progress)]
         if log:
             log.flush()
@@ -89,10 +90,9 @@ def _run_batch(
         world = World(scenario, replication)
         runs = add_runs(study, batch.jobs, world)
         for job in batch.jobs:
-            case = study.cases[job.case]
             if log:
-                runs[job].listeners.append(log.listener(case.keys, runs[job]))
-            if job.is_swept and replication == 0 and case.point == study.featured_point:
+                runs[job].listeners.append(log.listener(study.cases[job.case].keys, runs[job]))
+            if job.is_swept and replication == 0:  # A later study may feature any point.
                 excerpts[job] = runs[job].record_excerpt()
         if on_progress:
             world.players.append(lambda start, stop: on_progress((stop - start) * runs_per_slot))
@@ -103,10 +103,10 @@ def _run_batch(
             runs.pop(job).listeners.clear()
         world.players.clear()
     for job in batch.jobs:
-        stacked = stack_outcomes(batch.replications, outcomes[job], metrics_only=not job.is_swept)
+        stacked = stack_outcomes(batch.replications, outcomes[job])
         if job in excerpts:
             stacked.arrays["excerpt"] = excerpts[job]()
-        yield job, stacked
+        yield job, stacked if job.is_swept else stacked.metrics_only()
 
 
 def _play(study: Study, world: World, first_run: Transmitters) -> None:

@@ -57,7 +57,7 @@ def test_run_prints_the_table_and_writes_what_python_returns(cli, small):
     assert str(folder) in result.stderr
     assert "%" not in result.stderr  # No bar off a terminal.
     manifest = json.loads((folder / "manifest.json").read_text())
-    assert (manifest["complete"], manifest["format_version"]) == (True, 2)
+    assert (manifest["complete"], manifest["format_version"]) == (True, 3)
     assert manifest["scenario"]["probe"]["cost"] == 2
     assert manifest["versions"]["numpy"] == np.__version__
     assert cli("run", small, *QUICKLY, "--quiet").stderr == ""

@@ -172,16 +172,14 @@ def test_a_class_that_is_changed_back_runs_so_on_a_worker(cluster, folder):
         assert run(tables(plugin), **cluster).summary.reward[0] == plugin.channel + 1
 
 
-def test_an_interrupted_folder_does_not_resume_after_an_edit(tmp_path):
+def test_an_interrupted_folder_reuses_no_run_after_an_edit(tmp_path):
     out = tmp_path / "out"
     study = tables(write(tmp_path, LAYOUTS["module"], 0))
     run(study, out=out)
     manifest = out / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"complete": true', '"complete": false'))
     write(tmp_path, LAYOUTS["module"], 2)
-    with pytest.raises(InputError, match="--overwrite"):
-        run(study, out=out)
-    results = run(study, out=out, set={"run.replications": 2}, overwrite=True)
+    results = run(study, out=out, set={"run.replications": 2})
     assert results.replications.reward.tolist() == [3, 3]
 
 
@@ -275,6 +273,4 @@ def test_a_module_in_a_folder_that_the_plug_in_adds_to_the_path(tmp_path, monkey
     for _ in range(2):
         assert run(tables, out=tmp_path / "out").summary.reward[0] == 2
     (library / "far_aid.py").write_text("N = 2")
-    with pytest.raises(InputError, match="another scenario"):
-        run(tables, out=tmp_path / "out")
-    assert run(tables).summary.reward[0] == 3
+    assert run(tables, out=tmp_path / "out").summary.reward[0] == 3

@@ -85,7 +85,7 @@ def test_a_damaged_slot_log_is_refused(tmp_path, harm):
     harm(max(tmp_path.glob("slots.parquet/*")))
     with pytest.raises(InputError, match=r"slots\.parquet is damaged.*--overwrite"):
         _ = load_results(tmp_path).slots
-    assert len(run(STUDY, out=tmp_path, log_slots=True, overwrite=True).slots) == 2000
+    assert len(run(STUDY, out=tmp_path, log_slots=True).slots) == 2000
 
 
 @pytest.mark.parametrize("size", [0, 10, 900, None])
