@@ -10,12 +10,13 @@ import traceback
 from annotationlib import Format
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
+from enum import Enum
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 from pydantic_core import to_jsonable_python
 
 from channelsim.core.errors import BadKeyError, RunError, suggest
@@ -209,6 +210,8 @@ def _stable_json(value: Any) -> Any:
         return list(map(_stable_json, value))
     if isinstance(value, dict):
         return {key: _stable_json(item) for key, item in value.items()}
+    if is_dataclass(value) or isinstance(value, BaseModel | Enum):  # JSON would lose their class.
+        return _name_by_content(value)
     return to_jsonable_python(value, fallback=_name_by_content)
 
 

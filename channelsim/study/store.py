@@ -21,7 +21,7 @@ def shares_a_point(study: Study, folder: Folder) -> bool:
     """Whether a folder holds a run, of any policy, at one of the study's points."""
     points = set(study.point_ids)
     for path in folder.parts() if folder.manifest.get("format_version") == FORMAT_VERSION else ():
-        with suppress(*DAMAGE):
+        with suppress(OSError, *DAMAGE):  # Without the lock, a part may go at any time.
             if any(job.point in points for job, _ in read_spans(path)):
                 return True
     return False

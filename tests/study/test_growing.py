@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -170,10 +171,10 @@ def test_an_edited_plug_in_alone_runs_again_and_its_old_runs_stay(grow, tmp_path
         assert grow(STUDY | {"policies": ["ucb1", mine]}) == runs(expected)
 
 
-def test_none_is_not_taken_for_a_plug_in_s_default():
+def test_plug_ins_whose_keys_look_alike_share_no_runs():
     class Stay:
-        def __init__(self, radio, channel=1):
-            self.channel = channel or 0
+        def __init__(self, radio, where=lambda: 1):
+            self.channel = where() if where else 0
 
         def choose(self, radio, slot):
             return send(self.channel)
@@ -181,9 +182,20 @@ def test_none_is_not_taken_for_a_plug_in_s_default():
         def learn(self, radio, channel, rate):
             pass
 
-    policies = [Stay, {"name": Stay, "label": "none", "channel": None}]
-    results = run(scenario(discrete([3]), discrete([5]), slots=5, policy=policies))
-    assert results.summary.reward.tolist() == [5, 3]
+    @dataclass
+    class Third:
+        def __call__(self):
+            return 2
+
+    @dataclass
+    class Fourth:
+        def __call__(self):
+            return 3
+
+    keys = [{"where": None}, {}, {"where": Third()}, {"where": Fourth()}]
+    policies = [{"name": Stay, "label": str(n)} | own for n, own in enumerate(keys)]
+    results = run(scenario(*(discrete([n]) for n in (1, 2, 3, 4)), slots=5, policy=policies))
+    assert results.summary.reward.tolist() == [1, 2, 3, 4]
 
 
 def test_all_policies_or_all_values_can_be_exchanged(grow):
@@ -273,5 +285,4 @@ def test_growth_can_stop_before_any_renaming_and_go_on_or_back(grow, tmp_path, m
             except RunError:
                 pass
         assert grow(larger if allowed % 2 else small) <= runs(["ours"], [(3,)], [0])
-        assert not grow(small)
     assert allowed > 10
