@@ -13,7 +13,7 @@ from benchmarks.timing import CHANNELSIM, Tables, print_table, rayleigh, sized, 
 POLICIES = ["ucbp", "imed-probe", "ucb1"]
 
 
-def study(policies: list[object], costs: list[int], replications: int) -> Tables:
+def study(policies: list[str], costs: list[int], replications: int) -> Tables:
     tables = rayleigh(8, doppler_hz=20) | {"policies": policies, "sweep": {"probe.cost": costs}}
     return sized(tables, 100_000, replications)
 
@@ -39,8 +39,8 @@ def tables_in(out: Path) -> dict[str, bytes]:
 
 
 def steps(folder: Path) -> Iterator[list[str]]:
-    first = study([*POLICIES[:2]], [0, 2, 4], 10)
-    larger = study([*POLICIES], [0, 2, 4, 6], 12)
+    first = study(POLICIES[:2], [0, 2, 4], 10)
+    larger = study(POLICIES, [0, 2, 4, 6], 12)
     renamed = larger | {"policies": [{"name": name, "label": name.upper()} for name in POLICIES]}
     grown, killed = folder / "grown", folder / "killed"
     command_s(sized(larger, 20), folder / "compiling")
