@@ -110,8 +110,9 @@ class Context:
     def title(self, name: str) -> str:
         """The title of a column or a swept key, with its unit."""
         if keys := self.sweep.axes.get(name):
-            titles = ", ".join(self._key_title(key) for key in keys if key != name)
-            return ", with ".join(filter(None, [name in keys and self._key_title(name), titles]))
+            titles = {key: self._key_title(key) for key in keys}
+            parts = titles.pop(name, ""), ", ".join(titles.values())
+            return ", with ".join(filter(None, parts))
         if name not in self.sweep.point:
             return column_title(name, self.unit, self.results.is_csma)
         return self._key_title(name)
