@@ -3,12 +3,12 @@
 # Lazy, so that `channelsim --help` does not wait for Numba and pandas.
 lazy from channelsim.api.analysis import analyze
 lazy from channelsim.api.replication import Simulation, export
+lazy from channelsim.api.results import Results, load_results
 lazy from channelsim.api.run import run
 lazy from channelsim.core.errors import InputError, RunError
 lazy from channelsim.radio.base import Radio
 lazy from channelsim.radio.turn import idle, probe, send
 lazy from channelsim.report import figures, write_report
-lazy from channelsim.results.stored import Results, load_results
 lazy from channelsim.scenario.loading import load_scenario
 lazy from channelsim.scenario.schema import Scenario
 lazy from channelsim.sim.controls import Controls

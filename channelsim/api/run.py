@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from channelsim.api.results import Results
 from channelsim.core.errors import InputError
 from channelsim.core.files import user_path
 from channelsim.core.jit import on_compile
 from channelsim.plugins.plugin import Plugin
-from channelsim.results.stored import Results
 from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
 from channelsim.study.executors import Executor
 from channelsim.study.plan import Study
@@ -57,7 +57,7 @@ def run(
         executor = Executor(study, workers, scheduler, quiet)
         pattern = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
         path = Path(pattern.replace("{hash}", study.digest[:8]).replace("{name}", study.name))
-        results = run_study(study, executor, path, log_slots, overwrite)
+        results = Results(**vars(run_study(study, executor, path, log_slots, overwrite)))
     if report:
         write_report(results)
     return replace(results, folder=None) if out is None else results

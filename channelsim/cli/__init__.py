@@ -18,7 +18,11 @@ import click
 import channelsim
 from channelsim.core.errors import InputError, RunError, suggest
 from channelsim.core.wording import printable
-lazy from channelsim.cli.terminal import print_analysis, print_summary
+lazy from channelsim.cli.summary import print_grid, print_summary
+lazy from channelsim.cli.terminal import print_analysis
+lazy from channelsim.report import write_figure
+lazy from channelsim.report.grid import Grid
+lazy from channelsim.report.selection import Selection
 
 _RESUME = "Finished runs are stored, and the same command resumes."
 _IN_ASCII = str.maketrans({"±": "+-", "µ": "u", "ν": "nu", "ε": "epsilon", "×": "x", "−": "-"})
@@ -83,6 +87,19 @@ def _takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
     return click.argument("scenario", type=click.Path(path_type=Path))(command)
 
 
+def _takes_columns(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the arguments DIR and COLUMN..., and the `--where` option."""
+    command = click.option(
+        "--where",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_parse_settings,
+        help="Keep the rows with this value, or with any of a list. Repeatable.",
+    )(command)
+    command = click.argument("columns", metavar="COLUMN...", nargs=-1, required=True)(command)
+    return click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))(command)
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(channelsim.__version__, prog_name="channelsim")
 def main() -> None:
@@ -139,6 +156,35 @@ def report(folder: Path) -> None:
     """Draw the report and figures again from stored results."""
     results = channelsim.load_results(folder)
     click.echo(printable(channelsim.write_report(results)))
+
+
+@main.command()
+@_takes_columns
+@click.option("--x", metavar="KEY", help="[default: the sweep's main key]")
+@click.option("--by", multiple=True, metavar="KEY", help="A line for each value. [default: policy]")
+@click.option("--panels", multiple=True, metavar="KEY", help="A panel for each value.")
+@click.option("--xscale", type=click.Choice(["linear", "log"]))
+@click.option("--yscale", type=click.Choice(["linear", "log"]))
+@click.option("--out", required=True, metavar="FILE", help="A .pdf, .png or .svg file.")
+@click.option("--overwrite", is_flag=True, help="Replace the file if it is there.")
+def plot(folder: Path, columns: list[str], out: str, overwrite: bool, **options: Any) -> None:
+    """Plot any column of stored results."""
+    given = {name: value for name, value in options.items() if value}
+    figure = channelsim.load_results(folder).plot(columns, **given)
+    click.echo(printable(write_figure(figure, out, overwrite)))
+
+
+@main.command()
+@_takes_columns
+@click.option("--by", multiple=True, metavar="KEY", help="Runs across. [default: policy]")
+@click.option("--latex", is_flag=True, help="Print a LaTeX tabular.")
+def table(folder: Path, columns: list[str], where: Any, by: list[str], latex: bool) -> None:
+    """Print any column of stored results, with the best in bold."""
+    results = channelsim.load_results(folder)
+    if latex:
+        click.echo(results.to_latex(columns, by=by or None, where=where), nl=False)
+    else:
+        print_grid(Grid(Selection(results, columns, where, by), by or None))
 
 
 @main.command()

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from channelsim.core.errors import InputError, RunError
 from channelsim.core.files import atomic_write, user_path
-from channelsim.report.page import render_files
-from channelsim.report.plots import figures
 from channelsim.results.folder import Folder, require_complete
 from channelsim.results.stored import Results
+lazy from channelsim.report.page import render_files
+lazy from channelsim.report.plots import figures
+lazy from channelsim.report.plots.style import FORMATS, PaperFigure
 
-__all__ = ["figures", "write_report"]
+__all__ = ["figures", "write_figure", "write_report"]
 
 
 def write_report(
@@ -33,6 +34,20 @@ def write_report(
     return path / "report.html"
 
 
+def write_figure(figure: PaperFigure, out: str, overwrite: bool) -> Path:
+    """Write a figure in the format that its file's name ends in."""
+    path = user_path(out)
+    if (format := path.suffix.lower().removeprefix(".")) not in FORMATS:
+        raise InputError(f"{path} must end in {', '.join(f'.{name}' for name in FORMATS)}")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} is here already; choose another name, or add --overwrite")
+    try:
+        _write_files({path: figure.encoded(format)})
+    except OSError as error:
+        raise RunError(f"{path}: {error.strerror or error}") from error
+    return path
+
+
 def _write_beside_tables(results: Results, folder: Folder) -> None:
     with folder.held():
         require_complete(folder.path, folder.manifest)
@@ -47,6 +62,10 @@ def _write_elsewhere(results: Results, folder: Path, overwrite: bool) -> None:
     files = {folder / name: content for name, content in render_files(results).items()}
     if not overwrite and (taken := [path for path in files if path.exists()]):
         raise InputError(f"{taken[-1]} is here already; choose another out, or add overwrite=True")
+    _write_files(files)
+
+
+def _write_files(files: dict[Path, bytes]) -> None:
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:

@@ -17,8 +17,8 @@ _BY_CHANCE = "With one replication there are no intervals, so any difference her
 def answer(context: Context) -> list[str]:
     """Write a paragraph for each finding. Where a price is swept, the gain from probing leads."""
     has_delay = has_values(context.results.summary, "delay_mean_ms")
-    reward = Ranking(context, "reward", sign=1).sentences()
-    delay = Ranking(context, "delay_mean_ms", sign=-1).sentences() if has_delay else []
+    reward = Ranking(context, "reward").sentences()
+    delay = Ranking(context, "delay_mean_ms").sentences() if has_delay else []
     probing = _probing_paragraphs(context)
     if context.sweep.price and probing:
         # A lone learner and its twin have been compared already.
@@ -32,6 +32,25 @@ def answer(context: Context) -> list[str]:
     if not context.has_intervals:
         paragraphs.append([_BY_CHANCE])
     return [" ".join(sentences) for sentences in paragraphs if sentences]
+
+
+def headline(context: Context) -> list[str]:
+    """The answer in a few sentences: up to what price probing pays, and which policy is best."""
+    results, price = context.results, context.sweep.price
+    break_evens = context.at_price(results.break_even, price).to_dict("records")
+    sentences = [
+        " ".join(wording.learner_break_even(row, results)) for row in break_evens[:_MOST_LEARNERS]
+    ]
+    if break_evens:
+        sentences += wording.oracle_break_even(break_evens[0], results)
+    if len(results.break_even) > len(break_evens[:_MOST_LEARNERS]):
+        sentences.append(f"break_even.csv has all {len(results.break_even):,} break-evens.")
+    for column in "reward", "delay_mean_ms":
+        if has_values(results.summary, column):
+            ranking = Ranking(context, column)
+            found = ranking.over_sweep() if break_evens else ranking.sentences()
+            sentences += [" ".join(found)] if found else []
+    return sentences
 
 
 def _benchmarks(context: Context) -> list[str]:
@@ -59,7 +78,7 @@ def _probing_paragraphs(context: Context) -> list[list[str]]:
     """State each learner's gain; where a price is swept, at the lowest, and with its break-even."""
     results, sweep = context.results, context.sweep
     price = sweep.price
-    point = sweep.point | {key: values[0] for key, values in sweep.values.items() if key == price}
+    point = sweep.held(price) | ({price: results.summary[price].min()} if price else {})
     gains = rows_at(results.gains, point).to_dict("records")
     where = [price_in_words(price, point[price], results)] if price else []
     where += filter(None, [point_in_words(sweep.held(price))])

@@ -1,13 +1,13 @@
 """A study's results as the report shows them: the sweep's axes, the policies' order, the titles."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from channelsim.core.wording import with_interval
-from channelsim.results.metrics import METRICS, ROUNDING, column_title
+from channelsim.core.wording import swept_value, with_interval
+from channelsim.results.metrics import METRICS, ROUNDING, column_title, plain_metric
 from channelsim.results.stored import Results
 from channelsim.results.wording import reward_unit
 from channelsim.scenario.prices import AIRTIME, COST, price_kind, priced_entry
@@ -36,6 +36,13 @@ _SUFFIX_UNITS = {
     **{"db": "dB", "hz": "Hz", "mhz": "MHz", "ghz": "GHz", "kmh": "km/h", "mbps": "Mbit/s"},
     **{"s": "s", "ms": "ms", "us": "µs", "ns": "ns", "uj": "µJ"},
 }
+_BREAK_EVENS = {
+    "break_even": "Break-even",
+    "oracle_break_even": "Oracle's break-even",
+    "delay_break_even": "Delay's break-even",
+}
+
+Setting = tuple[Any, ...]  # A value of each of some keys.
 
 
 class Sweep:
@@ -49,7 +56,9 @@ class Sweep:
             if len(values) > 1
         }
         self._prices = set(results.break_even.get("price", []))
-        self.keys = sorted(self.values, key=self._axis_priority, reverse=True)  # x, then y.
+        self._points = results.summary[results.sweep_keys]
+        ranked = sorted(self.values, key=self._axis_priority, reverse=True)
+        self.keys = telling_keys(self._points, ranked)  # x, then y.
         self.axis = self.keys[0] if self.keys else None
         self.price = next((key for key in (*self.keys, *swept) if self._is_price(key)), None)
         """The swept price that the break-even is shown in, even if it has a single value."""
@@ -64,8 +73,10 @@ class Sweep:
         return self._is_price(key), is_numeric(self.values[key]), len(self.values[key])
 
     def held(self, *free: str | None) -> dict[str, Any]:
-        """The featured point without the keys that a figure runs along."""
-        return {key: value for key, value in self.point.items() if key not in free}
+        """The featured point without the keys that a figure runs along, or that move with those."""
+        along = [key for key in free if key in self.values]
+        moving = {*free, *followers(self._points, list(self.values), along)}
+        return {key: value for key, value in self.point.items() if key not in moving}
 
 
 class Context:
@@ -96,15 +107,31 @@ class Context:
 
     def by_policy(self, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Split rows by the policy's name, in the legend's order."""
-        places: Any = rows.groupby("policy", sort=False).indices
-        return {name: rows.take(places[name]) for name in self.policies if name in places}
+        return {name: part for (name,), part in self.split(rows, ["policy"]).items()}
+
+    def split(self, rows: pd.DataFrame, keys: Sequence[str]) -> dict[Setting, pd.DataFrame]:
+        """Split rows by their values of the keys, in the order of `levels`."""
+        if not keys:
+            return {(): rows}
+        ranks = [pd.Index(self.levels(rows, key)).get_indexer(pd.Index(rows[key])) for key in keys]
+        parts = (part for _, part in rows.groupby(ranks))
+        return {tuple(part[key].head(1).item() for key in keys): part for part in parts}
+
+    def levels(self, rows: pd.DataFrame, key: str) -> list[Any]:
+        """A column's distinct values: numbers rising, and policies in the legend's order."""
+        values: list[Any] = rows[key].unique().tolist()
+        if key in ("policy", "versus"):
+            return [name for name in self.policies if name in values]
+        return sorted(values) if is_numeric(values) else values
 
     def rounding(self, column: str) -> float:
         """The size below which a difference in a column of the summary is rounding error."""
         return ROUNDING * float(self.results.summary[column].abs().max())
 
-    def title(self, name: str) -> str:
-        """The title of a column or a swept key, with its unit."""
+    def title(self, name: str, rows: pd.DataFrame | None = None) -> str:
+        """The title of a column or a swept key, with its unit. A break-even's is in its `rows`."""
+        if name in _BREAK_EVENS and rows is not None and rows["price"].nunique() == 1:
+            return self.title(rows["price"].iloc[0]).replace("Probe", _BREAK_EVENS[name], 1)
         if name not in self.sweep.point:
             return column_title(name, self.unit, self.results.is_csma)
         if title := _KEY_TITLES.get(price_kind(name) or name.lower()):
@@ -114,9 +141,22 @@ class Context:
         unit = _SUFFIX_UNITS.get(suffix.lower())
         return f"{stem} ({unit})" if stem and unit else name
 
+    def label(self, keys: Sequence[str], setting: Setting) -> str:
+        """Name a line or a panel, as in "ucbp, Probe cost = 2 Mbit/s"."""
+        words = []
+        for key, value in zip(keys, setting, strict=True):
+            if key in ("policy", "versus"):
+                words.append(value if key == "policy" else f"versus {value}")
+            else:
+                title, _, unit = self.title(key).removesuffix(")").partition(" (")
+                unit = "" if isinstance(value, str) or unit == "units" else unit
+                words.append(f"{title} = {swept_value(value)} {unit}".rstrip())
+        return ", ".join(words)
+
     def quantity(self, column: str, mean: float, half_width: float) -> str:
         """Format a value of a metric with its unit, as in "5.0 ± 1.2 Mbit/s"."""
-        return f"{with_interval(mean, half_width)} {METRICS[column].unit.format(unit=self.unit)}"
+        unit = METRICS[plain_metric(column)].unit.format(unit=self.unit)
+        return f"{with_interval(mean, half_width)} {unit}"
 
 
 def _twins(results: Results) -> dict[str, list[str]]:
@@ -136,6 +176,33 @@ def rows_at(table: pd.DataFrame, point: Mapping[str, Any]) -> pd.DataFrame:
     for key, value in point.items():
         table = table[table[key] == value] if len(table) else table
     return table
+
+
+def followers(rows: pd.DataFrame, keys: Sequence[str], given: Sequence[str]) -> list[str]:
+    """Those of the keys that tell no rows apart beyond the `given` ones, as a paired key."""
+
+    def count(columns: set[str]) -> int:
+        return len(rows[list(columns)].drop_duplicates()) if columns else 1
+
+    settings = count({*given})
+    return [key for key in keys if count({*given, key}) == settings]
+
+
+def telling_keys(rows: pd.DataFrame, keys: Sequence[str], given: Sequence[str] = ()) -> list[str]:
+    """Those of the keys that tell rows apart, each beyond the `given` ones and those before it."""
+    found: list[str] = []
+    for key in keys:
+        if not followers(rows, [key], [*given, *found]):
+            found.append(key)
+    return found
+
+
+def interval(rows: pd.DataFrame, column: str) -> tuple[pd.Series[float], pd.Series[float]]:
+    """The ends of a column's 95% intervals, which are NaN where there is none."""
+    if f"{column}_low" in rows:
+        return rows[f"{column}_low"], rows[f"{column}_high"]
+    means, half_widths = rows[column].astype(float), rows.get(f"{column}_ci", float("nan"))
+    return means - half_widths, means + half_widths
 
 
 def has_values(rows: pd.DataFrame, column: str) -> bool:

@@ -36,9 +36,8 @@ def render_files(results: Results) -> dict[str, bytes]:
     sections, files = draw_sections(context), {}
     for figures in sections.values():
         for name, figure in figures.items():
-            files[f"figures/{name}.png"] = figure.encoded("png")
-            # Without a date, the same results give the same bytes.
-            files[f"figures/{name}.pdf"] = figure.encoded("pdf", metadata={"CreationDate": None})
+            for format in "png", "pdf":
+                files[f"figures/{name}.{format}"] = figure.encoded(format)
     return files | {"report.html": render_page(context, sections, files).encode()}
 
 

@@ -8,25 +8,29 @@ import pandas as pd
 
 from channelsim.core.wording import number, point_in_words
 from channelsim.report.context import Context, has_values
-from channelsim.results.metrics import COMPARABLE_THROUGHPUT, METRICS
+from channelsim.results.metrics import COMPARABLE_THROUGHPUT, METRICS, direction
 
 _COMPARABLE_IN_NOISE = 0.9  # Replaces COMPARABLE_THROUGHPUT for a shortfall within its interval.
 
 
-class Ranking:
-    """The policies ranked as far as paired intervals allow. `sign` is -1 if less is better."""
+def unranked(context: Context) -> list[str]:
+    """The oracles among several other policies: that they beat the learners is no answer."""
+    entries = context.scenario["policies"]
+    oracles = [entry.get("label", "oracle") for entry in entries if entry["name"] == "oracle"]
+    return oracles if len(set(context.policies) - set(oracles)) > 1 else []
 
-    def __init__(self, context: Context, column: str, sign: int) -> None:
-        self.context, self.column, self.sign = context, column, sign
+
+class Ranking:
+    """The policies ranked as far as paired intervals allow."""
+
+    def __init__(self, context: Context, column: str) -> None:
+        self.context, self.column, self.sign = context, column, direction(column)
         self.noun = METRICS[column].title.lower()
         self.quantity = partial(context.quantity, column)
-        # That the oracle beats the learners is no answer, so it is not ranked among several.
-        entries = context.scenario["policies"]
-        oracles = [entry.get("label", "oracle") for entry in entries if entry["name"] == "oracle"]
-        self.unranked = oracles if len(set(context.policies) - set(oracles)) > 1 else []
+        self.unranked = unranked(context)
         self.contenders = self._find_contenders()
         self.leads = self._find_leads()
-        self.best = f"the {'highest' if sign > 0 else 'lowest'} {self.noun}"
+        self.best = f"the {'highest' if self.sign > 0 else 'lowest'} {self.noun}"
         if self.unranked:
             self.best += " (the oracle aside)"
         if self.contenders["unfit"].any():
@@ -68,8 +72,8 @@ class Ranking:
         """Name the best policy over the sweep and at the featured point, and any that is unfit."""
         rows = self.context.at_point(self.contenders)
         if rows["unfit"].all() or not has_values(rows, self.column):
-            return self._over_sweep()
-        return [*self._over_sweep(), self._winner(rows[~rows["unfit"]])] + [
+            return self.over_sweep()
+        return [*self.over_sweep(), self._winner(rows[~rows["unfit"]])] + [
             f"{row['policy']} is not ranked by delay: it delivers {row['share']:.1%} of what "
             "the best policy does."
             for row in rows[rows["unfit"]].to_dict("records")
@@ -97,7 +101,7 @@ class Ranking:
         which = f" from {rival['versus']}" if len(unclear) > 1 else ""
         return claim + (f" (the paired difference{which} is {lead})." if differs else ".")
 
-    def _over_sweep(self) -> list[str]:
+    def over_sweep(self) -> list[str]:
         """Count the sweep's points at which each policy clearly beats all the others."""
         if not (keys := list(self.context.sweep.values)):
             return []

@@ -173,7 +173,6 @@ METRICS = {
         description="The same of the best send",
         formula=lambda run: run.benchmarks.no_probe,
     ),
-    "others_reward": Metric(title="Others' reward", unit=RATE),
     "gain": Metric(title="Gain from probing", unit=RATE),
     "gain_percent": Metric(title="Gain", unit="%"),
     "others_gain": Metric(title="Others' gain", unit=RATE),
@@ -186,7 +185,22 @@ METRICS = {
     "delay_break_even": Metric(title="Break-even in delay"),
     "delay_break_even_low": Metric(title="95% from"),
     "delay_break_even_high": Metric(title="95% to"),
+    "time_s": Metric(title="Time", unit="s"),
+    "start_s": Metric(title="Start", unit="s"),
+    "end_s": Metric(title="End", unit="s"),
+    "delay_ms": Metric(title="Delay", unit="ms"),
+    "share_later": Metric(title="Packets with more delay"),
+    "rate": Metric(title="Rate", unit=RATE),
 }
+_MORE_IS_BETTER = (
+    "throughput", "reward", "fairness", "gain", "gain_percent", "delay_gain_ms", "break_even",
+    "delay_break_even",
+)
+_LESS_IS_BETTER = (
+    "regret", "empirical_regret", "action_regret", "reference_regret", "energy_nj_per_bit",
+    "delay_mean_ms", "delay_median_ms", "delay_p99_ms", "drop_rate", "queued_bits",
+    "collision_rate", "retry_drop_rate", "lost_airtime",
+)
 MAIN_METRICS = (
     "reward", "throughput", "probe_rate", "regret", "energy_nj_per_bit", "others_reward",
 )
@@ -204,12 +218,29 @@ def _jain_index(run: Totals) -> float:
     return float(x.sum() ** 2 / (len(x) * x @ x)) if x.any() else 1.0
 
 
+def plain_metric(column: str) -> str:
+    """The metric in a column, whichever transmitters it is of."""
+    return column.removeprefix("own_").removeprefix("others_")
+
+
+def direction(column: str) -> int:
+    """1 if more of a column is better, -1 if less is, and 0 if neither, as of probes."""
+    metric = plain_metric(column)
+    return (metric in _MORE_IS_BETTER) - (metric in _LESS_IS_BETTER)
+
+
 def column_title(column: str, unit: str, is_csma: bool) -> str:
     """A column's title with its unit. `unit` is the reward's."""
     if (compared := column.removesuffix("_difference")) != column:
         return column_title(compared, unit, is_csma).replace(" (", " difference (")
-    metric = METRICS.get(column, Metric(column.capitalize()))
+    if (mean := column.removesuffix("_ci")) != column:
+        return f"95% half-width: {column_title(mean, unit, is_csma)}"
+    plain = column if column in METRICS else plain_metric(column)
+    metric = METRICS.get(plain, Metric(column.replace("_", " ").capitalize()))
     title = metric.title
+    if plain != column:
+        whose = "Own" if column.startswith("own_") else "Others'"
+        title = f"{whose} {title[0].lower()}{title[1:]}"
     if is_csma:
         title = title.replace("per slot", "per turn").replace("per send", "per try")
     return f"{title} ({metric.unit.format(unit=unit)})" if metric.unit else title

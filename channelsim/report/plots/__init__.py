@@ -10,7 +10,7 @@ from channelsim.results.stored import Results
 _SECTIONS = {
     "Reward and probing": (means.reward, means.gain, means.probe_rate, means.break_even),
     "Two keys at once": (heat_maps.gain_map, heat_maps.reward_map, heat_maps.delay_map),
-    "Regret": (curves.regret, means.final_regret, curves.regret_parts),
+    "Regret": (curves.regret, curves.regret_panels, means.final_regret, curves.regret_parts),
     "Channels": (shares.channel_use, excerpt.excerpt),
     "The air": (airtime.airtime, airtime.timeline),
     "Delay": (means.delay, means.delay_gain, curves.delay_distribution),

@@ -8,11 +8,12 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import FillBetweenPolyCollection
 from numpy.typing import ArrayLike
 
 from channelsim.core.arrays import Floats
 from channelsim.core.wording import swept_value
-from channelsim.report.context import is_numeric
+from channelsim.report.context import interval, is_numeric
 from channelsim.report.plots.canvas import LINE_INCHES, Canvas, height_inches, width_inches
 from channelsim.report.plots.style import Style
 
@@ -23,34 +24,44 @@ _WIDE_RATIO = 30
 _THOUSANDS = ticker.EngFormatter(sep="")
 
 
-def policy_lines(
-    canvas: Canvas, ax: Axes, rows: pd.DataFrame, x: str, y: str, **overrides: Any
-) -> None:
-    """Draw column `y` against `x`, with a line, a band and a legend entry for each policy."""
-    ax.grid(axis="y")
-    for name, curve in canvas.context.by_policy(rows).items():
-        style, places, means = canvas.styles[name], curve[x].to_numpy(), curve[y].to_numpy(float)
-        canvas.add_to_legend(name, style)
-        # Staggered, so that the markers of lines that coincide can all be seen.
-        spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
-        options: Style = {"label": name, "markevery": spacing} | style | overrides
-        ax.plot(places, means, **options)
-        if np.any((half_widths := curve.get(f"{y}_ci", 0)) > 0):
-            low, high = means - half_widths, means + half_widths
-            ax.fill_between(places, low, high, color=style["color"], linewidth=0)
-    for band in ax.collections:  # Together the bands must stay pale enough to show the lines.
-        band.set_alpha(float(np.clip(0.5 / len(ax.collections), 0.08, 0.16)))
+def line(ax: Axes, rows: pd.DataFrame, x: str, y: str, style: Style) -> None:
+    """Draw column `y` against `x`, in a band. A point with no neighbour has a whisker instead."""
+    places, means = rows[x].to_numpy(), rows[y].to_numpy(float)
+    # Staggered, so that the markers of lines that coincide can all be seen.
+    spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
+    ax.plot(places, means, **{"markevery": spacing} | style)
+    low, high = _drawn_interval(rows, y)
+    if (known := np.pad(high >= low, 1)).any() and np.any(high > low):
+        if (np.diff(places.astype(float)) > 0).all():
+            ax.fill_between(places, low, high, color=style["color"], linewidth=0, alpha=0.16)
+            known[1:-1] &= ~(known[:-2] | known[2:])
+        if (alone := known[1:-1]).any():
+            ax.vlines(places[alone], low[alone], high[alone], colors=style["color"])
+
+
+def pale_bands(ax: Axes) -> None:
+    """Keep a panel's bands together pale enough to show the lines."""
+    bands = ax.findobj(FillBetweenPolyCollection)
+    for band in bands:
+        band.set_alpha(float(np.clip(0.5 / len(bands), 0.08, 0.16)))
 
 
 def dots(axis: Axis, places: ArrayLike, rows: pd.DataFrame, column: str, style: Style) -> None:
-    """Draw one policy's means in a column along an axis, as dots with whiskers."""
+    """Draw the means in a column along an axis, as dots with whiskers."""
     ax, means = axis.axes, rows[column].to_numpy(float)
     x, y = (means, places) if axis is ax.xaxis else (places, means)
-    style = style | {"linestyle": "none", "zorder": 3}
-    ax.plot(x, y, label=rows["policy"].iloc[0], **style)
-    if np.any((half_widths := rows.get(f"{column}_ci", 0)) > 0):
+    ax.plot(x, y, **style | {"linestyle": "none", "zorder": 3})
+    low, high = _drawn_interval(rows, column)
+    if np.any(high > low):
         whiskers = ax.hlines if axis is ax.xaxis else ax.vlines
-        whiskers(places, means - half_widths, means + half_widths, colors=style["color"])
+        whiskers(places, low, high, colors=style["color"])
+
+
+def _drawn_interval(rows: pd.DataFrame, column: str) -> tuple[Floats, Floats]:
+    """An interval with no upper end, as a break-even's can be, runs past all the others."""
+    low, high = (end.to_numpy(float) for end in interval(rows, column))
+    finite = np.r_[rows[column], high]
+    return low, np.nan_to_num(high, nan=np.nan, posinf=1.2 * finite[finite < np.inf].max(initial=0))
 
 
 def side_by_side(count: int) -> Floats:
@@ -69,8 +80,8 @@ def short_ticks(axis: Axis, locator: ticker.Locator | None = None) -> None:
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def integer_ticks(axis: Axis) -> None:
-    short_ticks(axis, ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+def integer_ticks(axis: Axis, most: int = 6) -> None:
+    short_ticks(axis, ticker.MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
 def log_scale(ax: Axes, which: Direction, low: float, high: float) -> None:
@@ -97,6 +108,15 @@ def symlog_scale(ax: Axes, which: Direction, sizes: ArrayLike) -> None:
     scale("symlog", linthresh=10.0**bottom, linscale=0.9 * stride)
     decades = 10.0 ** np.arange(bottom, top + 2, stride)
     short_ticks(axis, ticker.FixedLocator([*-decades[::-1], 0, *decades]))
+
+
+def any_log_scale(ax: Axes, which: Direction, values: pd.Series[float], sizes: ArrayLike) -> None:
+    """Make an axis logarithmic, and symmetric about 0 if `values` are not all positive."""
+    if values.min() > 0:
+        log_scale(ax, which, values.min(), values.max())
+    elif np.any(sizes):
+        symlog_scale(ax, which, sizes)
+        ax.autoscale_view()
 
 
 def swept_scale(ax: Axes, values: list[float]) -> None:

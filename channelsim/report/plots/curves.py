@@ -1,18 +1,18 @@
-"""Curves at the featured point: regret over time, the delay's tail, and throughput at a change."""
+"""Curves: regret over time, the delay's tail, and throughput at a change."""
 
 import json
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from channelsim.core.arrays import Floats
 from channelsim.report.context import Context, has_values
 from channelsim.report.plots import axes
 from channelsim.report.plots.canvas import SUMMED_CAPTION, Canvas
-from channelsim.report.plots.style import DASHED_GUIDE, GUIDE, PaperFigure
+from channelsim.report.plots.chart import Chart
+from channelsim.report.plots.style import DASHED_GUIDE, PaperFigure
 
-_LEAST_SHARE = 1e-5
+_MOST_PANELS = 4
 _SEGMENTS_OF_RUN = 50
 _SEGMENTS_AFTER = 12
 _LEAST_SAMPLES = 100  # Slots x replications in a segment; a mean of fewer is mostly noise.
@@ -21,6 +21,20 @@ _LEAST_SAMPLES = 100  # Slots x replications in a segment; a mean of fewer is mo
 def regret(context: Context) -> PaperFigure | None:
     caption = "Regret: the oracle's reward on the same fading less the policy's, summed over slots."
     return _regret_curves(context, ["regret"], caption)
+
+
+def regret_panels(context: Context) -> PaperFigure | None:
+    """Plot the regret over time at each of a few swept values."""
+    if (key := context.sweep.axis) is None or len(context.sweep.values[key]) > _MOST_PANELS:
+        return None
+    if not has_values(rows := context.at_point(context.results.curves, key), "regret"):
+        return None
+    caption = f"Regret over time at each value of {key}."
+    if key == context.sweep.price and any(context.twins.values()):
+        rows = rows[rows["policy"].isin(context.twins)]
+        caption += " The twins without probes are left out."
+    chart = Chart(context, rows, ["regret"], "slot", panels=[key])
+    return chart.finish(caption, context.sweep.held(key))
 
 
 def regret_parts(context: Context) -> PaperFigure | None:
@@ -36,59 +50,18 @@ def regret_parts(context: Context) -> PaperFigure | None:
 def _regret_curves(context: Context, columns: list[str], caption: str) -> PaperFigure | None:
     if not has_values(rows := context.at_point(context.results.curves), "regret"):
         return None
-    canvas = Canvas(context, columns=len(columns))
-    for ax, column in zip(canvas.panels, columns, strict=True):
-        axes.policy_lines(canvas, ax, rows, "slot", column)
-        ax.set(xlabel="Slot", ylabel=context.title(column))
-        _scale_regret(ax, rows, column)
-    if any(ax.get_yscale() == "symlog" for ax in canvas.panels):
-        caption += " A logarithmic scale that reaches 0 is linear up to its first tick."
-    return canvas.finish(caption, context.sweep.point)
-
-
-def _scale_regret(ax: Axes, rows: pd.DataFrame, column: str) -> None:
-    """Choose the scales: linear, unless that would flatten some policies against the axis."""
-    values = rows[column]
-    # With its band, since a logarithmic scale would blow up a regret that is lost in its noise.
-    reach = values.abs() + rows[f"{column}_ci"].fillna(0)
-    peaks = reach.groupby(rows["policy"]).max()
-    peaks = peaks[peaks > 1e-9 * peaks.max()]  # Rounding leaves dust in sums that should be 0.
-    if not axes.differ_widely(peaks):
-        axes.integer_ticks(ax.xaxis)
-        axes.short_ticks(ax.yaxis)
-    else:
-        floor, last = peaks.min(), rows["slot"].max()
-        # The first slots, where every curve still lies on 0, would take half the width.
-        first = max(1, min(rows["slot"][reach >= floor / 100].min(), last / 100))
-        axes.log_scale(ax, "x", first, last)
-        ax.set_xlim(first / 1.2, last * 1.3)
-        if values.min() > 0:
-            axes.log_scale(ax, "y", values.min(), values.max())
-            ax.set_ylim(max(values.min(), floor / 1000) / 1.5, values.max() * 2)
-        else:
-            axes.symlog_scale(ax, "y", [floor, peaks.max()])
-            ax.autoscale_view()
-    if values.min() < 0:
-        ax.axhline(0, **GUIDE)
+    return Chart(context, rows, columns, "slot").finish(caption, context.sweep.point)
 
 
 def delay_distribution(context: Context) -> PaperFigure | None:
     """Plot the complementary CDF of the delay."""
     if (rows := context.at_point(context.results.delays)).empty:
         return None
-    canvas = Canvas(context)
-    ax, rows = canvas.panels[0], rows[rows["share_later"] > 0]
-    axes.policy_lines(canvas, ax, rows, "delay_ms", "share_later")
-    least = float(np.clip(rows["share_later"].min(), _LEAST_SHARE, 0.1))
-    axes.log_scale(ax, "y", least, 1)
-    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    if axes.differ_widely(rows["delay_ms"]):
-        axes.log_scale(ax, "x", rows["delay_ms"].min(), rows["delay_ms"].max())
-    ax.set(xlabel="Delay (ms)", ylabel="Packets with more delay", ylim=(least / 1.5, 1.3))
+    chart = Chart(context, rows, ["share_later"], "delay_ms")
     caption = "The tail of the delay, over the delivered packets of all replications."
     if context.has_several_transmitters:
         caption += " Of all transmitters together."
-    return canvas.finish(caption, context.sweep.point)
+    return chart.finish(caption, context.sweep.point)
 
 
 def change(context: Context) -> PaperFigure | None:
@@ -116,8 +89,11 @@ def change(context: Context) -> PaperFigure | None:
     whole, after = canvas.panels
     run, recovery = _segments(rows, run_edges), _segments(rows, after_edges)
     run["x"], recovery["x"] = start_s + run["middle"] * slot_s, recovery["middle"] - first + 0.5
-    axes.policy_lines(canvas, whole, run, "x", "mean")
-    axes.policy_lines(canvas, after, recovery, "x", "mean")
+    for ax, segments in (whole, run), (after, recovery):
+        ax.grid(axis="y")
+        for name, curve in context.by_policy(segments).items():
+            axes.line(ax, curve, "x", "mean", canvas.styles[name] | {"label": name})
+            canvas.add_to_legend(name, canvas.styles[name])
     for at in changes:
         whole.axvline(start_s + at * slot_s, label="Change", **DASHED_GUIDE)
     canvas.add_to_legend("Change", DASHED_GUIDE)

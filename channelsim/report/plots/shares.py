@@ -62,7 +62,7 @@ def _stems(
                 places = np.arange(len(means)) + offset
                 ax.vlines(places, 0, means, colors=style["color"], alpha=0.4, linewidth=size / 3)
                 style |= {"markersize": size, "markeredgewidth": size / 5, "clip_on": False}
-                axes.dots(ax.yaxis, places, policy_rows, column, style)
+                axes.dots(ax.yaxis, places, policy_rows, column, style | {"label": name})
         ax.set(ylabel=title, xticks=[], xlim=(-0.5, len(names) - 0.5), ylim=(0, None))
         ax.locator_params(axis="y", nbins=4)
         ax.grid(axis="y")

@@ -1,11 +1,12 @@
 """How figures look: Matplotlib's settings for a paper, and each policy's colour and marker."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from io import BytesIO
 from typing import Any
 
 import matplotlib.style
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 FONT = "STIXGeneral"
@@ -48,8 +49,12 @@ _RC_PARAMS: dict[str, Any] = {
     # Publishers refuse the Type 3 fonts that are Matplotlib's default.
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
+    "svg.hashsalt": "channelsim",
 }
 paper_style = partial(matplotlib.style.context, ["default", _RC_PARAMS])  # Replaces the user's.
+
+# With each one's metadata. Without a date, the same results give the same bytes.
+FORMATS: dict[str, Any] = {"pdf": {"CreationDate": None}, "png": None, "svg": {"Date": None}}
 
 Style = dict[str, Any]  # Keyword arguments of `Axes.plot`.
 
@@ -59,7 +64,8 @@ _COLOURS = (
     *("#332288", "#882255", "#999933", "#117733", "#AA4499", "#661100"),
 )
 _MARKERS = "os^Dv<>PXph*d"
-_TWIN: Style = {"linestyle": (0, (3.5, 1.8)), "markerfacecolor": "white"}
+_DASHES = "-", (0, (3.5, 1.8)), (0, (1, 1.4)), (0, (6, 1.5, 1, 1.5))
+_TWIN: Style = {"linestyle": _DASHES[1], "markerfacecolor": "white"}
 
 _GENIE: Style = {"color": "0.25", "linestyle": (0, (1, 1.6)), "zorder": 1.8}
 _ORACLE: Style = {"color": "black", "linestyle": (0, (6, 1.5, 1, 1.5)), "zorder": 1.8}
@@ -84,6 +90,19 @@ def policy_styles(twins: Mapping[str, list[str]]) -> dict[str, Style]:
     return styles
 
 
+def level_styles(levels: Sequence[Any], is_ordered: bool) -> dict[Any, Style]:
+    """Give each value of a key a colour and a marker. Ordered values run from dark to light."""
+    styles = policy_styles({level: [] for level in levels})
+    for place, style in enumerate(styles.values() if is_ordered else ()):
+        style["color"] = colormaps["viridis"](0.8 * place / max(1, len(levels) - 1))
+    return styles
+
+
+def variant(place: int) -> Style:
+    """What tells apart lines of one colour."""
+    return {"linestyle": _DASHES[place % len(_DASHES)], "marker": _MARKERS[place % len(_MARKERS)]}
+
+
 class PaperFigure(Figure):
     """A figure that keeps the paper style, though Matplotlib rereads its settings to draw it."""
 
@@ -94,7 +113,7 @@ class PaperFigure(Figure):
     def encoded(self, format: str, **options: Any) -> bytes:
         """The figure as the content of a file in that format."""
         file = BytesIO()
-        self.savefig(file, format=format, **options)
+        self.savefig(file, format=format, metadata=FORMATS[format], **options)
         return file.getvalue()
 
     def _repr_png_(self) -> bytes:
