@@ -2,7 +2,7 @@
 
 import math
 import shutil
-import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 from rich.cells import cell_len
@@ -11,14 +11,13 @@ from rich.text import Text
 from channelsim.cli.terminal import print_line, print_table
 from channelsim.core.wording import point_in_words, printable
 from channelsim.report.answer import headline
-from channelsim.report.context import Context, followers, has_values
+from channelsim.report.context import Context, has_values
 from channelsim.report.grid import Grid
 from channelsim.report.selection import Selection
 from channelsim.results import wording
 from channelsim.results.metrics import MAIN_METRICS, METRICS, NETWORK_METRICS
 from channelsim.results.stored import Results
 
-_HEADING_WIDTH = 15
 _LEAST_ROWS = 3
 # A table's title, heading, rule and foot, the blank lines around it, the path and the prompt.
 _FRAME_LINES = 9
@@ -67,40 +66,36 @@ def _cell(row: wording.Row, column: str) -> str:
 
 def _print_sweep(context: Context, width: int, most_rows: int) -> None:
     """Print the reward, or with queues the delay, of as many points and policies as fit."""
-    summary, sweep = context.results.summary, context.sweep
-    points, where = len(summary.drop_duplicates(list(sweep.values))), {}
+    results, sweep, axis = context.results, context.sweep, context.sweep.keys[0]
+    points, where = len(results.summary.drop_duplicates(sweep.keys)), {}
     if points > most_rows:  # Then along the main key alone, as in the report.
-        values = context.levels(context.at_point(summary, sweep.axis), axis := sweep.keys[0])
-        places = np.linspace(0, len(values) - 1, min(most_rows, len(values))).round().astype(int)
-        where = sweep.held(axis) | {axis: [values[place] for place in places]}
-    has_delay = has_values(context.at_point(summary), "delay_mean_ms")
-    selection = Selection(context.results, ["reward"], where)
-    if has_delay and has_values(selection.rows, "delay_mean_ms"):
-        selection = Selection(context.results, ["delay_mean_ms"], where)
-    is_swept = "policy" in selection.keys and followers(summary, ["policy"], sweep.keys)
-    grid = Grid(selection, [] if is_swept else ["policy"])
+        values = context.levels(context.at_point(results.summary, axis), axis)
+        kept = np.linspace(0, len(values) - 1, min(most_rows, len(values))).round().astype(int)
+        where = sweep.held(axis) | {axis: [values[place] for place in kept]}
+    selection = Selection(results, "reward", where)
+    if has_values(selection.rows, "delay_mean_ms"):
+        selection = Selection(results, "delay_mean_ms", where)
+    grid = Grid(selection, most_policies_across=math.inf)
 
     # Policies that win somewhere are kept first, and twins last.
     count = len(grid.headings)
     wins = [sum(cells[place].is_best for cells in grid.cells) for place in range(count)]
-    ranked = sorted(range(count), key=lambda n: (-wins[n], grid.headings[n] not in context.twins))
-    while len(ranked) > 1 and _width(grid, ranked) > width:
-        ranked.pop()
-    print_grid(grid, sorted(ranked), is_cut=True)
-    cuts = (len(grid.names), points, "points"), (len(ranked), count, "policies")
-    shown = " and ".join(
-        f"{part} of {whole:,} {noun}" for part, whole, noun in cuts if part < whole
-    )
-    print_line(
-        f"{shown}. " * bool(shown) + "`channelsim table DIR COLUMN` prints any column whole."
-    )
+    places = sorted(range(count), key=lambda n: (-wins[n], grid.headings[n] not in context.twins))
+    while len(places) > 1 and _width(grid, places) > width:
+        places.pop()
+    _print_cells(grid, sorted(places))
+    cuts = (len(grid.names), points, "points"), (len(places), count, "policies")
+    shown = " and ".join(f"{part} of {all:,} {noun}" for part, all, noun in cuts if part < all)
+    print_line(f"{shown}. " * bool(shown) + "For more: channelsim table DIR COLUMN")
 
 
-def print_grid(grid: Grid, places: list[int] | None = None, is_cut: bool = False) -> None:
-    """Print a grid with its best cells in bold; of its cells, only those at `places`."""
-    selection, places = grid.selection, places or list(range(len(grid.cells[0])))
-    held = point_in_words(selection.held)
-    remark = "" if is_cut else selection.remark().lower()
+def print_grid(grid: Grid) -> None:
+    """Print a whole grid, with its best cells in bold."""
+    _print_cells(grid, range(len(grid.cells[0])), grid.selection.remark().lower())
+
+
+def _print_cells(grid: Grid, places: Sequence[int], remark: str = "") -> None:
+    held = point_in_words(grid.selection.held)
     print_line(", ".join(filter(None, [*grid.titles, held and f"at {held}", remark])))
     rows = (
         [*names, *(Text(cells[n].text, "bold" * cells[n].is_best) for n in places)]
@@ -109,26 +104,21 @@ def print_grid(grid: Grid, places: list[int] | None = None, is_cut: bool = False
     print_table(_headings(grid, places), rows, len(grid.down))
 
 
-def _headings(grid: Grid, places: list[int]) -> list[str]:
+def _headings(grid: Grid, places: Sequence[int]) -> list[str]:
     columns = grid.selection.columns
     names = [
         f"{column} {heading}" if len(columns) > 1 or not heading else heading
         for column in columns
         for heading in grid.headings
     ]
-    return grid.down + [_wrapped(names[place]) for place in places]
-
-
-def _wrapped(name: str) -> str:
-    lines = printable(name).replace(" (no probes)", " (no\0probes)")
-    return textwrap.fill(lines, _HEADING_WIDTH, break_long_words=False).replace("\0", " ")
+    return grid.down + [printable(names[place]).replace(" (", "\n(", 1) for place in places]
 
 
 def _width(grid: Grid, places: list[int]) -> int:
-    """The width of the printed table, in which a rule of three spaces parts the columns."""
-    rows = [
-        [*names, *(cells[place].text for place in places)]
+    """The width of the printed table, in which two spaces part the columns."""
+    rows = (
+        [*map(printable, names), *(cells[place].text for place in places)]
         for names, cells in zip(grid.names, grid.cells, strict=True)
-    ]
-    columns = zip(_headings(grid, places), *rows, strict=True)
-    return sum(2 + max(cell_len(x) for t in texts for x in t.split("\n")) for texts in columns) - 2
+    )
+    columns = ("\n".join(texts) for texts in zip(_headings(grid, places), *rows, strict=True))
+    return sum(2 + max(map(cell_len, column.split("\n"))) for column in columns) - 2

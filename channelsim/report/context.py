@@ -143,15 +143,17 @@ class Context:
 
     def label(self, keys: Sequence[str], setting: Setting) -> str:
         """Name a line or a panel, as in "ucbp, Probe cost = 2 Mbit/s"."""
-        words = []
+        words = ""
         for key, value in zip(keys, setting, strict=True):
+            title, _, unit = self.title(key).removesuffix(")").partition(" (")
             if key in ("policy", "versus"):
-                words.append(value if key == "policy" else f"versus {value}")
+                words += f", {value}" if key == "policy" else f" versus {value}"
+            elif isinstance(value, str):
+                words += f", {title} = {value}"
             else:
-                title, _, unit = self.title(key).removesuffix(")").partition(" (")
-                unit = "" if isinstance(value, str) or unit == "units" else unit
-                words.append(f"{title} = {swept_value(value)} {unit}".rstrip())
-        return ", ".join(words)
+                amount = swept_value(value).replace("-", "−")
+                words += f", {title} = {amount} {'' if unit == 'units' else unit}".rstrip()
+        return words.partition(" ")[2]
 
     def quantity(self, column: str, mean: float, half_width: float) -> str:
         """Format a value of a metric with its unit, as in "5.0 ± 1.2 Mbit/s"."""

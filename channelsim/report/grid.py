@@ -12,8 +12,6 @@ from channelsim.report.selection import Names, Selection, listed
 from channelsim.results import wording
 from channelsim.results.metrics import DELAY_QUANTILES, ROUNDING, direction
 
-_MOST_POLICIES_ACROSS = 6
-
 
 class Cell(NamedTuple):
     text: str = ""
@@ -27,10 +25,13 @@ class Grid:
     for each of the `headings`, which are the settings of the keys `across`.
     """
 
-    def __init__(self, selection: Selection, across: Names | None = None) -> None:
+    def __init__(
+        self, selection: Selection, across: Names | None = None, most_policies_across: float = 6
+    ) -> None:
         context, rows, columns = selection.context, selection.rows, selection.columns
         self.selection = selection
-        self.across = _default_across(selection) if across is None else listed(across)
+        default = _default_across(selection, most_policies_across)
+        self.across = default if across is None else listed(across)
         swept = [key for key in selection.keys if key in context.sweep.values]
         self.across = listed([*self.across, *followers(rows, swept, self.across)])
         shown = {*selection.keys, *selection.policy_keys} - {*self.across}
@@ -38,12 +39,12 @@ class Grid:
 
         by = ", ".join(context.title(key) for key in self.across if key != "policy")
         self.titles = [context.title(name, rows) + f" by {by}" * bool(by) for name in columns]
-        sides, self.parts = context.split(rows, self.across), context.split(rows, self.down)
+        sides, lines = context.split(rows, self.across), context.split(rows, self.down)
         self.headings = [", ".join(map(_name, setting)) for setting in sides]
-        self.names = [list(map(_name, setting)) for setting in self.parts]
+        self.names = [list(map(_name, setting)) for setting in lines]
         line_of, side_of = (
             {index: place for place, part in enumerate(parts.values()) for index in part.index}
-            for parts in (self.parts, sides)
+            for parts in (lines, sides)
         )
         self.cells = [[Cell()] * (len(columns) * len(sides)) for _ in self.names]
         for place, column in enumerate(columns):
@@ -53,14 +54,14 @@ class Grid:
                 self.cells[line_of[index]][place * len(sides) + side_of[index]] = cell
 
 
-def _default_across(selection: Selection) -> list[str]:
+def _default_across(selection: Selection, most_policies: float) -> list[str]:
     """The policies, unless there are many of them or each row would have only one."""
     rows, others = selection.rows, [key for key in selection.keys if key != "policy"]
     if len(selection.columns) > 1 or len(selection.policy_keys) > 1 or not others:
         return []
     if "policy" in selection.keys and followers(rows, ["policy"], others):
         return []
-    most = max(_MOST_POLICIES_ACROSS, rows[others[0]].nunique())
+    most = max(most_policies, rows[others[0]].nunique())
     return ["policy"] if rows["policy"].nunique() <= most else others[:1]
 
 

@@ -59,5 +59,5 @@ def _number(cell: Cell) -> str:
     if not cell.text:
         return "--"
     math = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", re.sub(r",(?=\d)", "{,}", cell.text))
-    math = math.replace("±", r"\pm").replace("inf", r"\infty")
+    math = math.replace("±", r"\pm").replace("inf", r"\infty").replace(" [", r"\ [")
     return rf"\textbf{{\boldmath${math}$}}" if cell.is_best else f"${math}$"

@@ -10,6 +10,7 @@ from channelsim.core.wording import number, point_in_words
 from channelsim.report.context import Context, has_values
 from channelsim.results.metrics import COMPARABLE_THROUGHPUT, METRICS, direction
 
+_MOST_NAMED = 4
 _COMPARABLE_IN_NOISE = 0.9  # Replaces COMPARABLE_THROUGHPUT for a shortfall within its interval.
 
 
@@ -96,7 +97,10 @@ class Ranking:
         lead = self.quantity(rival["lead"], rival["lead_ci"])
         if unclear.empty:
             return f"{claim}: better than the next, {rival['versus']}, by {lead}."
-        claim += f", but these runs do not tell it from {_listed(unclear['versus'].tolist())}"
+        names = unclear["versus"].tolist()
+        if len(names) > _MOST_NAMED + 1:
+            names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} others"]
+        claim += f", but these runs do not tell it from {_listed(names)}"
         differs = rival["lead"] > self.context.rounding(column)
         which = f" from {rival['versus']}" if len(unclear) > 1 else ""
         return claim + (f" (the paired difference{which} is {lead})." if differs else ".")

@@ -190,6 +190,7 @@ METRICS = {
     "end_s": Metric(title="End", unit="s"),
     "delay_ms": Metric(title="Delay", unit="ms"),
     "share_later": Metric(title="Packets with more delay"),
+    **{use: Metric(title=f"{use.capitalize()} per slot") for use in CHANNEL_USES},
     "rate": Metric(title="Rate", unit=RATE),
 }
 _MORE_IS_BETTER = (

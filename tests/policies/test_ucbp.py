@@ -95,7 +95,7 @@ def test_movielens_gives_the_prototype_s_figures():
     analysis = channelsim.analyze(path)
     assert analysis["oracle_reward"] == pytest.approx(4.091295, abs=5e-7)
     assert analysis["best_action"] == {"channel": "War", "backup": "Film-Noir", "probe": True}
-    summary = run(path, set={"run.replications": 3, "policies": ["ucbp"]}).summary
+    summary = run(path, set={"run.replications": 3, "policies": ["ucbp"], "sweep": {}}).summary
     assert summary.regret[0] == pytest.approx(70_500, rel=0.1)
 
 

@@ -24,6 +24,7 @@ from channelsim.report.plots.style import paper_style
 
 PROBING = {"reward", "probe_rate", "channel_use", "excerpt"}
 REGRET = {"regret", "regret_parts"}
+TWO_KEYS = {"gain_map", "reward_map", "break_even"}
 NETWORK = {"delay", "delay_distribution", "change", "transmitters", "energy"}
 
 
@@ -39,11 +40,11 @@ def rows(table, **where):
     [
         ("point", PROBING | REGRET),
         ("cost", PROBING | REGRET | {"gain"}),
-        ("three keys", PROBING | REGRET | {"gain", "gain_map", "reward_map", "break_even"}),
+        ("three keys", PROBING | REGRET | TWO_KEYS | {"gain", "regret_panels"}),
         ("network", PROBING | NETWORK),
         ("csma", PROBING - {"excerpt"} | {"airtime", "timeline", "transmitters"}),
         ("one slot", {"reward", "regret", "excerpt"}),
-        ("hostile", PROBING | REGRET | {"final_regret"}),
+        ("hostile", PROBING | REGRET | {"final_regret", "regret_panels"}),
     ],
 )
 def test_figures_appear_only_where_they_apply(study, names):

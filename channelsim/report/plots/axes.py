@@ -25,18 +25,19 @@ _THOUSANDS = ticker.EngFormatter(sep="")
 
 
 def line(ax: Axes, rows: pd.DataFrame, x: str, y: str, style: Style) -> None:
-    """Draw column `y` against `x`, in a band. A point with no neighbour has a whisker instead."""
-    places, means = rows[x].to_numpy(), rows[y].to_numpy(float)
+    """Draw column `y` against `x`, with its intervals as a band, or where none fits as whiskers."""
+    places, means = rows[x].to_numpy(float), rows[y].to_numpy(float)
     # Staggered, so that the markers of lines that coincide can all be seen.
     spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
     ax.plot(places, means, **{"markevery": spacing} | style)
     low, high = _drawn_interval(rows, y)
-    if (known := np.pad(high >= low, 1)).any() and np.any(high > low):
-        if (np.diff(places.astype(float)) > 0).all():
-            ax.fill_between(places, low, high, color=style["color"], linewidth=0, alpha=0.16)
-            known[1:-1] &= ~(known[:-2] | known[2:])
-        if (alone := known[1:-1]).any():
-            ax.vlines(places[alone], low[alone], high[alone], colors=style["color"])
+    whiskered = high > low
+    if whiskered.any() and f"{y}_ci" in rows and (np.diff(places) > 0).all():
+        ax.fill_between(places, low, high, color=style["color"], linewidth=0)
+        known = np.pad(high >= low, 1)
+        whiskered &= ~(known[:-2] | known[2:])  # A band needs a neighbour.
+    if whiskered.any():
+        ax.vlines(places[whiskered], low[whiskered], high[whiskered], style["color"], alpha=0.6)
 
 
 def pale_bands(ax: Axes) -> None:

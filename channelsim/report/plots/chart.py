@@ -47,6 +47,8 @@ class Chart(Canvas):
         xscale: Scale = None,
         yscale: Scale = None,
     ) -> None:
+        if "share_later" in columns:  # The tail's last row is 0, which its scale cannot show.
+            rows = rows[rows["share_later"] > 0]
         self.x, self.by, self.values = x, list(by), context.levels(rows, x)
         self.has_lines = is_numeric(self.values) and x not in _UNORDERED
         self.direction: axes.Direction = "y" if self.has_lines else "x"
@@ -150,7 +152,7 @@ class Chart(Canvas):
         means, sizes, which = self.rows[column], self._sizes(column), self.direction
         axis = ax.yaxis if self.has_lines else ax.xaxis
         if column == "share_later" and scale != "linear":
-            least = float(np.clip(means[means > 0].min(), _LEAST_SHARE, 0.1))
+            least = float(np.clip(means.min(), _LEAST_SHARE, 0.1))
             ax.set(**{f"{which}lim": (least / 1.5, 1.3)})
             axes.log_scale(ax, which, least, 1)
             axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
@@ -160,8 +162,8 @@ class Chart(Canvas):
                 low = max(means.min(), sizes.min() / 1000)
                 ax.set(**{f"{which}lim": (low / 1.6, means.max() * 1.6)})
         else:
-            steps = {} if self.has_lines else {"steps": [1, 2, 5, 10]}
-            ax.locator_params(axis=which, nbins=6 if self.has_lines else 6 - self.across, **steps)
+            bins = 6 if self.has_lines else 5 if self.across < 3 else 3
+            ax.locator_params(axis=which, nbins=bins, steps=[1, 2, 2.5, 5, 10])
             if means.abs().max() >= 1e4:
                 axes.short_ticks(axis)
 
