@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from rich.cells import cell_len
@@ -67,7 +67,7 @@ def _cell(row: wording.Row, column: str) -> str:
 def _print_sweep(context: Context, width: int, most_rows: int) -> None:
     """Print the reward, or with queues the delay, of as many points and policies as fit."""
     results, sweep, axis = context.results, context.sweep, context.sweep.keys[0]
-    points, where = len(results.summary.drop_duplicates(sweep.keys)), {}
+    points, where = len(results.summary.drop_duplicates(results.sweep_keys)), {}
     if points > most_rows:  # Then along the main key alone, as in the report.
         values = context.levels(context.at_point(results.summary, axis), axis)
         kept = np.linspace(0, len(values) - 1, min(most_rows, len(values))).round().astype(int)
@@ -97,7 +97,7 @@ def print_grid(grid: Grid) -> None:
 def _print_cells(grid: Grid, places: Sequence[int], remark: str = "") -> None:
     held = point_in_words(grid.selection.held)
     print_line(", ".join(filter(None, [*grid.titles, held and f"at {held}", remark])))
-    rows = (
+    rows: Iterable[list[str | Text]] = (
         [*names, *(Text(cells[n].text, "bold" * cells[n].is_best) for n in places)]
         for names, cells in zip(grid.names, grid.cells, strict=True)
     )

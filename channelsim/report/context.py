@@ -56,9 +56,7 @@ class Sweep:
             if len(values) > 1
         }
         self._prices = set(results.break_even.get("price", []))
-        self._points = results.summary[results.sweep_keys]
-        ranked = sorted(self.values, key=self._axis_priority, reverse=True)
-        self.keys = telling_keys(self._points, ranked)  # x, then y.
+        self.keys = sorted(self.values, key=self._axis_priority, reverse=True)  # x, then y.
         self.axis = self.keys[0] if self.keys else None
         self.price = next((key for key in (*self.keys, *swept) if self._is_price(key)), None)
         """The swept price that the break-even is shown in, even if it has a single value."""
@@ -73,10 +71,8 @@ class Sweep:
         return self._is_price(key), is_numeric(self.values[key]), len(self.values[key])
 
     def held(self, *free: str | None) -> dict[str, Any]:
-        """The featured point without the keys that a figure runs along, or that move with those."""
-        along = [key for key in free if key in self.values]
-        moving = {*free, *followers(self._points, list(self.values), along)}
-        return {key: value for key, value in self.point.items() if key not in moving}
+        """The featured point without the keys that a figure runs along."""
+        return {key: value for key, value in self.point.items() if key not in free}
 
 
 class Context:
@@ -132,6 +128,10 @@ class Context:
         """The title of a column or a swept key, with its unit. A break-even's is in its `rows`."""
         if name in _BREAK_EVENS and rows is not None and rows["price"].nunique() == 1:
             return self.title(rows["price"].iloc[0]).replace("Probe", _BREAK_EVENS[name], 1)
+        return self.plain_title(name)
+
+    def plain_title(self, name: str) -> str:
+        """The title of a column or a swept key by itself."""
         if name not in self.sweep.point:
             return column_title(name, self.unit, self.results.is_csma)
         if title := _KEY_TITLES.get(price_kind(name) or name.lower()):
@@ -145,7 +145,7 @@ class Context:
         """Name a line or a panel, as in "ucbp, Probe cost = 2 Mbit/s"."""
         words = ""
         for key, value in zip(keys, setting, strict=True):
-            title, _, unit = self.title(key).removesuffix(")").partition(" (")
+            title, _, unit = self.plain_title(key).removesuffix(")").partition(" (")
             if key in ("policy", "versus"):
                 words += f", {value}" if key == "policy" else f" versus {value}"
             elif isinstance(value, str):
@@ -178,25 +178,6 @@ def rows_at(table: pd.DataFrame, point: Mapping[str, Any]) -> pd.DataFrame:
     for key, value in point.items():
         table = table[table[key] == value] if len(table) else table
     return table
-
-
-def followers(rows: pd.DataFrame, keys: Sequence[str], given: Sequence[str]) -> list[str]:
-    """Those of the keys that tell no rows apart beyond the `given` ones, as a paired key."""
-
-    def count(columns: set[str]) -> int:
-        return len(rows[list(columns)].drop_duplicates()) if columns else 1
-
-    settings = count({*given})
-    return [key for key in keys if count({*given, key}) == settings]
-
-
-def telling_keys(rows: pd.DataFrame, keys: Sequence[str], given: Sequence[str] = ()) -> list[str]:
-    """Those of the keys that tell rows apart, each beyond the `given` ones and those before it."""
-    found: list[str] = []
-    for key in keys:
-        if not followers(rows, [key], [*given, *found]):
-            found.append(key)
-    return found
 
 
 def interval(rows: pd.DataFrame, column: str) -> tuple[pd.Series[float], pd.Series[float]]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from channelsim.core.wording import number, swept_value
-from channelsim.report.context import followers, has_values
+from channelsim.report.context import has_values
 from channelsim.report.ranking import Ranking, unranked
-from channelsim.report.selection import Names, Selection, listed
+from channelsim.report.selection import Names, Selection, followers, listed
 from channelsim.results import wording
 from channelsim.results.metrics import DELAY_QUANTILES, ROUNDING, direction
 
@@ -32,12 +32,11 @@ class Grid:
         self.selection = selection
         default = _default_across(selection, most_policies_across)
         self.across = default if across is None else listed(across)
-        swept = [key for key in selection.keys if key in context.sweep.values]
-        self.across = listed([*self.across, *followers(rows, swept, self.across)])
+        self.across = listed([*self.across, *followers(rows, selection.swept, self.across)])
         shown = {*selection.keys, *selection.policy_keys} - {*self.across}
         self.down = [key for key in map(str, rows) if key in shown]
 
-        by = ", ".join(context.title(key) for key in self.across if key != "policy")
+        by = ", ".join(context.plain_title(key) for key in self.across if key != "policy")
         self.titles = [context.title(name, rows) + f" by {by}" * bool(by) for name in columns]
         sides, lines = context.split(rows, self.across), context.split(rows, self.down)
         self.headings = [", ".join(map(_name, setting)) for setting in sides]
@@ -92,4 +91,5 @@ def _best(selection: Selection, column: str) -> pd.Series[bool]:
     others = [rows[key] for key in selection.keys if key not in selection.policy_keys]
     points = rows.groupby(others or (lambda _: 0), dropna=False).ngroup()
     top = scores.where(competes).groupby(points).transform("max") - ROUNDING * scores.abs().max()
-    return competes & (scores >= top) & (scores < top).groupby(points).transform("any")
+    differ: pd.Series[bool] = (scores < top).groupby(points).transform("any")
+    return differ & competes & (scores >= top)

@@ -18,7 +18,7 @@ _ESCAPES = str.maketrans(
 def latex_table(grid: Grid) -> str:
     """The grid as a `tabular` with the rules of booktabs."""
     selection, down, width = grid.selection, len(grid.down), len(grid.headings)
-    keys = [_text(selection.context.title(key)) for key in grid.down]
+    keys = [_text(selection.context.plain_title(key)) for key in grid.down]
     titles = list(map(_text, grid.titles))
     if grid.across:
         spans = [rf"\multicolumn{{{width}}}{{c}}{{{title}}}" for title in titles]

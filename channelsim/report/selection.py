@@ -38,7 +38,7 @@ class Selection:
 
     `keys` are those that vary among the rows, the fittest for an axis first, and `held` has the
     value of those that `where` has fixed. Together they tell every row from every other.
-    `policy_keys` are those that say whose row it is.
+    `swept` are the sweep's among the `keys`, and `policy_keys` say whose row it is.
     """
 
     def __init__(
@@ -64,12 +64,17 @@ class Selection:
                 raise InputError(f"{column} holds text, and only numbers can be shown")
 
         self.policy_keys = ["policy", "versus"] if self.table == "comparisons" else ["policy"]
-        own, sweep = _TABLE_KEYS[self.table], self.context.sweep
-        last = [key for key in own if key in ("versus", "price")]
-        keys = dict.fromkeys([*(k for k in own if k not in last), *sweep.keys, *sweep.values])
-        varying = [key for key in (*keys, "policy", *last) if whole[key].nunique() > 1]
+        own, ranked = _TABLE_KEYS[self.table], self.context.sweep.keys
+        keys = [
+            *own,
+            *sorted(results.sweep_keys, key=lambda key: [*ranked, key].index(key)),
+            "policy",
+        ]
+        keys.sort(key=lambda key: key in ("versus", "price"))
+        varying = [key for key in listed(keys) if whole[key].nunique() > 1]
         self.keys = [key for key in varying if self.rows[key].nunique(dropna=False) > 1]
         fixed = self.rows[[key for key in varying if key not in self.keys]].dropna(axis="columns")
+        self.swept = [key for key in self.keys if key in results.sweep_keys]
         self.held: dict[str, Any] = {key: fixed[key].head(1).item() for key in fixed}
 
     def remark(self) -> str:
@@ -80,6 +85,25 @@ class Selection:
 
 def listed(names: Names | None) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
+
+
+def followers(rows: pd.DataFrame, keys: Sequence[str], given: Sequence[str]) -> list[str]:
+    """Those of the keys that tell no rows apart beyond the `given` ones, as a paired key."""
+
+    def count(columns: set[str]) -> int:
+        return len(rows[list(columns)].drop_duplicates()) if columns else 1
+
+    settings = count({*given})
+    return [key for key in keys if count({*given, key}) == settings]
+
+
+def telling_keys(rows: pd.DataFrame, keys: Sequence[str], given: Sequence[str] = ()) -> list[str]:
+    """Those of the keys that tell rows apart, each beyond the `given` ones and those before it."""
+    found: list[str] = []
+    for key in keys:
+        if not followers(rows, [key], [*given, *found]):
+            found.append(key)
+    return found
 
 
 def _table_with(results: Results, names: list[str]) -> str:

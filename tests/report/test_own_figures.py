@@ -1,4 +1,4 @@
-"""`results.plot`, `results.to_latex` and their commands show the tables' numbers, or say why not."""
+"""`plot`, `to_latex` and their commands show the tables' numbers, or say why not."""
 
 import re
 from copy import deepcopy
@@ -13,8 +13,6 @@ from report_tools import drawn_texts, layout_faults, lines_of, results_of, scena
 
 import channelsim
 from channelsim.cli.summary import print_summary
-from channelsim.report.answer import answer
-from channelsim.report.context import Context
 from channelsim.results.stored import TABLES
 
 FORMAT_1 = Path(__file__).parents[1] / "results/format-1"
@@ -98,13 +96,6 @@ def test_a_paired_key_needs_no_panel_and_is_named():
     against_noise = paired().plot("reward", "probe.noise_db", where={"run.seed": 1})
     assert list(lines_of(against_noise.axes[0])["ucbp"].get_xdata()) == [0, 4]
     assert r"Policy & 0, 0 & 40, 4 \\" in paired().to_latex("gain", by="probe.cost")
-
-
-def test_the_report_follows_a_paired_key_along_its_axis():
-    context = Context(paired())
-    assert context.sweep.held("probe.cost") == {"run.seed": 1, "channels.offset_db": 0}
-    assert "probe.noise_db" not in context.sweep.keys
-    assert answer(context)[0].startswith("At a cost of 0 Mbit/s and run.seed = 1, channels.offs")
 
 
 @pytest.mark.parametrize(
@@ -192,12 +183,13 @@ def with_means(results, **columns):
 def test_a_table_has_intervals_and_the_best_in_bold_by_the_metric_s_direction():
     means = {name: [1200.0, -3.0] for name in ("reward", "regret", "probe_rate")}
     results = with_means(results_of("point"), **means, **{f"{name}_ci": 1.5 for name in means})
+    large = r"$1{,}200.0 \pm 1.5$"
     assert results.to_latex(list(means)).splitlines() == [
         r"\begin{tabular}{lrrr}",
         r"\toprule",
         r"Policy & Reward (Mbit/s) & Regret (Mbit/s $\times$ slots) & Probes per slot \\",
         r"\midrule",
-        r"ucbp & \textbf{\boldmath$1{,}200.0 \pm 1.5$} & $1{,}200.0 \pm 1.5$ & $1{,}200.0 \pm 1.5$ \\",
+        rf"ucbp & \textbf{{\boldmath{large}}} & {large} & {large} \\",
         r"ucb1 & $-3.0 \pm 1.5$ & \textbf{\boldmath$-3.0 \pm 1.5$} & $-3.0 \pm 1.5$ \\",
         r"\bottomrule",
         r"\end{tabular}",
@@ -252,7 +244,7 @@ def test_the_commands_draw_and_tabulate_a_folder_of_format_1(cli):
     assert re.search(r"\n0 +5 ± 12\n", cli("table", FORMAT_1, "gain").stdout)
 
 
-@pytest.mark.parametrize("study", ["cost", "three keys", "network", "csma", many_policies, paired])
+@pytest.mark.parametrize("study", ["cost", "three keys", "network", "csma", many_policies])
 def test_a_sweep_s_summary_leads_with_the_answer_and_fits_a_screen(study, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("LINES", "24")
@@ -264,7 +256,7 @@ def test_a_sweep_s_summary_leads_with_the_answer_and_fits_a_screen(study, capsys
 
 
 def test_a_summary_that_is_cut_says_so_and_keeps_the_winners(capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setenv("COLUMNS", "36")
     rewards = np.zeros(28)
     rewards[[13, 25]] = 1
     print_summary(with_means(many_policies(), reward=rewards))

@@ -29,7 +29,8 @@ def line(ax: Axes, rows: pd.DataFrame, x: str, y: str, style: Style) -> None:
     places, means = rows[x].to_numpy(float), rows[y].to_numpy(float)
     # Staggered, so that the markers of lines that coincide can all be seen.
     spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
-    ax.plot(places, means, **{"markevery": spacing} | style)
+    options: Style = {"markevery": spacing} | style
+    ax.plot(places, means, **options)
     low, high = _drawn_interval(rows, y)
     whiskered = high > low
     if whiskered.any() and f"{y}_ci" in rows and (np.diff(places) > 0).all():
@@ -51,7 +52,8 @@ def dots(axis: Axis, places: ArrayLike, rows: pd.DataFrame, column: str, style: 
     """Draw the means in a column along an axis, as dots with whiskers."""
     ax, means = axis.axes, rows[column].to_numpy(float)
     x, y = (means, places) if axis is ax.xaxis else (places, means)
-    ax.plot(x, y, **style | {"linestyle": "none", "zorder": 3})
+    style = style | {"linestyle": "none", "zorder": 3}
+    ax.plot(x, y, **style)
     low, high = _drawn_interval(rows, column)
     if np.any(high > low):
         whiskers = ax.hlines if axis is ax.xaxis else ax.vlines
@@ -60,9 +62,9 @@ def dots(axis: Axis, places: ArrayLike, rows: pd.DataFrame, column: str, style: 
 
 def _drawn_interval(rows: pd.DataFrame, column: str) -> tuple[Floats, Floats]:
     """An interval with no upper end, as a break-even's can be, runs past all the others."""
-    low, high = (end.to_numpy(float) for end in interval(rows, column))
+    low, high = (np.asarray(end, np.float64) for end in interval(rows, column))
     finite = np.r_[rows[column], high]
-    return low, np.nan_to_num(high, nan=np.nan, posinf=1.2 * finite[finite < np.inf].max(initial=0))
+    return low, np.where(high == np.inf, 1.2 * finite[finite < np.inf].max(initial=0), high)
 
 
 def side_by_side(count: int) -> Floats:

@@ -132,7 +132,7 @@ class Chart(Canvas):
     def _scale_key(self, ax: Axes, column: str, scale: Scale) -> None:
         """Scale the x axis. A log scale of time starts where the first curve leaves 0."""
         x, rows, values = self.x, self.rows, self.rows[self.x]
-        if scale is None and x in self.context.sweep.values:
+        if scale is None and x in self.context.results.sweep_keys:
             return axes.swept_scale(ax, self.values)
         if x in _TIMES and (scale == "log" or (scale is None and self._spans_decades(column))):
             floor, last = self._sizes(column).min(), values.max()
@@ -179,7 +179,7 @@ class Chart(Canvas):
         """The magnitudes that a scale must keep apart: of each curve over time, its peak."""
         sizes = self.rows[column].astype(float).abs()
         if self.x in _TIMES:
-            curves = [self.rows[key] for key in ("policy", *self.context.sweep.values)]
+            curves = [self.rows[key] for key in ("policy", *self.context.results.sweep_keys)]
             sizes = self._reach(column).groupby(curves).max()
         return sizes[sizes > ROUNDING * sizes.max()]  # Rounding leaves dust in sums that are 0.
 

@@ -2,10 +2,10 @@
 
 from channelsim.core.errors import InputError
 from channelsim.core.wording import point_in_words
-from channelsim.report.context import followers, has_values, telling_keys
+from channelsim.report.context import has_values
 from channelsim.report.plots.chart import Chart, Scale
 from channelsim.report.plots.style import PaperFigure, paper_style
-from channelsim.report.selection import Names, Selection, listed
+from channelsim.report.selection import Names, Selection, followers, listed, telling_keys
 
 _MOST_PANELS = 24
 _MOST_LINES = 60  # Of each policy.
@@ -33,9 +33,9 @@ def plot(
     _require_room(selection, "panels", panels)
 
     shown = [along, *by, *panels]
-    remarks = [f"Along {along}"] if along != x and along in context.sweep.values else []
-    for key in context.sweep.values:
-        if key in selection.keys and key not in shown:
+    remarks = [f"Along {along}"] if along != x and along in selection.swept else []
+    for key in selection.swept:
+        if key not in shown:
             leaders = [name for name in shown if followers(rows, [key], [name])] or shown
             remarks.append(f"{key} varies with {leaders[0]}")
     heading = ". ".join(filter(None, [*remarks, selection.remark()]))

@@ -33,8 +33,9 @@ def regret_panels(context: Context) -> PaperFigure | None:
     if key == context.sweep.price and any(context.twins.values()):
         rows = rows[rows["policy"].isin(context.twins)]
         caption += " The twins without probes are left out."
-    chart = Chart(context, rows, ["regret"], "slot", panels=[key])
-    return chart.finish(caption, context.sweep.held(key))
+    held = context.sweep.held(key)
+    panels = [name for name in context.sweep.point if name not in held]
+    return Chart(context, rows, ["regret"], "slot", panels=panels).finish(caption, held)
 
 
 def regret_parts(context: Context) -> PaperFigure | None:
