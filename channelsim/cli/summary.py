@@ -84,7 +84,8 @@ def _print_sweep(context: Context, width: int, most_rows: int) -> None:
     while len(places) > 1 and _width(grid, places) > width:
         places.pop()
     _print_cells(grid, sorted(places))
-    cuts = (len(grid.names), points, "points"), (len(places), count, "policies")
+    kept_points = len(selection.rows.drop_duplicates(results.sweep_keys))
+    cuts = (kept_points, points, "points"), (len(places), count, "policies")
     shown = " and ".join(f"{part} of {all:,} {noun}" for part, all, noun in cuts if part < all)
     print_line(f"{shown}. " * bool(shown) + "For more: channelsim table DIR COLUMN")
 

@@ -1,6 +1,7 @@
 """The rows that a user asks to see: which table has them, and which keys tell them apart."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -30,6 +31,8 @@ _TABLE_KEYS = {
     "excerpt": ["slot", "channel"],
     "timeline": ["start_s", "transmitter"],
 }
+# Swept keys that may say no more than the column `policy` does.
+_POLICY_NAME = re.compile(r"policies(\.name|\.label)?", re.I)
 _DIGITS = 12  # So that 0.3 selects a computed grid's 0.30000000000000004.
 
 
@@ -51,8 +54,8 @@ class Selection:
         self.context, self.columns, where = Context(results), listed(columns), where or {}
         if not self.columns:
             raise InputError(f"name a column; the results have {_all_columns(results)}")
-        named = [*self.columns, *where, *(name for names in others for name in listed(names))]
-        self.table = _table_with(results, list(dict.fromkeys(named)))
+        placed = [name for names in others for name in listed(names)]
+        self.table = _table_with(results, listed([*self.columns, *where, *placed]))
         whole = self.rows = getattr(results, self.table)
         for key, wanted in where.items():
             self.rows = _rows_with(self.rows, key, wanted)
@@ -70,8 +73,10 @@ class Selection:
             *sorted(results.sweep_keys, key=lambda key: [*ranked, key].index(key)),
             "policy",
         ]
-        keys.sort(key=lambda key: key in ("versus", "price"))
-        varying = [key for key in listed(keys) if whole[key].nunique() > 1]
+        keys.sort(key=lambda key: key in ("versus", "price"))  # These come last.
+        aliases = [key for key in results.sweep_keys if _POLICY_NAME.fullmatch(key)]
+        aliases = [key for key in followers(whole, aliases, ["policy"]) if key not in placed]
+        varying = [key for key in listed(keys) if whole[key].nunique() > 1 and key not in aliases]
         self.keys = [key for key in varying if self.rows[key].nunique(dropna=False) > 1]
         fixed = self.rows[[key for key in varying if key not in self.keys]].dropna(axis="columns")
         self.swept = [key for key in self.keys if key in results.sweep_keys]
@@ -79,7 +84,7 @@ class Selection:
 
     def remark(self) -> str:
         """Whose metrics these are, where the report would show the first transmitter's."""
-        is_total = any(f"own_{column}" in self.rows for column in self.columns)
+        is_total = all(f"own_{column}" in self.rows for column in self.columns)
         return "Of all transmitters together" if is_total else ""
 
 

@@ -112,6 +112,7 @@ def test_a_paired_key_needs_no_panel_and_is_named():
         ("gain", {"x": "slot"}, "gain is in gains, break_even_search; slot is in curves"),
         ("reward", {"where": {"probe.cost": 3}}, "probe.cost = 3; choose from 0, 40"),
         ("reward", {"where": {"policy": []}}, "choose from ucbp"),
+        ("oracle_break_even", {"by": "probe.cost"}, "probe.cost has no value in some rows"),
         ("status", {}, "holds text"),
         (
             "regret",
@@ -125,6 +126,13 @@ def test_a_paired_key_needs_no_panel_and_is_named():
 def test_what_cannot_be_drawn_is_refused_with_the_choices(y, options, words):
     with pytest.raises(channelsim.InputError, match=words):
         results_of("three keys").plot(y, **options)
+
+
+def test_break_evens_in_two_prices_share_no_axis():
+    results = results_of("three keys")
+    ends = results.break_even.assign(price=["probe.cost", "probe.airtime_us"] * 3)
+    with pytest.raises(channelsim.InputError, match=r"price = probe\.cost or probe\.airtime_us"):
+        replace(results, break_even=ends).plot("break_even")
 
 
 def test_every_numeric_column_can_be_selected_and_tabulated():
@@ -224,6 +232,13 @@ def test_labels_are_escaped_in_latex():
         r"{*}\textbackslash{}input\{x\}\textasciicircum{}\textasciitilde{}\textless{}-{}-"
         r"\textbackslash{}n",
     ]
+
+
+def test_a_sweep_of_the_policy_s_name_compares_the_policies():
+    sweep = {"policies.name": ["ucbp", "ucb1"], "channels.offset_db": [0, 5]}
+    results = with_means(run(scenario(policies=["ucbp"], sweep=sweep)), reward=[1, 4, 2, 3])
+    assert bold_places(results.to_latex("reward")) == [[2], [1]]
+    assert legend(results.plot("reward")) == ["ucbp", "ucb1"]
 
 
 def test_many_policies_run_down_a_table():

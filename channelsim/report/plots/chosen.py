@@ -23,14 +23,17 @@ def plot(
     context, rows, columns = selection.context, selection.rows, selection.columns
     if wrong := {xscale, yscale} - {"linear", "log", None}:
         raise InputError(f"no scale is {wrong.pop()!r}; choose from linear, log")
+    if "price" in selection.keys:
+        prices = " or ".join(rows["price"].unique())
+        raise InputError(f"these rows are of several prices; with where, choose price = {prices}")
     axis = _default_axis(selection, [*listed(by), *listed(panels)])
     if not has_values(rows, x := x or axis):
         raise InputError(f"{x} has no values in the rows that were chosen")
     # Against a metric or a time, a line still runs along a key.
     along = x if x in (*selection.keys, *selection.held, *selection.policy_keys) else axis
     by, panels = _lines_and_panels(selection, along, by, panels)
-    _require_room(selection, "by", [key for key in by if key not in selection.policy_keys])
-    _require_room(selection, "panels", panels)
+    _check_role(selection, "by", [key for key in by if key not in selection.policy_keys])
+    _check_role(selection, "panels", panels)
 
     shown = [along, *by, *panels]
     remarks = [f"Along {along}"] if along != x and along in selection.swept else []
@@ -49,10 +52,9 @@ def plot(
 
 
 def _default_axis(selection: Selection, taken: list[str]) -> str:
-    """The first key that still tells rows apart. A break-even has no value of its own price."""
-    rows, unfit = selection.rows, (*selection.policy_keys, "price")
-    fit = [key for key in selection.keys if key not in unfit and rows[key].notna().all()]
-    return next(iter(telling_keys(rows, fit, taken)), "policy")
+    """The first key that still tells rows apart, or else the policy."""
+    keys = [key for key in selection.keys if key not in selection.policy_keys]
+    return next(iter(telling_keys(selection.rows, keys, taken)), "policy")
 
 
 def _lines_and_panels(
@@ -72,7 +74,7 @@ def _lines_and_panels(
     if panels is None:
         frames += left_over()[:1]
     if left := left_over():
-        example = point_in_words({key: selection.rows[key].dropna().iloc[0] for key in left})
+        example = point_in_words({key: selection.rows[key].iloc[0] for key in left})
         raise InputError(
             f"one line would mix rows that differ in {' and '.join(left)}; add to by or panels, "
             f"or choose with where, as in {example}"
@@ -80,7 +82,10 @@ def _lines_and_panels(
     return lines or ["policy"], frames
 
 
-def _require_room(selection: Selection, role: str, keys: list[str]) -> None:
+def _check_role(selection: Selection, role: str, keys: list[str]) -> None:
+    for key in keys:
+        if selection.rows[key].hasnans:
+            raise InputError(f"{role}: {key} has no value in some rows; choose another key")
     most = _MOST_PANELS if role == "panels" else _MOST_LINES
     if (count := len(selection.rows[keys].drop_duplicates())) > most and keys:
         problem = f"{', '.join(keys)} has {count:,} values, and at most {most} fit"
