@@ -57,7 +57,7 @@ def run(
         executor = Executor(study, workers, scheduler, quiet)
         pattern = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
         path = Path(pattern.replace("{hash}", study.digest[:8]).replace("{name}", study.name))
-        results = Results(**vars(run_study(study, executor, path, log_slots, overwrite)))
+        results = run_study(study, executor, path, log_slots, overwrite)
     if report:
         write_report(results)
-    return replace(results, folder=None) if out is None else results
+    return Results(**vars(replace(results, folder=None) if out is None else results))

@@ -91,5 +91,6 @@ def _best(selection: Selection, column: str) -> pd.Series[bool]:
     others = [rows[key] for key in selection.keys if key not in selection.policy_keys]
     points = rows.groupby(others or (lambda _: 0), dropna=False).ngroup()
     top = scores.where(competes).groupby(points).transform("max") - ROUNDING * scores.abs().max()
-    differ: pd.Series[bool] = (scores < top).groupby(points).transform("any")
-    return differ & competes & (scores >= top)
+    differ = (scores < top).groupby(points).transform("any")
+    best: pd.Series[bool] = differ & competes & (scores >= top)
+    return best

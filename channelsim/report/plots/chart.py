@@ -184,11 +184,10 @@ class Chart(Canvas):
         return sizes[sizes > ROUNDING * sizes.max()]  # Rounding leaves dust in sums that are 0.
 
     def _label_axes(self, columns: list[str]) -> None:
-        """Label each panel's axes, unless its neighbour to the left or below has the same."""
+        """Label the lines, and each axis unless the panel to the left or below has the same."""
         context, across, height = self.context, self.across, 1.85 if self.across < 3 else 1.6
-        crowd = (
-            len(self._lines) if self.by != [self.x] and self.rows.duplicated(self.x).any() else 1
-        )
+        has_legend = self.by != [self.x]
+        crowd = len(self._lines) if has_legend and self.rows.duplicated(self.x).any() else 1
         for place, (ax, column) in enumerate(zip(self.panels, columns, strict=True)):
             title, key_title = context.title(column, self.rows), context.title(self.x, self.rows)
             if self.has_lines:
@@ -206,10 +205,9 @@ class Chart(Canvas):
                 ax.set_xlabel(self.text(x_title, self._inches))
         heads = max(height_inches(ax.get_title()) * bool(ax.get_title()) for ax in self.panels)
         down = math.ceil(len(self.panels) / across)
-        self.height = (
-            0.45 + down * (height + heads) + (down - 1) * (0.15 if self.has_lines else 0.45)
-        )
-        for style in self._lines.values() if self.by != [self.x] else ():
+        gap = 0.15 if self.has_lines else 0.45
+        self.height = 0.45 + down * (height + heads) + (down - 1) * gap
+        for style in self._lines.values() if has_legend else ():
             self.add_to_legend(style["label"], style)
 
 
