@@ -34,7 +34,7 @@ def many_policies():
 def paired():
     """The study "three keys", in which the noise moves with the cost."""
     results = results_of("three keys")
-    manifest = deepcopy(results.manifest)
+    manifest = {name: deepcopy(results.manifest[name]) for name in ("scenario", "featured_point")}
     manifest["scenario"]["sweep"]["probe.noise_db"] = [0, 4]
     manifest["featured_point"]["probe.noise_db"] = 0
     tables = {name: table for name in TABLES if len(table := getattr(results, name))}
@@ -93,6 +93,8 @@ def test_a_paired_key_needs_no_panel_and_is_named():
     figure = paired().plot("reward", where={"run.seed": 1})
     assert len(figure.axes) == 3
     assert figure.get_suptitle() == "At run.seed = 1. probe.noise_db varies with probe.cost"
+    panels = paired().plot("gain", "channels.offset_db", by="run.seed")
+    assert titles(panels)[1] == "Probe cost = 40 Mbit/s\nReading noise = 4 dB"
     against_noise = paired().plot("reward", "probe.noise_db", where={"run.seed": 1})
     assert list(lines_of(against_noise.axes[0])["ucbp"].get_xdata()) == [0, 4]
     assert r"Policy & 0, 0 & 40, 4 \\" in paired().to_latex("gain", by="probe.cost")

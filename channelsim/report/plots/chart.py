@@ -72,7 +72,8 @@ class Chart(Canvas):
             if self.has_lines:
                 self._scale_key(first, column, xscale)
             for ax, (setting, part) in zip(siblings, parts.items(), strict=True):
-                ax.set_title(self.text(context.label(panels, setting), self._inches))
+                names = (context.label([k], (v,)) for k, v in zip(panels, setting, strict=True))
+                ax.set_title("\n".join(self.text(name, self._inches) for name in names))
                 if self.has_lines:
                     self._draw_lines(ax, part, column, further)
                 else:
@@ -199,7 +200,7 @@ class Chart(Canvas):
             if place % across and (not self.has_lines or column == columns[place - 1]):
                 ax.tick_params(labelleft=False)
             else:
-                ax.set_ylabel(self.text(y_title, height + 0.4))
+                ax.set_ylabel(self.text(y_title, height))
             below = columns[place + across : place + across + 1]
             if not below or (not self.has_lines and below != [column]):
                 ax.set_xlabel(self.text(x_title, self._inches))

@@ -35,6 +35,8 @@ def plot(
     _check_role(selection, "by", [key for key in by if key not in selection.policy_keys])
     _check_role(selection, "panels", panels)
 
+    unplaced = [key for key in selection.swept if key not in (along, *by, *panels)]
+    panels += followers(rows, unplaced, panels)  # A paired key's value joins the panel's title.
     shown = [along, *by, *panels]
     remarks = [f"Along {along}"] if along != x and along in selection.swept else []
     for key in selection.swept:
