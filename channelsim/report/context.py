@@ -1,14 +1,14 @@
 """A study's results as the report shows them: the sweep's axes, the policies' order, the titles."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from channelsim.core.wording import with_interval
+from channelsim.core.wording import swept_value, with_interval
 from channelsim.report.paired import axis_columns, with_axis_columns
-from channelsim.results.metrics import METRICS, ROUNDING, column_title
+from channelsim.results.metrics import METRICS, ROUNDING, column_title, plain_metric
 from channelsim.results.stored import Results
 from channelsim.results.wording import reward_unit
 from channelsim.scenario.prices import AIRTIME, COST, price_kind, priced_entry
@@ -37,6 +37,13 @@ _SUFFIX_UNITS = {
     **{"db": "dB", "hz": "Hz", "mhz": "MHz", "ghz": "GHz", "kmh": "km/h", "mbps": "Mbit/s"},
     **{"s": "s", "ms": "ms", "us": "µs", "ns": "ns", "uj": "µJ"},
 }
+_BREAK_EVENS = {
+    "break_even": "Break-even",
+    "oracle_break_even": "Oracle's break-even",
+    "delay_break_even": "Delay's break-even",
+}
+
+Setting = tuple[Any, ...]  # A value of each of some keys.
 
 
 class Sweep:
@@ -100,24 +107,41 @@ class Context:
 
     def by_policy(self, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Split rows by the policy's name, in the legend's order."""
-        places: Any = rows.groupby("policy", sort=False).indices
-        return {name: rows.take(places[name]) for name in self.policies if name in places}
+        return {name: part for (name,), part in self.split(rows, ["policy"]).items()}
+
+    def split(self, rows: pd.DataFrame, keys: Sequence[str]) -> dict[Setting, pd.DataFrame]:
+        """Split rows by their values of the keys, in the order of `levels`."""
+        if not keys:
+            return {(): rows}
+        ranks = [pd.Index(self.levels(rows, key)).get_indexer(pd.Index(rows[key])) for key in keys]
+        parts = (part for _, part in rows.groupby(ranks))
+        return {tuple(part[key].head(1).item() for key in keys): part for part in parts}
+
+    def levels(self, rows: pd.DataFrame, key: str) -> list[Any]:
+        """A column's distinct values: numbers rising, and policies in the legend's order."""
+        values: list[Any] = rows[key].unique().tolist()
+        if key in ("policy", "versus"):
+            return [name for name in self.policies if name in values]
+        return sorted(values) if is_numeric(values) else values
 
     def rounding(self, column: str) -> float:
         """The size below which a difference in a column of the summary is rounding error."""
         return ROUNDING * float(self.results.summary[column].abs().max())
 
-    def title(self, name: str) -> str:
-        """The title of a column or a swept key, with its unit."""
+    def title(self, name: str, rows: pd.DataFrame | None = None) -> str:
+        """The title of a column or a swept key, with its unit. A break-even's is in its `rows`."""
+        if name in _BREAK_EVENS and rows is not None and rows["price"].nunique() == 1:
+            return self.title(rows["price"].iloc[0]).replace("Probe", _BREAK_EVENS[name], 1)
         if keys := self.sweep.axes.get(name):
-            titles = {key: self._key_title(key) for key in keys}
+            titles = {key: self.plain_title(key) for key in keys}
             parts = titles.pop(name, ""), ", ".join(titles.values())
             return ", with ".join(filter(None, parts))
+        return self.plain_title(name)
+
+    def plain_title(self, name: str) -> str:
+        """The title of a column or a swept key by itself."""
         if name not in self.sweep.point:
             return column_title(name, self.unit, self.results.is_csma)
-        return self._key_title(name)
-
-    def _key_title(self, name: str) -> str:
         if title := _KEY_TITLES.get(price_kind(name) or name.lower()):
             where = f" on {entry}" if (entry := priced_entry(name)) else ""
             return title.format(unit=self.unit).replace(" (", f"{where} (", 1)
@@ -125,9 +149,24 @@ class Context:
         unit = _SUFFIX_UNITS.get(suffix.lower())
         return f"{stem} ({unit})" if stem and unit else name
 
+    def label(self, keys: Sequence[str], setting: Setting) -> str:
+        """Name a line or a panel, as in "ucbp, Probe cost = 2 Mbit/s"."""
+        words = ""
+        for key, value in zip(keys, setting, strict=True):
+            title, _, unit = self.plain_title(key).removesuffix(")").partition(" (")
+            if key in ("policy", "versus"):
+                words += f", {value}" if key == "policy" else f" versus {value}"
+            elif isinstance(value, str):
+                words += f", {title} = {value}"
+            else:
+                amount = swept_value(value).replace("-", "−")
+                words += f", {title} = {amount} {'' if unit == 'units' else unit}".rstrip()
+        return words.partition(" ")[2]
+
     def quantity(self, column: str, mean: float, half_width: float) -> str:
         """Format a value of a metric with its unit, as in "5.0 ± 1.2 Mbit/s"."""
-        return f"{with_interval(mean, half_width)} {METRICS[column].unit.format(unit=self.unit)}"
+        unit = METRICS[plain_metric(column)].unit.format(unit=self.unit)
+        return f"{with_interval(mean, half_width)} {unit}"
 
 
 def _twins(results: Results) -> dict[str, list[str]]:
@@ -147,6 +186,14 @@ def rows_at(table: pd.DataFrame, point: Mapping[str, Any]) -> pd.DataFrame:
     for key, value in point.items():
         table = table[table[key] == value] if len(table) else table
     return table
+
+
+def interval(rows: pd.DataFrame, column: str) -> tuple[pd.Series[float], pd.Series[float]]:
+    """The ends of a column's 95% intervals, which are NaN where there is none."""
+    if f"{column}_low" in rows:
+        return rows[f"{column}_low"], rows[f"{column}_high"]
+    means, half_widths = rows[column].astype(float), rows.get(f"{column}_ci", float("nan"))
+    return means - half_widths, means + half_widths
 
 
 def has_values(rows: pd.DataFrame, column: str) -> bool:
