@@ -5,6 +5,7 @@ lazy from channelsim.api.analysis import analyze
 lazy from channelsim.api.replication import Simulation, export
 lazy from channelsim.api.run import run
 lazy from channelsim.core.errors import InputError, RunError
+lazy from channelsim.policies.ucbp.plain import UCBP
 lazy from channelsim.radio.base import Radio
 lazy from channelsim.radio.turn import idle, probe, send
 lazy from channelsim.report import figures, write_report
@@ -15,6 +16,7 @@ lazy from channelsim.sim.controls import Controls
 
 __version__ = "0.1.0"
 __all__ = [
+    "UCBP",
     "Controls",
     "InputError",
     "Radio",

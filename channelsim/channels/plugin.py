@@ -24,6 +24,7 @@ from channelsim.core.section import Decibels
 from channelsim.core.streams import Purpose
 from channelsim.core.wording import counted
 from channelsim.plugins.plugin import PluginField, PluginSection, describe
+from channelsim.tracefile.data import Data
 
 # The plug-in always gets chunks of this length, so its draws cannot depend on the block's.
 _CHUNK_SLOTS = 4096
@@ -50,6 +51,15 @@ class PluginChannel(ChannelModel, PluginSection):
         description="How many channels (default: 1, or as many as the class returns columns).",
     )
     offset_db: Decibels = Field(0, description="Added to the SNR, in dB.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _data_as_list(cls, table: Any) -> Any:
+        """An array that is set as `channels.data` comes ready for a trace. Plug-ins get lists."""
+        if isinstance(table, dict) and isinstance(data := table.get("data"), Data):
+            is_array = isinstance(data.cells, np.ndarray)
+            return table | {"data": data.cells.tolist() if is_array else data.cells}
+        return table
 
     @model_validator(mode="after")
     def _check_class(self) -> Self:

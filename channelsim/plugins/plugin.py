@@ -102,9 +102,19 @@ class Plugin:
         return classes[class_name]
 
     def parameters(self) -> dict[str, inspect.Parameter]:
-        """The constructor's parameters after the first, which the engine passes."""
-        signature = inspect.signature(self.load(), annotation_format=Format.FORWARDREF)
-        return dict(list(signature.parameters.items())[1:])
+        """The constructor's parameters after the first, which the engine passes.
+
+        One that takes `**keys` takes the optional parameters of its base class too.
+        """
+        user_class, *bases = inspect.getmro(self.load())
+        parameters = latest = _own_parameters(user_class)
+        for base in bases:
+            if not _takes_any(latest):
+                break
+            with suppress(ValueError):  # A built-in type may have no signature.
+                latest = _own_parameters(base)
+            parameters = {k: p for k, p in latest.items() if p.default is not p.empty} | parameters
+        return parameters
 
     @cached_property
     def float_parameters(self) -> set[str]:
@@ -114,6 +124,15 @@ class Plugin:
             for key, parameter in self.parameters().items()
             if _holds_floats(parameter.default) or parameter.annotation in (float, "float")
         }
+
+
+def _own_parameters(user_class: type) -> dict[str, inspect.Parameter]:
+    signature = inspect.signature(user_class, annotation_format=Format.FORWARDREF)
+    return dict(list(signature.parameters.items())[1:])
+
+
+def _takes_any(parameters: dict[str, inspect.Parameter]) -> bool:
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
 
 
 def _holds_floats(value: Any) -> bool:
@@ -173,9 +192,8 @@ class PluginSection(Section):
     def check_keys(self) -> None:
         """Refuse keys that the constructor does not take, and the lack of any that it needs."""
         keys, parameters = self.model_extra or {}, self.plugin.parameters()
-        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         for key in keys:
-            if key not in parameters and not takes_any:
+            if key not in parameters and not _takes_any(parameters):
                 remedy = suggest(key, parameters) if parameters else "remove it"
                 raise BadKeyError(key, f"{self.plugin} takes no such key; {remedy}")
         for key, parameter in parameters.items():

@@ -5,6 +5,7 @@ Validation comes last: of the scenario as it is written, and of each point.
 """
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,13 +17,15 @@ from pydantic import ValidationError
 from channelsim.core.errors import BadKeyError, InputError
 from channelsim.core.files import user_path
 from channelsim.core.section import first_fault
-from channelsim.plugins.plugin import Plugin
+from channelsim.plugins.plugin import Plugin, names_plugin
 from channelsim.scenario.checks import check
 from channelsim.scenario.overrides import Draft, Tables, override
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import Point, cell, expand, new_point
+from channelsim.tracefile.data import Data
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario
+_DATA_KEY = re.compile(r"(?i)\bchannels\.([^,]+\.)?data\s*(,|$)")
 
 
 def load_scenario(source: ScenarioSource, set: Mapping[str, Any] | None = None) -> Scenario:
@@ -81,14 +84,23 @@ def _validate(draft: Draft, values: Tables, where: str = "") -> Scenario:
     return scenario
 
 
-def _plain(value: Any) -> Any:
-    """A copy of what Python callers pass, in TOML's types, with their classes ready to travel."""
+def _plain(value: Any, key: str = "") -> Any:
+    """A copy of what Python callers pass, in TOML's types, with their classes ready to travel.
+
+    `key` is the value's dotted key. An array or a data frame for a trace's `data` stays whole.
+    """
+    if _DATA_KEY.search(key) and getattr(value, "shape", ()):
+        try:
+            return Data(value)
+        except ValueError as error:
+            raise BadKeyError(key.lstrip("."), str(error)) from None
     if isinstance(value, type):
         return Plugin.from_object(value)
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        key = "" if names_plugin(value.get("model")) else key
+        return {str(name): _plain(item, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return list(map(_plain, value))
+        return [_plain(item, key) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value

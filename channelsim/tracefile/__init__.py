@@ -1,4 +1,4 @@
-"""Reads a user's file into a `Recording`, as its `FileKeys` say, by `reading.read_recording`.
+"""Reads a file or `Data` into a `Recording`, as its `FileKeys` say, by `reading.read_recording`.
 
 A file that could be misread is refused, by a `BadKeyError` that names the key that settles the
 doubt. Validating a scenario imports this module, so it must not import pandas.
@@ -23,7 +23,9 @@ Unit = Literal["db", "power", "amplitude", "flag"]
 class FileKeys(Section):
     """The keys that say how to read a file. None means unset: a set key settles a doubt."""
 
-    file: str = Field(min_length=1, description="The file, relative to the scenario")
+    file: str | None = Field(None, min_length=1, description="The file, relative to the scenario")
+    array: str | None = Field(None, description="Which array of a .npz or .mat file to read")
+    sheet: str | None = Field(None, description="Which sheet of a workbook to read")
     columns: Words | None = Field(None, description="A wide file's channels: names, or first..last")
     channel: str | None = Field(None, description="A long file's column of channel names")
     value: str | None = Field(None, description="A long file's column of values")

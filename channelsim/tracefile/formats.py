@@ -1,174 +1,61 @@
-"""Parsing a text, Parquet or NumPy file into a `Table`, within the limits on size."""
+"""Which reader makes a `Table` of a file or of `Data`, and which keys apply to it."""
 
-import csv
-import gzip
-import io
-import re
-import zlib
-from itertools import islice, zip_longest
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from channelsim.core import limits
 from channelsim.core.errors import BadKeyError
-from channelsim.tracefile import FileKeys
-from channelsim.tracefile.layout import COMMENT, Layout, find_layout, find_separator, split
-from channelsim.tracefile.table import NO_VALUE, Table, positions
+from channelsim.tracefile import FileKeys, arrays
+from channelsim.tracefile.data import Data
+from channelsim.tracefile.table import Table, limit_size
+from channelsim.tracefile.text import read_text
+from channelsim.tracefile.workbook import read_workbook
 
-_PARQUET, _NUMPY, _GZIP = b"PAR1", b"\x93NUM", b"\x1f\x8b"
-_HEAD_LINES = 1000
-_TEXT_KEYS = ("separator", "decimal", "header_row", "encoding", "last_line")
+Reader = Callable[[Path, FileKeys], Table]
+
+_PARQUET, _NUMPY, _ZIP, _OLD_OFFICE = b"PAR1", b"\x93NUM", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_READERS_OF_KEY: dict[str, tuple[str, list[Reader]]] = {
+    **dict.fromkeys(("separator", "encoding", "last_line"), ("text", [read_text])),
+    **dict.fromkeys(("decimal", "header_row"), ("text or a workbook", [read_text, read_workbook])),
+    "sheet": ("a workbook", [read_workbook]),
+    "array": ("a .npz or .mat file", [arrays.read_npz, arrays.read_mat]),
+}
 
 
-def read_table(path: Path, keys: FileKeys) -> Table:
-    """Parse the file, whose first bytes tell its format."""
-    _limit_size(size_bytes=path.stat().st_size)
-    with path.open("rb") as file:
-        magic = file.read(4)
+def read_table(source: Path | Data, keys: FileKeys) -> Table:
+    """The cells of a file, or of data in memory."""
     try:
-        if magic in (_PARQUET, _NUMPY):
-            if key := next((key for key in _TEXT_KEYS if getattr(keys, key) is not None), None):
-                raise BadKeyError(key, "is not text, and this key is for text files")
-            cells = _read_parquet(path, keys) if magic == _PARQUET else _read_numpy(path, keys)
-            names = [re.sub(r"^__index_level_\d+__$", "", str(name)).strip() for name in cells]
-            cells.index, cells.columns = cells.index + 1, pd.RangeIndex(len(names))
-            return Table(cells, names, has_header=magic == _PARQUET)
-        with gzip.open(path) if magic.startswith(_GZIP) else path.open("rb") as stream:
-            content = stream.read(limits.TRACE_BYTES + 1)
-        _limit_size(size_bytes=len(content))
-        return _read_text(_as_utf8(content, keys.encoding), keys)
-    except BadKeyError:
+        if isinstance(source, Data):
+            _refuse_other_keys(None, keys)
+            is_array = isinstance(source.cells, np.ndarray)
+            return (arrays.from_array if is_array else arrays.from_frame)(source.cells, keys)
+        limit_size(size_bytes=source.stat().st_size)
+        read = _reader(source)
+        _refuse_other_keys(read, keys)
+        return read(source, keys)
+    except BadKeyError, OSError:
         raise
-    except (EOFError, ValueError, zlib.error, csv.Error, pa.ArrowException) as error:
+    except Exception as error:  # On a damaged file, the libraries can raise anything.
         raise BadKeyError("file", f"is damaged, or not a table: {str(error).strip()}") from None
 
 
-def _limit_size(size_bytes: int = 0, cells: int = 0) -> None:
-    if size_bytes > limits.TRACE_BYTES:
-        raise BadKeyError("file", f"holds over {limits.TRACE_BYTES:,} bytes; save a part of it")
-    if cells > limits.TRACE_CELLS:
-        raise BadKeyError("file", f"has over {limits.TRACE_CELLS:,} cells; save a part of it")
+def _reader(path: Path) -> Reader:
+    """The file's first bytes tell its format, and where they cannot, its name does."""
+    with path.open("rb") as file:
+        head = file.read(128)
+    magic, suffix = head[:4], path.suffix.lower()
+    if magic == _OLD_OFFICE:
+        remedy = "save it as .xlsx with no password"
+        raise BadKeyError("file", f"is an old .xls workbook, or has a password; {remedy}")
+    if magic == _ZIP:
+        return arrays.read_npz if suffix == ".npz" else read_workbook
+    if suffix == ".mat" and b"\0" in head:  # `save -ascii` writes text under this name.
+        return arrays.read_mat
+    return {_PARQUET: arrays.read_parquet, _NUMPY: arrays.read_npy}.get(magic, read_text)
 
 
-def _read_parquet(path: Path, keys: FileKeys) -> pd.DataFrame:
-    if keys.transpose:
-        raise BadKeyError("transpose", "is Parquet, whose columns cannot be turned into rows")
-    with pq.ParquetFile(path) as file:
-        meta = file.metadata
-        size_bytes = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
-        _limit_size(size_bytes, meta.num_rows * meta.num_columns)
-        return pd.DataFrame(file.read().to_pandas(ignore_metadata=True))
-
-
-def _read_numpy(path: Path, keys: FileKeys) -> pd.DataFrame:
-    if keys.unit is None:
-        remedy = 'set unit to "db", "power" (linear power), "amplitude" or "flag"'
-        raise BadKeyError("unit", f"is a NumPy array, which does not say what it holds; {remedy}")
-    array = np.array(np.load(path, mmap_mode="r"))  # Mapping checks the shape against the size.
-    _limit_size(cells=array.size)
-    return pd.DataFrame(array.T if keys.transpose else array).rename(columns=lambda n: n + 1)
-
-
-def _as_utf8(content: bytes, encoding: str | None) -> bytes:
-    """The text as UTF-8, with no byte-order mark and with "\\n" for every kind of line end."""
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read()
-    except LookupError, UnicodeError:
-        remedy = 'save it as UTF-8 CSV, or if it is text, set its encoding: "cp1252", "utf-16", ...'
-        problem = f"cannot be read as {encoding or 'UTF-8'}"
-        raise BadKeyError("encoding", f"{problem}; {remedy}") from None
-    return text.removeprefix("\ufeff").encode()
-
-
-def _read_text(content: bytes, keys: FileKeys) -> Table:
-    if keys.last_line == "drop":
-        content = content[: content.rstrip().rfind(b"\n") + 1]
-    if keys.transpose:
-        content = _transposed(content, keys)
-    head = list(islice(io.BytesIO(content), _HEAD_LINES + (keys.header_row or 0)))
-    layout = find_layout([line.decode().rstrip("\n") for line in head], keys)
-    body = content[sum(map(len, head[: layout.lines_above])) :]
-    _limit_size(cells=body.count(b"\n") * len(layout.names))
-    if b"#" in body:
-        body = re.sub(f"(?m)^{COMMENT}.*".encode(), b"", body)
-    if keys.last_line is None and not body.endswith(b"\n"):
-        _refuse_cut_line(body, layout.separator)
-    # A decimal comma may first appear below the head.
-    has_late_commas = layout.separator != "," and b"." not in body and b"," in body
-    decimal = keys.decimal or ("," if has_late_commas else layout.decimal)
-    # Labels stay text: "007" and "NA" are names.
-    label_names = filter(None, (keys.channel, *(keys.where or ())))
-    labels = {column for name in label_names for column in positions(layout.names, name)}
-    cells = _without_empty_rows(_parse(body, layout, decimal, labels), body, layout)
-    row_word = "column" if keys.transpose else "line"
-    return Table(cells, layout.names, layout.has_header, layout.units, decimal, row_word)
-
-
-def _transposed(content: bytes, keys: FileKeys) -> bytes:
-    """The text with its rows as columns, less comments and empty lines."""
-    lines = re.findall(rf"(?m)^(?!{COMMENT}).*\w.*", content.decode())
-    separator = keys.separator or find_separator(lines[-100:], keys.decimal)
-    rows, text = [split(line, separator) for line in lines], io.StringIO()
-    _limit_size(cells=len(rows) * max(map(len, rows), default=0))
-    turned = ([cell or "NaN" for cell in cells] for cells in zip_longest(*rows))
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(turned)
-    return text.getvalue().encode()
-
-
-def _refuse_cut_line(body: bytes, separator: str) -> None:
-    """Refuse a last line with fewer cells, or a shorter last cell, than all just above it."""
-    *rows, last = [split(line.decode(), separator) for line in body.rsplit(b"\n", 100)[-100:]]
-    if not last or len(ends := [row[-1] for row in rows if row]) < 3:
-        return
-    has_evidence = len(ends) >= 10 or any(end.startswith(last[-1]) for end in ends)
-    has_decimals = re.search(r"[.,]\d+$", last[-1]) and "e" not in ends[-1].lower()
-    is_short = has_evidence and not has_decimals and len(last[-1]) < min(map(len, ends))
-    if is_short or len(last) < min(map(len, filter(None, rows))):
-        remedy = 'set last_line = "drop", or "keep" if it is whole'
-        raise BadKeyError("last_line", f"the last line seems to be cut, at {last[-1]!r}; {remedy}")
-
-
-def _parse(body: bytes, layout: Layout, decimal: str, labels: set[int]) -> pd.DataFrame:
-    """The cells of `body`, indexed by line. The columns among `labels` stay text."""
-    spare = len(layout.names)  # One column more, to hold what follows a trailing separator.
-    # pandas refuses more names than the file has columns, so the file gets a header this wide.
-    ruler = layout.separator.join(["0"] * (spare + 1)).encode() + b"\n"
-    cells = pd.read_csv(
-        io.BytesIO(ruler + body),
-        sep=r"\s+" if layout.separator == " " else layout.separator,
-        decimal=decimal,
-        header=0,
-        names=range(spare + 1),
-        usecols=range(spare + 1),
-        index_col=False,
-        dtype=dict.fromkeys(labels, "string"),
-        keep_default_na=False,
-        na_values={i: [""] if i in labels else list(NO_VALUE) for i in range(spare + 1)},  # type: ignore[misc]
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        low_memory=False,
-    )
-    cells.index += layout.lines_above + 1
-    for line in cells.index[cells[spare].notna()]:
-        problem = f"line {line} has more cells than there are columns"
-        raise BadKeyError("separator", f"{problem}; check separator, decimal and header_row")
-    return cells.drop(columns=spare)
-
-
-def _without_empty_rows(cells: pd.DataFrame, body: bytes, layout: Layout) -> pd.DataFrame:
-    """Drop empty lines, but keep rows of "NaN", which are missing samples. The text tells which."""
-    is_empty = cells.isna().all(axis="columns")
-    doubtful = cells.index[cells.iloc[:, -1].isna() if layout.separator == " " else is_empty]
-    lines = body.splitlines() if len(doubtful) else []
-    if len(lines) != len(cells):  # A quoted cell spans lines, or nothing is doubtful.
-        return cells[~is_empty] if is_empty.any() else cells
-    blanks = b' \t"' + layout.separator.encode()
-    texts = {line: lines[line - layout.lines_above - 1].strip(blanks) for line in doubtful}
-    for line, text in texts.items():
-        if layout.separator == " " and 0 < len(text.split()) < len(layout.names):
-            raise BadKeyError("separator", f"line {line} lacks a cell; write NaN in its place")
-    return cells.drop(index=[line for line, text in texts.items() if not text])
+def _refuse_other_keys(read: Reader | None, keys: FileKeys) -> None:
+    for key, (what, readers) in _READERS_OF_KEY.items():
+        if getattr(keys, key) is not None and read not in readers:
+            raise BadKeyError(key, f"is not {what}, which this key is for")

@@ -23,18 +23,21 @@ from channelsim.tracefile.columns import (
     refuse_other_than_db,
     refuse_pooled,
 )
+from channelsim.tracefile.data import Data
 from channelsim.tracefile.formats import read_table
 from channelsim.tracefile.table import Table, as_number, is_value, normalised
 from channelsim.tracefile.times import find_time, is_named_like_time, read_times, time_order
 
 
-def read_recording(path: Path, keys: FileKeys) -> Recording:
-    """Read the file as `keys` say, and detect what they leave unset."""
-    table = _filter(read_table(path, keys), keys.where or {})
+def read_recording(source: Path | Data, keys: FileKeys) -> Recording:
+    """Read the file or the data as `keys` say, and detect what they leave unset."""
+    table = _filter(read_table(source, keys), keys.where or {})
     if table.cells.empty:
         raise BadKeyError("file", "has no rows of numbers")
     if keys.transpose is None and not (keys.channel or keys.columns or keys.time):
         _refuse_row_per_channel(table)
+    if not (keys.channel or keys.columns):  # Before any look at each. Three may be time and index.
+        _limit_channels(len(table.names) - 3, "columns")
     time = find_time(table, keys)
     if time and table.cells[time[0]].hasnans:
         table = replace(table, cells=table.cells.dropna(how="all"))
@@ -106,7 +109,6 @@ def _value_columns(
     elif keys.columns:
         columns = [column for name in keys.columns for column in table.find_range(name)]
     else:
-        _limit_channels(len(table.names) - len(time) - 1, key)
         columns, others = find_channels(table, taken, bool(time))
         # Looking each up by its name refuses a name that two columns share.
         columns = [table.find(table.names[column], key) for column in columns]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from channelsim.core import limits
 from channelsim.core.arrays import Floats
 from channelsim.core.errors import BadKeyError, suggest
 
@@ -18,6 +19,7 @@ TIME_OF_DAY = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?")
 MEASURES = frozenset({"snr", "sinr", "rssi", "rss", "rsrp", "rsrq"})
 NO_VALUE = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "-")
 MISSING_REMEDY = "if it marks a missing value, list it in missing"
+COMPLEX_REMEDY = 'for the magnitude set unit = "amplitude"'
 
 
 @dataclass(frozen=True)
@@ -99,9 +101,27 @@ class Table:
         if re.fullmatch(r"-?[\d.]*,[\d.,]+", first_bad):
             key, why = "decimal", f"not a number with the decimal mark {self.decimal!r}"
         elif COMPLEX.fullmatch(first_bad):
-            key, why = "unit", 'a complex number; for its magnitude set unit = "amplitude"'
+            key, why = "unit", f"a complex number; {COMPLEX_REMEDY}"
         self.refuse(column, is_bad, key, f"which is {why}")
         return values
+
+
+def limit_size(size_bytes: int = 0, cells: int = 0) -> None:
+    if size_bytes > limits.TRACE_BYTES:
+        raise BadKeyError("file", f"holds over {limits.TRACE_BYTES:,} bytes; save a part of it")
+    if cells > limits.TRACE_CELLS:
+        raise BadKeyError("file", f"has over {limits.TRACE_CELLS:,} cells; save a part of it")
+
+
+def pick(names: list[str], wanted: str | None, key: str) -> str:
+    """Of a file's arrays or sheets, the one that `key` names as `wanted`, or else the only one."""
+    if not names:
+        raise BadKeyError("file", "has no rows of numbers")
+    found = names if wanted is None else [names[place] for place in positions(names, wanted)]
+    if len(found) != 1:
+        problem = f"has several {key}s" if found else f"has no {key} {wanted!r} with values"
+        raise BadKeyError(key, f"{problem}; set {key} to one of {', '.join(map(repr, names))}")
+    return found[0]
 
 
 def positions(names: list[str], wanted: str) -> list[int]:

@@ -3,9 +3,16 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
 
 from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
 from channelsim.channels.distributions import Distribution
@@ -17,21 +24,26 @@ from channelsim.core.errors import BadKeyError
 from channelsim.core.files import user_path
 from channelsim.core.section import Decibels, scenario_folder
 from channelsim.tracefile import FileKeys, Recording
+from channelsim.tracefile.data import Data
 lazy from channelsim.tracefile.reading import read_recording  # pandas is slow to import.
 
 _FEWEST_SAMPLES = 10
 _MANY_LAPS = 10  # From here on, an unfinished lap shifts at most 2.5% of the probability.
 _REPLAYS: dict[str, type[Replay]] = {"time": ByTime, "rows": ByRows, "shuffle": Shuffled}
+_DataField = Annotated[Data, PlainValidator(Data.of), PlainSerializer(repr)]
 
 
 class Trace(FileKeys, ChannelModel):
-    """Measured channels, replayed from a file.
+    """Measured channels, replayed from a file or from data in memory.
 
     SNR = the file's value in dB + `offset_db`. Validation reads the file, so the entry holds its
     data and a worker needs no copy.
     """
 
-    model: Literal["trace"] = Field("trace", description="Replays measurements from a file")
+    model: Literal["trace"] = Field("trace", description="Replays measurements")
+    data: _DataField | None = Field(
+        None, description="From Python, an array or a data frame in place of `file`"
+    )
     offset_db: Decibels = Field(0.0, description="Added to every value in dB, to turn dBm into SNR")
     replay: Literal["time", "rows", "shuffle"] | None = Field(
         None,
@@ -42,23 +54,31 @@ class Trace(FileKeys, ChannelModel):
     _recording: Recording = PrivateAttr()
 
     @model_validator(mode="after")
-    def _read_file(self, info: ValidationInfo) -> Self:
+    def _read_source(self, info: ValidationInfo) -> Self:
         if hasattr(self, "_recording"):  # Pydantic validates an entry again inside its parent.
             return self
+        if self.file and self.data:
+            raise BadKeyError("data", "takes the place of file; leave file out, or set it to None")
+        if not (self.file or self.data):
+            raise BadKeyError("file", "is missing; add it, or from Python give data")
         keys = self.model_dump_json(include=set(FileKeys.model_fields), exclude_none=True)
-        path = scenario_folder(info) / user_path(self.file)
         try:
-            if not path.is_file():
-                raise BadKeyError("file", f"there is no such file in {path.parent.resolve()}")
-            status = path.stat()
-            self._recording = _read(path.resolve(), status.st_mtime_ns, status.st_size, keys)
+            if self.file:
+                self._recording = _read_file(scenario_folder(info) / user_path(self.file), keys)
+            else:
+                self._recording = _read(self.data, keys)
             if self.replay == "time" and self._recording.times_ns is None:
                 raise BadKeyError("replay", 'has no time column; set time, or replay = "rows"')
         except BadKeyError as error:
-            raise BadKeyError(error.key, f"{self.file}: {error.problem}") from None
+            key = "data" if self.data and error.key == "file" else error.key
+            raise BadKeyError(key, f"{self._source}: {error.problem}") from None
         except OSError as error:
             raise BadKeyError("file", f"{self.file}: {error.strerror or error}") from None
         return self
+
+    @property
+    def _source(self) -> str:
+        return self.file or repr(self.data)
 
     @property
     def _mode(self) -> str:
@@ -112,8 +132,8 @@ class Trace(FileKeys, ChannelModel):
         if "offset_db" not in self.model_fields_set and seems_dbm(self._recording, 0.0):
             raise BadKeyError(
                 "offset_db",
-                f"{self.file}: the values seem to be dBm; set offset_db to minus the noise floor, "
-                "such as 95, or to 0 if they are an SNR",
+                f"{self._source}: the values seem to be dBm; set offset_db to minus the noise "
+                "floor, such as 95, or to 0 if they are an SNR",
             )
         replay = self._replay(timing)
         is_long = (samples := max(replay.lengths)) > _FEWEST_SAMPLES
@@ -121,7 +141,7 @@ class Trace(FileKeys, ChannelModel):
             run, lap = (duration(n * timing.slot_s) for n in (timing.slots, replay.lap_slots))
             raise BadKeyError(
                 "replay",
-                f"{self.file}: a run of {run} would see {replay.samples_seen} of a channel's "
+                f"{self._source}: a run of {run} would see {replay.samples_seen} of a channel's "
                 f'{samples:,} samples, which last {lap}; set replay = "rows" for a '
                 "sample a slot, or change run.slot_us or run.slots",
             )
@@ -134,13 +154,21 @@ class Trace(FileKeys, ChannelModel):
         return [{"trace_samples": t.samples, "trace_mean_db": t.mean_db} for t in tracks]
 
     def notes(self, timing: Timing, replications: int) -> list[str]:
-        return describe(self.file, self._mode, self._replay(timing), self.offset_db, replications)
+        replay = self._replay(timing)
+        return describe(self._source, self._mode, replay, self.offset_db, replications)
+
+
+def _read_file(path: Path, keys_json: str) -> Recording:
+    if not path.is_file():
+        raise BadKeyError("file", f"there is no such file in {path.parent.resolve()}")
+    status = path.stat()
+    return _read(path.resolve(), keys_json, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=64)
-def _read(path: Path, mtime_ns: int, size_bytes: int, keys_json: str) -> Recording:
-    """Read a file once for all points of a sweep. Its time and size only key the cache."""
-    return read_recording(path, FileKeys.model_validate_json(keys_json))
+def _read(source: Path | Data, keys_json: str, *version: int) -> Recording:
+    """Read once for all points of a sweep. A file's `version` only keys the cache."""
+    return read_recording(source, FileKeys.model_validate_json(keys_json))
 
 
 @lru_cache(maxsize=16)

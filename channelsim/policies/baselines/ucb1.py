@@ -19,17 +19,24 @@ class State(NamedTuple):
 
 
 @step
-def _decide(state: State, radio: Radio, turn: Turn) -> Action:
+def best_channel(state: State, radio: Radio, scale: float, tuned: int) -> int:
+    """The first of the channels with the highest bound."""
     arms, counts_hops = state
-    best = ucb.untried_arm(arms)
+    best, highest = ucb.NO_ARM, -np.inf
+    for channel in range(radio.channels):
+        bound = ucb.upper_bound(arms, scale, channel)
+        if counts_hops:
+            bound *= send_share(radio, tuned, channel)
+        if bound > highest:
+            best, highest = channel, bound
+    return best
+
+
+@step
+def _decide(state: State, radio: Radio, turn: Turn) -> Action:
+    best = ucb.untried_arm(state.arms)
     if best == ucb.NO_ARM:
-        scale, highest = ucb.bonus_scale(arms, radio, turn.slot), -np.inf
-        for channel in range(radio.channels):
-            bound = ucb.upper_bound(arms, scale, channel)
-            if counts_hops:
-                bound *= send_share(radio, turn.tuned, channel)
-            if bound > highest:
-                best, highest = channel, bound
+        best = best_channel(state, radio, ucb.bonus_scale(state.arms, radio, turn.slot), turn.tuned)
     return send(best)
 
 

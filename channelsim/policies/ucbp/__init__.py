@@ -1,8 +1,8 @@
 """UCBP (Elumar, Tekin and Yağan, "Multi-Armed Bandits with Probing", ISIT 2024).
 
 It sends on each channel once, and then plays the action with the highest index. After a probe of i
-with the backup j, it keeps i if f x reading > g U_j. `index.py` has the paper's formulas; the other
-two modules only make them fast.
+with the backup j, it keeps i if f x reading > g U_j. `index.py` has the paper's formulas, which
+`search.py` and `pair_sums.py` only make fast. `plain.py` has the class that users start from.
 """
 
 from typing import ClassVar, Literal, NamedTuple
@@ -20,16 +20,16 @@ from channelsim.radio.base import Radio
 from channelsim.radio.turn import Action, Turn, keep_or_fall_back, probe, send
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
     estimates: Estimates
     search: Search
 
 
 @step
-def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
+def _decide(state: State, radio: Radio, turn: Turn) -> Action:
     estimates, search = state
     if turn.probes:
-        _learn(state, radio, turn.probed, turn.reading)
+        learn_rate(state, radio, turn.probed, turn.reading)
         backup_bound = ucb.upper_bound(estimates.arms, search.status.scale, turn.backup)
         return send(keep_or_fall_back(radio, turn, turn.reading, backup_bound))
     untried = ucb.untried_arm(estimates.arms)
@@ -41,7 +41,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 
 
 @step
-def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
+def learn_rate(state: State, radio: Radio, channel: int, rate: float) -> None:
     arms, pairs, _ = state.estimates
     before = arms.mean[channel], arms.uncertainty[channel]
     ucb.add_observation(arms, radio, channel, rate)
@@ -49,7 +49,7 @@ def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
     note_change(state.search, state.estimates, radio, channel, before)
 
 
-_STEPS = Steps(_decide, observe_with(_learn))
+_STEPS = Steps(_decide, observe_with(learn_rate))
 
 
 class Ucbp(Learner):
@@ -67,9 +67,9 @@ class Ucbp(Learner):
     def steps(self) -> Steps:  # type: ignore[override]
         return _STEPS if self.probing else ucb1.Ucb1.steps
 
-    def new_state(self, radio: Radio) -> _State | ucb1.State:
+    def new_state(self, radio: Radio) -> State | ucb1.State:
         arms = ucb.new_arms(radio, radio.channels, self.exploration)
         if not self.probing:
             return ucb1.State(arms, counts_hops=radio.pays_hops)
         backup_bias = TIE_BREAK if self.ties == "weaker" else -TIE_BREAK
-        return _State(Estimates(arms, new_pair_sums(radio), backup_bias), new_search(radio))
+        return State(Estimates(arms, new_pair_sums(radio), backup_bias), new_search(radio))

@@ -25,6 +25,7 @@ from channelsim.radio.rewards import ELSEWHERE, common_price
 
 _PROBED, _BACKUP = range(2)
 _DEPTH = 6  # How many margins below the best index the ceiling lies.
+_ROUNDING = 1e-14  # Of an index, as a share of it; far below `TIE_BREAK`.
 
 
 class _Status(Record):
@@ -89,6 +90,31 @@ def best_pair(
             if indices[backup] > highest:
                 i, j, highest = tuned, backup, indices[backup]
     return i, j
+
+
+@step
+def best_of_all(
+    indices: Floats,
+    estimates: Estimates,
+    radio: Radio,
+    scale: float,
+    tuned: int,
+    proposed: tuple[int, int],
+) -> tuple[int, int]:
+    """The pair with the highest index under any bonus, from all K². `indices` is scratch.
+
+    The `proposed` pair wins a tie, also one that rounding has broken.
+    """
+    tuned = tuned if radio.pays_hops else ELSEWHERE
+    best, highest, of_proposed = proposed, -np.inf, -np.inf
+    for i in range(radio.channels):
+        _write_row(indices, estimates, radio, scale, tuned, i)
+        for j in range(radio.channels):
+            if indices[j] > highest:
+                best, highest = (i, j), indices[j]
+        if i == proposed[0]:
+            of_proposed = indices[proposed[1]]
+    return best if highest - of_proposed > _ROUNDING * abs(highest) else proposed
 
 
 @step
