@@ -1,6 +1,6 @@
 """Plug-ins that do next to nothing, so that what is timed is the engine."""
 
-from channelsim import probe, send
+from channelsim import UCBP, probe, send
 
 
 class Sends:
@@ -24,6 +24,10 @@ class Probes(Sends):
 
 class CompiledProbes(Probes):
     compiled = True
+
+
+class OwnUcbp(UCBP):
+    pass
 
 
 class Gaussian:

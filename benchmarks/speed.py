@@ -171,9 +171,9 @@ def scaling() -> None:
 
 def policies() -> None:
     def rows() -> Iterator[list[Any]]:
-        for name in [*POLICIES, f"{OWN}:CompiledProbes"]:
+        for name in [*POLICIES, f"{OWN}:CompiledProbes", f"{OWN}:OwnUcbp"]:
             policy = {"name": name} | ({"channel": "ch0"} if name == "fixed" else {})
-            slots = 50_000 if name == "thompson" else 1_000_000
+            slots = 50_000 if name in ("thompson", f"{OWN}:OwnUcbp") else 1_000_000
             names_rates = issubclass(POLICIES.get(name, object), RatePolicy)
             link = {"link": {"adaptation": "ack"}} if names_rates else {}
             times = [slot_ns(suited(k, policy) | link, slots) for k in (4, 18, 128)]

@@ -89,7 +89,7 @@ def _plain(value: Any, key: str = "") -> Any:
 
     `key` is the value's dotted key. An array or a data frame for a trace's `data` stays whole.
     """
-    if _DATA_KEY.search(key) and getattr(value, "shape", ()):
+    if _DATA_KEY.search(key) and getattr(value, "shape", None):
         try:
             return Data(value)
         except ValueError as error:

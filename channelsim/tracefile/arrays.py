@@ -44,7 +44,7 @@ def read_npz(path: Path, keys: FileKeys) -> Table:
 def read_mat(path: Path, keys: FileKeys) -> Table:
     """One variable of a MATLAB file. A row vector is one channel, as a column vector is."""
     with path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 2:
+        if matlab.matfile_version(path)[0] == 2:
             remedy = "save it again with save(..., '-v7')"
             raise BadKeyError("file", f"is in MATLAB's format v7.3, which is HDF5; {remedy}")
         with suppress(TypeError):  # SciPy can list no file that holds a table, a string or a date.
@@ -100,7 +100,7 @@ def _table(frame: pd.DataFrame, names: list[str] | None, keys: FileKeys) -> Tabl
     """The frame's cells under these names, with complex numbers as their magnitudes."""
     rows, columns = frame.shape
     cells = frame.set_axis(range(1, rows + 1)).set_axis(range(columns), axis="columns")
-    gains = cells.select_dtypes("complexfloating")
+    gains = cells.select_dtypes(["complex64", "complex128"])
     if keys.unit == "amplitude" and not gains.empty:
         values = gains.to_numpy(np.complex128)
         magnitudes = pd.DataFrame(np.hypot(values.real, values.imag), gains.index, gains.columns)

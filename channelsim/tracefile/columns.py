@@ -30,6 +30,7 @@ _REMEDY = "list the channels in columns, or set time, or for a long file channel
 _LINEAR_WORDS = {"linear", "lin", "mw", "watt", "watts", "amplitude", "magnitude", "abs"}
 _LOWEST_DB = -3 * limits.DECIBELS  # An export's events and fades go below a scenario's levels.
 _MARK_APART_DB = 20
+_NESTED = "[", "{"  # How a cell starts that holds a list or a record, as in Parquet or a frame.
 
 
 def find_channels(table: Table, taken: set[int], has_time: bool) -> tuple[list[int], list[int]]:
@@ -53,7 +54,7 @@ def refuse_pooled(table: Table, taken: set[int], codes: Ints, time: list[int]) -
     for column in sorted(set(range(len(table.names))) - taken):
         cells, name, first = table.cells[column], _name(table, column), table.first_cell(column)
         is_named = _LABEL.fullmatch(name) and not _INDEX.fullmatch(name)
-        is_data = cells.dtype.kind == "f" or first.startswith(("[", "{"))  # Parquet nests lists.
+        is_data = cells.dtype.kind == "f" or first.startswith(_NESTED)
         if not is_named and (is_data or is_clock(table, column)):
             continue
         links = cells.groupby(codes).nunique()
@@ -77,12 +78,13 @@ def _name(table: Table, column: int) -> str:
 
 
 def _is_no_channel(table: Table, column: int) -> bool:
-    """Whether a column is plainly no channel: empty, boolean, a time, words or an index."""
+    """Whether a column is plainly no channel: empty, boolean, a time, words, lists or an index."""
     cells, name = table.cells[column].dropna(), _name(table, column)
     if cells.empty or cells.dtype == bool or is_clock(table, column):
         return True
     if not table.is_numeric(column):
-        return not table.text(column).str.match(r"\W*(\d|inf$)").any()
+        is_nested = table.first_cell(column).startswith(_NESTED)
+        return is_nested or not table.text(column).str.match(r"\W*(\d|inf$)").any()
     if not _INDEX.fullmatch(name) or (cells % 1).any():
         return False
     is_sorted = cells.is_monotonic_increasing or cells.is_monotonic_decreasing

@@ -128,7 +128,7 @@ def test_a_matrix_is_read_from_beside_a_matlab_object():
     )
     saved("t.mat", Path(mat(snr=SNR_DB)).read_bytes() + table)
     assert_reads_as(as_text(SNR_DB), entry(file="t.mat", array="snr", unit="db"))
-    with pytest.raises(InputError, match="'log' is .* a table"):
+    with pytest.raises(InputError, match=r"'log' is .* a table"):
         entry(file="t.mat", array="log", unit="db")
 
 
@@ -160,6 +160,7 @@ def test_a_frame_reads_as_its_text(frame):
 def test_filtered_long_turned_and_complex_frames():
     kept = WIDE[WIDE.a > 10]
     assert_reads_as(kept.to_csv(index=False), entry(data=kept))
+    assert_reads_as(TIMED.to_csv(), entry(data=TIMED.assign(csi=list(GAINS))))
     assert_reads_as(TIMED.to_csv(), entry(data=TIMED.T, transpose=True))
     long, keys = TIMED.melt(ignore_index=False), {"channel": "variable", "value": "value"}
     assert_reads_as(
@@ -167,9 +168,7 @@ def test_filtered_long_turned_and_complex_frames():
     )
     gains = pd.DataFrame(GAINS, TIMED.index, [*"abc"])
     assert_reads_as(gains.to_csv(), entry(data=gains, unit="amplitude"), unit="amplitude")
-    assert_reads_as(
-        TIMED.to_csv(), entry(data=TIMED.assign(h=GAINS[:, 0], csi=list(GAINS)), columns="a..c")
-    )
+    assert_reads_as(TIMED.to_csv(), entry(data=TIMED.assign(h=GAINS[:, 0]), columns="a..c"))
 
 
 def test_a_study_of_data_equals_one_of_its_file_and_says_what_it_used():

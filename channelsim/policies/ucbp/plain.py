@@ -45,8 +45,8 @@ class UCBP:
         except ValidationError as error:
             raise ValueError(first_fault(error)) from None
         self.exploration, self.probing = keys.exploration, keys.probing
-        self._state: Any = keys.new_state(radio.of)
-        self._arms: ucb.Arms = self._state.estimates.arms if self.probing else self._state.arms
+        self._state: Any = (state := keys.new_state(radio.of))
+        self._arms = state.estimates.arms if isinstance(state, State) else state.arms
         self._own_arms = self._arms._replace(uncertainty=np.zeros(radio.channels))
         self._is_jittered = radio.transmitters > 1
         self._learn = pinned(_learn, radio.of, 0, 0.0)
