@@ -67,7 +67,7 @@ def scores_without(part: Part, seed: int) -> list[float]:
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--seed", default=2028, help="Decides the scenarios.")
+@click.option("--seed", default=2029, help="Decides the scenarios.")
 def main(parts: tuple[str, ...], seed: int) -> None:
     def row(name: str) -> list[str]:
         ground = GROUNDS[PARTS[name].ground]

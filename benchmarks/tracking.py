@@ -126,7 +126,7 @@ def sharing(seed: int) -> None:
 
 
 main = tables_command(
-    (grounds, memory, imperfect, sharing), 2028, "The tracker's constants were chosen on seed 1."
+    (grounds, memory, imperfect, sharing), 2029, "The tracker's constants were chosen on seed 1."
 )
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks import grounds
 from benchmarks.timing import Tables
 
-SEED, DRAWN, REPLICATIONS = 2028, 10, 3
+SEED, DRAWN, REPLICATIONS = 2029, 10, 3
 FIGURE = Path(__file__).parents[1] / "docs" / "which-policy.svg"
 EVERYWHERE = ["tracker", "imed-probe", "ucbp"]
 CHOOSERS = [*EVERYWHERE, "thompson", "kl-ucb", "sw-ucb", "glr-klucb", "sticky", "scan", "periodic"]

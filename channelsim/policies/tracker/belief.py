@@ -111,12 +111,11 @@ def memory(beliefs: Beliefs, channel: int) -> float:
 @step
 def memory_evidence(beliefs: Beliefs, channel: int) -> float:
     """The square of the memory's distance from none, in standard errors."""
+    # A channel that is little seen has the band's memory, and so an average channel's evidence.
+    average = beliefs.band.memory_information / len(beliefs.channels)
+    information = max(beliefs.channels[channel].memory_information, average)
     rho = correlation(memory(beliefs, channel))
-    return (
-        rho
-        * rho
-        * (beliefs.channels[channel].memory_information + beliefs.constants.first_information)
-    )
+    return rho * rho * (information + beliefs.constants.first_information)
 
 
 @step
