@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from channelsim.core.wording import swept_value, with_interval
-from channelsim.report.paired import axis_columns, with_axis_columns
+from channelsim.report.paired import axis_columns, paired_lines, with_axis_columns
 from channelsim.results.metrics import METRICS, ROUNDING, column_title, plain_metric
 from channelsim.results.stored import Results
 from channelsim.results.wording import reward_unit
@@ -50,7 +50,7 @@ class Sweep:
     """Which swept keys go on the axes, and at which values the others are held."""
 
     def __init__(self, results: Results) -> None:
-        self.axes = axis_columns(results)
+        self.axes, self.paired_lines = axis_columns(results), paired_lines(results)
         swept = {key: results.summary[key].unique().tolist() for key in self.axes}
         self.values: dict[str, list[Any]] = {  # Of the keys that have several.
             key: sorted(values) if is_numeric(values) else values
@@ -72,6 +72,18 @@ class Sweep:
 
     def _axis_priority(self, key: str) -> tuple[bool, bool, int]:
         return self._is_price(key), is_numeric(self.values[key]), len(self.values[key])
+
+    def keys_named(self, names: Sequence[str]) -> list[str]:
+        """The names, with a paired line's keys in its place."""
+        return [key for name in names for key in self.paired_lines.get(name, [name])]
+
+    def line_of(self, key: str) -> str:
+        """The paired line that has this key, or else the key itself."""
+        return next((line for line, keys in self.paired_lines.items() if key in keys), key)
+
+    def first_line(self, keys: Sequence[str]) -> list[str]:
+        """The first of these keys, and those of the others that are paired with it."""
+        return [key for key in keys if self.line_of(key) == self.line_of(keys[0])]
 
     def held(self, *free: str | None) -> dict[str, Any]:
         """The featured point without the keys that a figure runs along."""
@@ -132,7 +144,7 @@ class Context:
         """The title of a column or a swept key, with its unit. A break-even's is in its `rows`."""
         if name in _BREAK_EVENS and rows is not None and rows["price"].nunique() == 1:
             return self.title(rows["price"].iloc[0]).replace("Probe", _BREAK_EVENS[name], 1)
-        if keys := self.sweep.axes.get(name):
+        if keys := (self.sweep.axes | self.sweep.paired_lines).get(name):
             titles = {key: self.plain_title(key) for key in keys}
             parts = titles.pop(name, ""), ", ".join(titles.values())
             return ", with ".join(filter(None, parts))

@@ -31,7 +31,7 @@ class Grid:
         context, rows, columns = selection.context, selection.rows, selection.columns
         self.selection = selection
         default = _default_across(selection, most_policies_across)
-        self.across = default if across is None else listed(across)
+        self.across = default if across is None else context.sweep.keys_named(listed(across))
         self.across = listed([*self.across, *followers(rows, selection.swept, self.across)])
         shown = {*selection.keys, *selection.policy_keys} - {*self.across}
         self.down = [key for key in map(str, rows) if key in shown]
@@ -60,8 +60,9 @@ def _default_across(selection: Selection, most_policies: float) -> list[str]:
         return []
     if "policy" in selection.keys and followers(rows, ["policy"], others):
         return []
-    most = max(most_policies, rows[others[0]].nunique())
-    return ["policy"] if rows["policy"].nunique() <= most else others[:1]
+    main = selection.context.sweep.first_line(others)
+    most = max(most_policies, len(rows[main].drop_duplicates()))
+    return ["policy"] if rows["policy"].nunique() <= most else main
 
 
 def _name(value: object) -> str:

@@ -132,7 +132,7 @@ class Ranking:
         means, rounding = summary[self.column], self.context.rounding(self.column)
         if means.max() - means.min() <= rounding and means.notna().all():
             return [f"The {self.noun} is the same at every point of the sweep."]
-        points = summary[keys].to_dict("records")
+        points = summary[self.context.sweep.keys_named(keys)].to_dict("records")
         low, high = (
             f"{self.quantity(means.iloc[at], math.nan)} at {point_in_words(points[at])}"
             for at in (int(means.argmin()), int(means.argmax()))

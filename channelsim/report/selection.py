@@ -4,15 +4,18 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from functools import reduce
 from typing import Any
 
 import pandas as pd
-from pandas.api.types import is_list_like, is_numeric_dtype
+from pandas.api.types import is_list_like, is_numeric_dtype, is_string_dtype
 
 from channelsim.core.errors import InputError
 from channelsim.core.wording import swept_value
 from channelsim.report.context import Context, has_values
+from channelsim.report.paired import row_text, with_line_column
 from channelsim.results.stored import Results
+from channelsim.tracefile.data import Data
 
 type Names = str | Sequence[str]
 
@@ -41,7 +44,8 @@ class Selection:
 
     `keys` are those that vary among the rows, the fittest for an axis first, and `held` has the
     value of those that `where` has fixed. Together they tell every row from every other.
-    `swept` are the sweep's among the `keys`, and `policy_keys` say whose row it is.
+    `swept` are the sweep's among the `keys`, and `policy_keys` say whose row it is. The `rows`
+    also have a column for each paired line.
     """
 
     def __init__(
@@ -54,11 +58,14 @@ class Selection:
         self.context, self.columns, where = Context(results), listed(columns), where or {}
         if not self.columns:
             raise InputError(f"name a column; the results have {_all_columns(results)}")
-        placed = [name for names in others for name in listed(names)]
-        self.table = _table_with(results, listed([*self.columns, *where, *placed]))
-        whole = self.rows = getattr(results, self.table)
+        sweep = self.context.sweep
+        placed = sweep.keys_named([name for names in others for name in listed(names)])
+        needed = [*self.columns, *sweep.keys_named(list(where)), *placed]
+        self.table = _table_with(results, listed(needed))
+        table = getattr(results, self.table)
+        whole = self.rows = reduce(with_line_column, sweep.paired_lines.values(), table)
         for key, wanted in where.items():
-            self.rows = _rows_with(self.rows, key, wanted)
+            self.rows = _rows_with(self.rows, key, wanted, key in sweep.paired_lines)
         for column in self.columns:
             if not has_values(self.rows, column):
                 which = "the rows that were chosen" if has_values(whole, column) else "this study"
@@ -67,7 +74,7 @@ class Selection:
                 raise InputError(f"{column} holds text, and only numbers can be shown")
 
         self.policy_keys = ["policy", "versus"] if self.table == "comparisons" else ["policy"]
-        own, ranked = _TABLE_KEYS[self.table], self.context.sweep.keys
+        own, ranked = _TABLE_KEYS[self.table], sweep.keys_named(sweep.keys)
         keys = [
             *own,
             *sorted(results.sweep_keys, key=lambda key: [*ranked, key].index(key)),
@@ -142,13 +149,16 @@ def _all_columns(results: Results) -> str:
     return f"these:{lines}"
 
 
-def _rows_with(rows: pd.DataFrame, key: str, wanted: Any) -> pd.DataFrame:
+def _rows_with(rows: pd.DataFrame, key: str, wanted: Any, is_line: bool) -> pd.DataFrame:
     """Select the rows that have a value, or any of a list of values that is not one itself."""
-    values = {_as_text(value): value for value in rows[key].dropna().unique().tolist()}
+    as_text = _line_as_text if is_line else _as_text
+    wanted = _with_data_named(wanted) if key.lower().endswith(".data") else wanted
+    values = {as_text(value): value for value in rows[key].dropna().unique().tolist()}
     is_several = is_list_like(wanted) and not isinstance(wanted, dict)
-    texts = [_as_text(wanted := list(wanted) if is_several else wanted)]
+    texts = [as_text(wanted := list(wanted) if is_several else wanted)]
     if is_several and wanted and texts[0] not in values:
-        texts = [_as_text(value) for value in wanted]
+        is_one_row = is_line and not any(is_list_like(v) or as_text(v) in values for v in wanted)
+        texts = texts if is_one_row else [as_text(value) for value in wanted]
     for text in texts:
         if text not in values:
             choices = ", ".join(list(values)[:24]) + ", ..." * (len(values) > 24)
@@ -161,3 +171,16 @@ def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value, default=str, ensure_ascii=False)
     return swept_value(value, _DIGITS)
+
+
+def _line_as_text(row: Any) -> str:
+    """A paired line's row, given as a list or as its column's text, as in "[2, 1]"."""
+    return f"[{row_text(row) if is_list_like(row) else row}]"
+
+
+def _with_data_named(wanted: Any) -> Any:
+    """Replace an array or a data frame by what a sweep's column calls it."""
+    if isinstance(wanted, list):
+        return list(map(_with_data_named, wanted))
+    is_data = getattr(wanted, "shape", None) and not is_string_dtype(wanted)
+    return repr(Data(wanted)) if is_data else wanted

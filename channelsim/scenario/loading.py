@@ -19,7 +19,7 @@ from channelsim.core.errors import BadKeyError, InputError
 from channelsim.core.files import user_path
 from channelsim.core.section import first_fault
 from channelsim.plugins.plugin import Plugin, names_plugin
-from channelsim.scenario.axes import axes, cell, swept_keys
+from channelsim.scenario.axes import axes, cell, keys_of, swept_keys
 from channelsim.scenario.checks import check
 from channelsim.scenario.overrides import Draft, Tables, override
 from channelsim.scenario.schema import Scenario
@@ -27,7 +27,7 @@ from channelsim.scenario.sweep import Point, expand, new_point
 from channelsim.tracefile.data import Data
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario
-_DATA_KEY = re.compile(r"(?i)\bchannels\.([^,]+\.)?data\s*(,|$)")
+_DATA_KEY = re.compile(r"(?i)\bchannels\.([^,]+\.)?data$")
 
 
 def load_scenario(source: ScenarioSource, set: Mapping[str, Any] | None = None) -> Scenario:
@@ -90,9 +90,10 @@ def _validate(draft: Draft, values: Tables, where: str = "") -> Scenario:
 def _plain(value: Any, key: str = "") -> Any:
     """A copy of what Python callers pass, in TOML's types, with their classes ready to travel.
 
-    `key` is the value's dotted key. An array or a data frame for a trace's `data` stays whole.
+    `key` is the value's dotted key. Arrays or a data frame for a trace's `data` stay whole.
     """
-    if _DATA_KEY.search(key) and getattr(value, "shape", None):
+    parts = value.values() if isinstance(value, Mapping) else [value]
+    if _DATA_KEY.search(key) and any(getattr(part, "shape", None) for part in parts):
         try:
             return Data(value)
         except ValueError as error:
@@ -104,11 +105,20 @@ def _plain(value: Any, key: str = "") -> Any:
         names = (", ".join(map(str, name)) if isinstance(name, tuple) else name for name in value)
         items = zip(map(str, names), value.values(), strict=True)
         return {name: _plain(item, f"{key}.{name}") for name, item in items}
+    if isinstance(value, list | tuple) and key.lower().startswith(".sweep."):
+        return [_plain_row(row, keys_of(key[1:])) for row in value]
     if isinstance(value, list | tuple | range):
         return [_plain(item, key) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _plain_row(row: Any, keys: list[str]) -> Any:
+    """A step of a sweep's line, in which each value belongs to its own key."""
+    if len(keys) > 1 and isinstance(row, list | tuple) and len(row) == len(keys):
+        return list(map(_plain, row, keys, strict=True))
+    return _plain(row, keys[0])
 
 
 @contextmanager

@@ -203,6 +203,21 @@ def test_data_can_be_set_and_swept():
     assert swept.reward[0] < swept.reward[1] == alone.reward[0]
 
 
+def test_data_can_be_paired_with_other_keys_and_chosen_again():
+    columns = {name: WIDE[name].to_numpy() + 6 for name in WIDE}
+    rows = [(WIDE.columns[:2], WIDE, 0), (WIDE.columns[1:], columns, 2)]
+    sweep = {("channels.columns", "channels.data", "probe.cost"): rows}
+    results = run(tables() | {"sweep": sweep})
+    summary = results.summary
+    assert summary["channels.columns"].tolist() == ['["a", "b"]', '["b", "c"]']
+    assert summary["channels.data"].str.fullmatch(r"data frame \w{12} \(40 x 3\)").all()
+    alone = run(tables(data=WIDE + 6, columns=["b", "c"]), set={"probe.cost": 2}).summary
+    assert summary.reward[1] == alone.reward[0]
+    first = results.to_latex("reward", where={"probe.cost": 0})
+    for wanted in WIDE, [WIDE], summary["channels.data"][:1]:
+        assert results.to_latex("reward", where={"channels.data": wanted}) == first
+
+
 def test_a_plug_in_s_own_key_data_gets_a_list():
     class Steady:
         def __init__(self, rng, data):

@@ -30,15 +30,17 @@ def plot(
     if not has_values(rows, x := x or axis):
         raise InputError(f"{x} has no values in the rows that were chosen")
     # Against a metric or a time, a line still runs along a key.
-    along = x if x in (*selection.keys, *selection.held, *selection.policy_keys) else axis
+    keys = *selection.keys, *selection.held, *selection.policy_keys, *context.sweep.paired_lines
+    along = x if x in keys else axis
     by, panels = _lines_and_panels(selection, along, by, panels)
     _check_role(selection, "by", [key for key in by if key not in selection.policy_keys])
     _check_role(selection, "panels", panels)
 
-    unplaced = [key for key in selection.swept if key not in (along, *by, *panels)]
+    placed = context.sweep.keys_named([along, *by])
+    unplaced = [key for key in selection.swept if key not in (*placed, *panels)]
     panels += followers(rows, unplaced, panels)  # A paired key's value joins the panel's title.
-    shown = [along, *by, *panels]
-    remarks = [f"Along {along}"] if along != x and along in selection.swept else []
+    shown = [*placed, *panels]
+    remarks = [f"Along {along}"] if along != x and placed[0] in context.results.sweep_keys else []
     for key in selection.swept:
         if key not in shown:
             leaders = [name for name in shown if followers(rows, [key], [name])] or shown
@@ -54,16 +56,19 @@ def plot(
 
 
 def _default_axis(selection: Selection, taken: list[str]) -> str:
-    """The first key that still tells rows apart, or else the policy."""
+    """The first key that still tells rows apart, or its line if that takes several keys."""
+    sweep = selection.context.sweep
     keys = [key for key in selection.keys if key not in selection.policy_keys]
-    return next(iter(telling_keys(selection.rows, keys, taken)), "policy")
+    first, *paired = sweep.first_line(telling_keys(selection.rows, keys, taken)) or ["policy"]
+    return sweep.line_of(first) if paired else first
 
 
 def _lines_and_panels(
     selection: Selection, along: str, by: Names | None, panels: Names | None
 ) -> tuple[list[str], list[str]]:
     """Fill in the roles that are None, and refuse if a line would still have two rows at one x."""
-    lines, frames = listed(by), listed(panels)
+    sweep = selection.context.sweep
+    lines, frames = sweep.keys_named(listed(by)), sweep.keys_named(listed(panels))
 
     def left_over() -> list[str]:
         keys = sorted(selection.keys, key=lambda key: key not in selection.policy_keys)
@@ -72,9 +77,9 @@ def _lines_and_panels(
     if by is None:
         lines += [key for key in selection.policy_keys if key not in (along, *frames)]
         if not any(key in selection.keys for key in lines):  # One policy leaves the lines free.
-            lines[:] = left_over()[:1] or lines
+            lines[:] = sweep.first_line(left_over()) or lines
     if panels is None:
-        frames += left_over()[:1]
+        frames += sweep.first_line(left_over())
     if left := left_over():
         example = point_in_words({key: selection.rows[key].iloc[0] for key in left})
         raise InputError(
