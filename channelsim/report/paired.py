@@ -31,7 +31,8 @@ def with_axis_columns(results: Results) -> Results:
     for column, keys in axis_columns(results).items():
         for name in _TABLES_ALONG_AXES:
             if len(table := getattr(results, name)) and column not in table:
-                results = replace(results, **{name: with_line_column(table, keys)})
+                changed: dict[str, Any] = {name: with_line_column(table, keys)}
+                results = replace(results, **changed)
     return results
 
 

@@ -13,7 +13,7 @@ from pandas.api.types import is_list_like, is_numeric_dtype, is_string_dtype
 from channelsim.core.errors import InputError
 from channelsim.core.wording import swept_value
 from channelsim.report.context import Context, has_values
-from channelsim.report.paired import row_text, with_line_column
+from channelsim.report.paired import paired_lines, row_text, with_line_column
 from channelsim.results.stored import Results
 from channelsim.tracefile.data import Data
 
@@ -125,7 +125,7 @@ def _table_with(results: Results, names: list[str]) -> str:
     for name, found in homes.items():
         if not found:
             known = {column for columns in tables.values() for column in columns}
-            near = get_close_matches(str(name), known, n=1)
+            near = get_close_matches(str(name), [*known, *paired_lines(results)], n=1)
             hint = f"did you mean {near[0]!r}? " if near else ""
             raise InputError(
                 f"no column is {name!r}; {hint}the results have {_all_columns(results)}"

@@ -84,6 +84,8 @@ def test_a_table_takes_a_pair_by_its_line():
     assert table({PAIR: ROWS[:2]}) == table({"probe.cost": 0})
     with pytest.raises(channelsim.InputError, match=r"= \[2, 0\]; choose from \[0, 0\], \[0, 1\]"):
         table({PAIR: [2, 0]})
+    with pytest.raises(channelsim.InputError, match=f"did you mean '{PAIR}'"):
+        table({PAIR.replace(" ", ""): [2, 1]})
 
 
 def test_a_summary_that_is_cut_names_each_key_of_a_pair(capsys, monkeypatch):
