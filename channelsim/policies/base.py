@@ -52,6 +52,8 @@ class PolicyModel(Section):
     steps: ClassVar[Steps]
     senses_collisions: ClassVar[bool] = False
     """Whether the slotted medium tells it `turn.collided` and `turn.sensed_rate`."""
+    pauses: ClassVar[bool] = False
+    """Whether `decide` may return `pause()`. Its run is then played by `stretches`."""
 
     name: str
     label: str | None = Field(

@@ -10,6 +10,7 @@ from channelsim.radio.rewards import Price, best_channel, if_backup, keeps, pric
 
 NO_RATE = -1.0
 IDLES = -2  # In an action's place for a backup, it tells `idle()` from a send on no channel.
+UNDECIDED = -3  # As `turn.used`: its policy `pauses`, and the turn waits for an action.
 
 Action = tuple[bool, int, int, float]
 """Whether it is a probe; the channel; a probe's backup; the rate that a send names."""
@@ -39,6 +40,12 @@ def send_or_idle(channel: int, rate: float = NO_RATE) -> Action:
     return False, channel, IDLES, rate
 
 
+@step
+def pause() -> Action:
+    """No action yet. The medium returns, and asks again when it is next played."""
+    return False, UNDECIDED, UNDECIDED, NO_RATE
+
+
 class Turn(Record):
     """The state of a transmitter's turn, which the engine writes and policies read."""
 
@@ -49,6 +56,7 @@ class Turn(Record):
     time_s: float = 0.0  # Since the run began; in slotted time, at the slot's start.
     last_turn_us: float = 0.0  # How long the latest finished turn took.
     attempt: int = 1  # Which try of its packet this is. Only CSMA has retries.
+    queued_packets: int = 0  # Those that it may send. It is kept only where traffic is queued.
     share_left: float = 1.0  # Of the slot, after the probes and retunings so far.
     paid: float = 0.0  # In this turn, in Mbit/s.
     probes: int = 0
@@ -63,6 +71,7 @@ class Turn(Record):
     collided: bool = False
     """Whether its last send did. Like the next, it is kept only if a policy `senses_collisions`."""
     sensed_rate: float = 0.0  # The feedback that the send would have had, alone on its channel.
+    reward: float = 0.0  # Where a policy `pauses`, each turn's is added, until someone takes it.
 
 
 @step

@@ -52,7 +52,7 @@ def new_turns(count: int, compiled: bool) -> Any:
 def bind(groups: Sequence[Group], features: MediumFeatures, radio: Radio) -> Callable[..., None]:
     """The function `play(radio, turns, block, start, stop)` that plays a burst."""
     if all(group.steps.compiled for group in groups):
-        states = _nested(groups) if features.contended else groups[0].states[0]
+        states = compiled_states(groups, features)
         compiled = _compiled(tuple(group.steps for group in groups), features)
         # Numba types a tuple that holds a generator ten times as slowly as the two apart.
         return lambda radio, *burst: compiled(states, radio[:-1], radio.rng, *burst)
@@ -64,10 +64,26 @@ def bind(groups: Sequence[Group], features: MediumFeatures, radio: Radio) -> Cal
     return lambda radio, turns, block, *burst: play(states, radio, turns, _as_views(block), *burst)
 
 
+def compiled_states(groups: Sequence[Group], features: MediumFeatures) -> Any:
+    """The first argument of `compiled_medium`'s step."""
+    return _nested(groups) if features.contended else groups[0].states[0]
+
+
+def compiled_medium(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., None]:
+    """The medium's step `play`, for groups that run these compiled policies."""
+    steps = policies[0]
+    if features.contended:
+        decide, observe, *_ = zip(*policies, strict=True)
+        names_rates = all(policy.names_rates for policy in policies)
+        steps = Steps(_dispatched(decide), _dispatched(observe), names_rates=names_rates)
+    return uncounted(features.build(steps))
+
+
 def _stack(states: Sequence[Any]) -> Any:
     """Give every array and record of the states a leading axis. Constants come from the first.
 
-    An array that is smaller than the others repeats its last elements.
+    So does a tuple without names, whose arrays all then share. An array that is smaller than the
+    others repeats its last elements.
     """
     first = states[0]
     if isinstance(first, np.ndarray | np.void):
@@ -75,7 +91,7 @@ def _stack(states: Sequence[Any]) -> Any:
             ends = np.max(list(shapes), axis=0)
             states = [np.pad(a, np.c_[0 * ends, ends - a.shape], "edge") for a in states]
         return np.stack(states)
-    if isinstance(first, tuple):
+    if hasattr(first, "_fields"):
         return type(first)(*map(_stack, zip(*states, strict=True)))
     return first
 
@@ -140,12 +156,7 @@ def _dispatched(steps: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
 
 @cache
 def _compiled(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., None]:
-    steps = policies[0]
-    if features.contended:
-        decide, observe, *_ = zip(*policies, strict=True)
-        names_rates = all(policy.names_rates for policy in policies)
-        steps = Steps(_dispatched(decide), _dispatched(observe), names_rates=names_rates)
-    play = uncounted(features.build(steps))
+    play = compiled_medium(policies, features)
 
     def entrance(
         states: Any, facts: Any, rng: Any, turns: Any, block: Any, start: int, stop: int

@@ -24,6 +24,9 @@ from channelsim.sim.traffic import new_queues, with_arrivals
 from channelsim.sim.turn import BadActionError, new_selector
 from channelsim.sim.world import World
 
+Stretch = tuple[Any, int, int]
+"""What the medium can play without Python: its `block`, `start` and `stop`."""
+
 
 class Transmitters(ABC):
     """One run: a policy at one point of a study, in one replication. Each medium has a subclass."""
@@ -51,7 +54,7 @@ class Transmitters(ABC):
         self._line_up, self._titles = network.line_up(policy), network.titles(policy)
         compiled = all(policy.steps.compiled for policy, _ in self._line_up)
         self.turns = new_turns(network.transmitters, compiled)
-        self._features = self._open_medium()
+        self.features = self._open_medium()
         self._learners = {
             members: self._group(policy, members, [self._first_state(policy) for _ in members])
             for policy, members in self._line_up
@@ -59,20 +62,40 @@ class Transmitters(ABC):
         }
         self._priced = scenario
         self._oracle: Oracle | None = None
-        self._play_burst: Callable[..., None] | None = None
+        self._groups: list[Group] = []
 
     def play(self, start: int, stop: int) -> None:
         """Play the block's slots from `start` up to `stop`, and add them to the accounts."""
+        for stretch in self.stretches(start, stop):
+            self.take_turns(*stretch)
+
+    def stretches(self, start: int, stop: int) -> Iterator[Stretch]:
+        """The same, but for the turns: the caller takes all of a stretch's before the next."""
         world, benchmark = self.world, self.benchmark
+        played = world.slots_before_block + start
         if self._priced is not benchmark.priced:  # A user's process has changed the cost.
             self._priced = benchmark.priced
             self.radio = self.radio._replace(**price_fields(self._priced))
-        if world.slots_played == self.scenario.run.warmup_slots > 0:
+        if played == self.scenario.run.warmup_slots > 0:
             self._forget_warmup()
         if self.scenario.queued_traffic and start == 0:
             self.queues = with_arrivals(self.queues, world.arrivals)
-        checkpoint = int(self.accounts.checkpoints[:-1].searchsorted(world.slots_played, "right"))
-        self._play(Burst(world.slots_before_block, start, stop, checkpoint))
+        checkpoint = int(self.accounts.checkpoints[:-1].searchsorted(played, "right"))
+        return self._stretches(Burst(world.slots_before_block, start, stop, checkpoint))
+
+    def take_turns(self, block: Any, start: int, stop: int) -> None:
+        """Play a stretch to its end, or until a policy pauses."""
+        oracle = self._known_oracle()
+        try:
+            self._bind(oracle)
+            self._play_stretch(self.radio, self.turns, block, start, stop)
+        except Exception as error:
+            raise RunError(self._explain(error)) from error
+
+    def groups(self) -> list[Group]:
+        """The policies' steps and states, for the stretch at hand."""
+        self._bind(self._known_oracle())
+        return self._groups
 
     @abstractmethod
     def log(self, start: int, stop: int) -> Iterator[tuple[int | Ints, Any]]:
@@ -91,17 +114,8 @@ class Transmitters(ABC):
         """Make the medium's state."""
 
     @abstractmethod
-    def _play(self, burst: Burst) -> None:
-        """Play a burst by `_take_turns`, count it, and `_report` it."""
-
-    def _take_turns(self, block: Any, start: int, stop: int) -> None:
-        oracle = self.benchmark.oracle() if len(self._learners) < len(self._line_up) else None
-        try:
-            if self._play_burst is None or oracle is not self._oracle:
-                self._oracle, self._play_burst = oracle, self._bind()
-            self._play_burst(self.radio, self.turns, block, start, stop)
-        except Exception as error:
-            raise RunError(self._explain(error)) from error
+    def _stretches(self, burst: Burst) -> Iterator[Stretch]:
+        """Yield a burst's stretches; once they are played, count them and `_report` them."""
 
     def _report(self, start: int, stop: int) -> None:
         """Count the delays of the turns just played, and call the listeners."""
@@ -121,10 +135,16 @@ class Transmitters(ABC):
         return policy.state_on(self.radio, channel, self.scenario.mac)
 
     def _group(self, policy: PolicyModel, members: range, states: list[Any]) -> Group:
-        return Group(policy.steps, members, states, self._features.contended)
+        return Group(policy.steps, members, states, self.features.contended)
 
-    def _bind(self) -> Callable[..., None]:
-        """Make the informed policies' states anew for their oracles; the others' carry on."""
+    def _known_oracle(self) -> Oracle | None:
+        """The first transmitter's, if any policy is informed."""
+        return self.benchmark.oracle() if len(self._learners) < len(self._line_up) else None
+
+    def _bind(self, oracle: Oracle | None) -> None:
+        """With a new oracle, make the informed policies' states anew; the others' carry on."""
+        if self._groups and oracle is self._oracle:
+            return
         groups = dict(self._learners)
         for policy, members in self._line_up:
             if isinstance(policy, InformedPolicy):
@@ -132,7 +152,8 @@ class Transmitters(ABC):
                 known = map(self._knowledge, members if differ else members[:1])
                 states = [policy.informed_state(self.radio, one) for one in known]
                 groups[members] = self._group(policy, members, states)
-        return bind([groups[members] for _, members in self._line_up], self._features, self.radio)
+        self._oracle, self._groups = oracle, [groups[members] for _, members in self._line_up]
+        self._play_stretch = bind(self._groups, self.features, self.radio)
 
     def _knowledge(self, n: int) -> Knowledge:
         scenario, channels = self.scenario, self.world.propagation

@@ -5,6 +5,9 @@ It knows nothing of time or of other transmitters. A medium plays a turn so:
     while probes_next(...):
         hear_reading(..., the reading)
     throughput = hear_outcome(..., the rate of turn.used)
+
+A policy that `pauses` can end that loop with `turn.used` left `UNDECIDED`. The medium then returns,
+and enters the loop again when it is next played.
 """
 
 from collections.abc import Callable
@@ -14,7 +17,7 @@ from channelsim.core.jit import step
 from channelsim.policies.base import Steps
 from channelsim.radio import rate_control, rate_selection
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.turn import IDLES, NO_RATE, Turn, end_send, share_on
+from channelsim.radio.turn import IDLES, NO_RATE, UNDECIDED, Turn, end_send, share_on
 
 
 class BadActionError(Exception):
@@ -36,7 +39,7 @@ def new_selector(radio: Radio) -> Any:
     return rate_selection.new_rate_selector(radio)
 
 
-def build_turn(policy: Steps, adaptation: str) -> TurnSteps:
+def build_turn(policy: Steps, adaptation: str, pauses: bool) -> TurnSteps:
     """The steps of a turn for one policy. Under ideal adaptation they name no rate."""
     decide, observe, measured = policy.decide, policy.observe, adaptation != "ideal"
     choice = rate_control if adaptation == "ack" else rate_selection
@@ -50,6 +53,8 @@ def build_turn(policy: Steps, adaptation: str) -> TurnSteps:
         turn.used = channel
         if not 0 <= channel < radio.channels:
             if not is_probe and channel == NO_CHANNEL and backup == IDLES:
+                return False
+            if pauses and channel == UNDECIDED and backup == UNDECIDED:
                 return False
             raise BadActionError("chose channel {turn.used}, which does not exist")
         if radio.pays_retuning:

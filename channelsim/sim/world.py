@@ -7,7 +7,7 @@ burst plays all that happens during those slots.
 """
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 
 import simpy
 
@@ -26,7 +26,8 @@ _BLOCK_CELLS = 250_000
 _BLOCK_PACKETS = 1_000_000
 
 
-def _block_slots(scenario: Scenario) -> int:
+def usual_block_slots(scenario: Scenario) -> int:
+    """How many slots are drawn at a time, unless the world is told otherwise."""
     transmitters = scenario.network.transmitters
     slots = min(max(_BLOCK_CELLS // (transmitters * len(scenario.channel_names)), 200), 30_000)
     slots -= slots % 8  # Whole vectors, and whole words of random bits.
@@ -41,7 +42,8 @@ class World:
 
     def __init__(self, scenario: Scenario, replication: int, block_slots: int = 0) -> None:
         self.scenario, self.replication = scenario, replication
-        self.block_slots = min(block_slots or _block_slots(scenario), scenario.run.played_slots)
+        block_slots = block_slots or usual_block_slots(scenario)
+        self.block_slots = min(block_slots, scenario.run.played_slots)
         self.propagation = (FrameSinr if scenario.is_csma else SlotRates)(scenario, replication)
         self.decisions = new_decisions(scenario.network.transmitters, self.block_slots)
         """In slotted time, the decisions of the run that played last."""
@@ -65,6 +67,13 @@ class World:
     def run(self) -> None:
         """Play all the slots that are left."""
         self.env.run(until=self._finished)
+
+    def bursts(self) -> Iterator[tuple[int, int]]:
+        """The same, but stop after the players of each burst, and yield what they were given."""
+        while (played := self.slots_played) < self.scenario.run.played_slots:
+            while self.slots_played == played:
+                self.env.step()
+            yield played - self.slots_before_block, self.slots_played - self.slots_before_block
 
     def change(self, event: Event) -> None:
         """Change a channel from the next slot on, and its readings once they are that recent."""

@@ -1,6 +1,6 @@
 """What the medium writes down: a row for each turn, and how each station spends its time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -110,6 +110,18 @@ class Units(NamedTuple):
     send: float
 
 
+@step
+def paid(row: Any, units: Units) -> Any:
+    """What a turn's probes and send cost, in Mbit/s x slots. Python may give an array of rows."""
+    return row["probe_costs"] * units.probe_cost + (row["used"] != NO_CHANNEL) * units.send
+
+
+@step
+def reward(row: Any, units: Units) -> Any:
+    """What it delivered, less that."""
+    return row["packets"] * units.packet - paid(row, units)
+
+
 @kernel
 def count_rows(
     accounts: Accounts, logbook: Logbook, rows: int, units: Units, checkpoint: int
@@ -123,7 +135,7 @@ def count_rows(
             checkpoint += 1
         accounts.curves[checkpoint].delivered += row.packets * units.packet
         sums.delivered += row.packets * units.packet
-        sums.paid += row.probe_costs * units.probe_cost + sent * units.send
+        sums.paid += paid(row, units)
         sums.turns += 1
         sums.tries += row.contentions
         sums.collisions += row.collisions

@@ -15,7 +15,7 @@ from channelsim.sim.csma.backoff import new_schedule
 from channelsim.sim.csma.draws import draws_left, new_draws, refill
 from channelsim.sim.csma.reception import FrameSinr, new_reception
 from channelsim.sim.csma.turns import Block, Features
-from channelsim.sim.transmitters import Transmitters
+from channelsim.sim.transmitters import Stretch, Transmitters
 
 _BUFFER = 8192  # Turns between two visits to Python, at most.
 _TIMELINE_TXOPS, _TIMELINE_SENDS = 3, (12, 100)  # It shows so many TXOPs, within these limits.
@@ -72,23 +72,26 @@ class CsmaTransmitters(Transmitters):
         packet, send = 8 * mac.packet_bytes / run.slot_us, self.radio.send_cost * share
         self._units = logbook.Units(run.slot_us, packet, share, send)
         self._spans = [np.empty((0, len(logbook.SPAN_COLUMNS)))]
-        return Features(scenario.link.adaptation)
+        return Features(scenario.link.adaptation, self._line_up[0][0].pauses)
 
-    def _play(self, burst: Burst) -> None:
+    def _stretches(self, burst: Burst) -> Iterator[Stretch]:
         channels, before = cast(FrameSinr, self.world.propagation), burst.slots_before_block
         reception = self._dcf.reception._replace(
             slots_before=before, at_frames=channels.at_frames, at_readings=channels.at_readings
         )
         medium = self._dcf._replace(reception=reception, queues=self.queues)
-        block = Block(medium, medium.stations, self._lowest_rates, self._acting, self._selector)
+        views = medium.stations, self.queues.length, self._lowest_rates
+        block = Block(medium, *views, self._acting, self._selector, self._units)
         self._acting[0] = dcf.BUFFERS_FULL
         while self._acting[0] == dcf.BUFFERS_FULL:
             if draws_left(medium.draws) < len(self._book.rows):
                 refill(medium.draws, self._rng)
-            self._take_turns(block, before + burst.start, before + burst.stop)
+            yield block, before + burst.start, before + burst.stop
             self._empty_logbook(burst)
         if before + burst.stop == self.scenario.run.played_slots:
             dcf.close(medium)
+            for row in self._book.rows[: self._book.status.rows]:  # Of unfinished TXOPs.
+                self.turns[row.transmitter].reward += logbook.reward(row, self._units)
             self._empty_logbook(burst)
             self._close_accounts()
 
@@ -127,15 +130,14 @@ class CsmaTransmitters(Transmitters):
 
     def _columns(self, rows: Any) -> CsmaSlot:
         """`NO_CHANNEL` and NaN stand for none."""
-        probed, sent, units = rows["probes"] > 0, rows["used"] != NO_CHANNEL, self._units
-        paid = rows["probe_costs"] * units.probe_cost + sent * units.send
+        probed, sent = rows["probes"] > 0, rows["used"] != NO_CHANNEL
         return CsmaSlot(
             probed=np.where(probed, rows["probed"], NO_CHANNEL).astype(np.int16),
             backup=np.where(probed, rows["backup"], NO_CHANNEL).astype(np.int16),
             used=rows["used"].astype(np.int16),
             reading=np.where(probed, rows["reading"], np.nan),
             rate=np.where(sent, rows["rate"], np.nan),
-            reward=rows["packets"] * units.packet - paid,
+            reward=logbook.reward(rows, self._units),
             probes=rows["probes"].astype(np.int16),
             named_rate=np.where(sent, rows["named_rate"], np.nan),
             time_s=rows["begin_us"] / 1e6,

@@ -10,32 +10,36 @@ from channelsim.core.arrays import Floats, Ints, Records
 from channelsim.core.jit import pinned
 from channelsim.policies.base import Steps
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.turn import Turn
+from channelsim.radio.turn import UNDECIDED, Turn
 from channelsim.sim.csma.dcf import Dcf, Station, begin_action, next_to_ask
+from channelsim.sim.csma.logbook import Units, reward
 from channelsim.sim.turn import build_turn
 
 
 class Features(NamedTuple):
     adaptation: str
+    pauses: bool  # Some policy does.
     contended: bool = True  # A lone station is no faster for a kernel of its own.
 
     def build(self, policy: Steps) -> Callable[..., None]:
-        return _build_turns(policy, self.adaptation)
+        return _build_turns(policy, self.adaptation, self.pauses)
 
 
 class Block(NamedTuple):
     """All that a burst is played on, but for the policies' states."""
 
     dcf: Dcf
-    stations: Records[Station]  # Like the next, the DCF's own, in a form that Python reads fast.
+    stations: Records[Station]  # Like the next two, the DCF's own, in a form that is read fast.
+    queue_lengths: Ints
     lowest_rates: Floats
     acting: Ints  # The station that was asked last, or why `next_to_ask` had none.
     selector: Any
+    units: Units
 
 
-def _build_turns(policy: Steps, adaptation: str) -> Callable[..., None]:
-    """The function that plays on until `stop` slots have ended, or the DCF's buffers are full."""
-    probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation)
+def _build_turns(policy: Steps, adaptation: str, pauses: bool) -> Callable[..., None]:
+    """The function that plays on until `stop` slots end, a buffer is full, or a policy pauses."""
+    probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation, pauses)
     ask, act = next_to_ask, begin_action
     if not policy.compiled:  # Numba would take longer to type the state than to play the turn.
         ask, act = pinned(ask, 0), pinned(act, 0, False, 0, 0, 0.0, 0.0)
@@ -43,24 +47,31 @@ def _build_turns(policy: Steps, adaptation: str) -> Callable[..., None]:
     def play(
         states: Any, radio: Radio, turns: Records[Turn], block: Block, start: int, stop: int
     ) -> None:
-        dcf, stations, lowest_rates, acting, selector = block
+        dcf, stations, queue_lengths, lowest_rates, acting, selector, units = block
+        resumes = pauses and acting[0] >= 0
         while True:
-            acting[0] = n = ask(dcf, stop)
+            acting[0] = n = acting[0] if resumes else ask(dcf, stop)
             if n < 0:
                 return
             station, turn = stations[n], turns[n]
-            turn.time_s = station.time_s
-            if station.has_reading:
+            turn.time_s, turn.queued_packets = station.time_s, queue_lengths[n]
+            if resumes:
+                resumes = False
+            elif station.has_reading:
                 hear_reading(radio, selector, turn, station.heard_rate)
             else:
                 if station.ends_turn:
                     turn.last_turn_us = station.last_turn_us
                     hear_outcome(states, radio, selector, turn, station.heard_rate)
+                    if pauses:
+                        turn.reward += reward(dcf.logbook.rows[dcf.logbook.status.rows - 1], units)
                 if not station.begins_turn:
                     continue
                 turn.slot, turn.probes, turn.share_left, turn.paid = turn.slot + 1, 0, 1.0, 0.0
             turn.attempt = station.failures + 1
             is_probe = probes_next(states, radio, selector, turn)
+            if pauses and turn.used == UNDECIDED:
+                return
             if not is_probe and turn.used != NO_CHANNEL:
                 turn.named_rate = max(turn.named_rate, lowest_rates[turn.used])
             act(dcf, n, is_probe, turn.used, turn.backup, turn.named_rate, turn.paid)

@@ -13,7 +13,7 @@ from channelsim.core.arrays import Bools, Floats, Ints, Records
 from channelsim.core.jit import nonnegative, step
 from channelsim.policies.base import Steps
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.turn import Turn, delivered_rate
+from channelsim.radio.turn import UNDECIDED, Turn, delivered_rate
 from channelsim.sim.traffic import Queues, admit, serve
 from channelsim.sim.turn import build_turn
 
@@ -28,6 +28,8 @@ class Features(NamedTuple):
     sensed: bool  # Some policy `senses_collisions`.
     queued: bool
     adaptation: str
+    pauses: bool  # The first transmitter's policy does.
+    all_pause: bool  # So do the others', and they decide side by side.
 
     def build(self, policy: Steps) -> Callable[..., None]:
         return _build_slots(policy, self)
@@ -82,9 +84,12 @@ class Block(NamedTuple):
 
 
 def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
-    """The function that plays the slots from `start` up to `stop` of a block."""
-    contended, shared, sensed, queued, adaptation = features
-    probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation)
+    """The function that plays the slots from `start` up to `stop` of a block.
+
+    If a policy pauses it returns early, and goes on from there when it is given the same again.
+    """
+    contended, shared, sensed, queued, adaptation, pauses, all_pause = features
+    probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation, pauses)
     measured = adaptation != "ideal"
 
     def play(
@@ -93,20 +98,33 @@ def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
         slots_before, rates, _, _, decisions, medium, queues, selector = block
         transmitters = range(radio.transmitters if contended else 1)
         slot_s = radio.slot_us / 1e6
+        if pauses:
+            start = max(start, turns[0].slot - 1 - slots_before)
         for t in range(nonnegative(start), stop):
             for n in transmitters:
                 turn, before = turns[n], slots_before + t
-                turn.slot, turn.time_s, turn.probes = before + 1, before * slot_s, 0
-                turn.share_left, turn.paid = 1.0, 0.0
-                if queued and not admit(queues, n, turn.slot):
-                    turn.used = NO_CHANNEL
+                if not pauses or turn.slot == before:
+                    turn.slot, turn.time_s, turn.probes = before + 1, before * slot_s, 0
+                    turn.share_left, turn.paid = 1.0, 0.0
+                    if queued:
+                        turn.queued_packets = queues.length[n]
+                        if not admit(queues, n, turn.slot):
+                            turn.used = NO_CHANNEL
+                            continue
+                elif turn.used != UNDECIDED:
                     continue
                 if contended:
                     medium.acting[0] = n
                 while probes_next(states, radio, selector, turn):
                     hear_reading(radio, selector, turn, _measure(block, turn, n, t))
+                if all_pause:
+                    continue
+                if pauses and turn.used == UNDECIDED:
+                    return
                 if contended and turn.used != NO_CHANNEL:
                     _contend(medium, radio, shared, turn.used, n)
+            if all_pause and not _contend_if_decided(medium, radio, shared, turns):
+                return
 
             for n in transmitters:
                 turn, throughput = turns[n], 0.0
@@ -123,6 +141,8 @@ def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
                         throughput = serve(queues, n, turn.slot, throughput)
                 if measured:
                     decisions.named_rate[n, t] = turn.named_rate
+                if pauses:
+                    turn.reward += throughput - turn.paid
                 _write_down(decisions, turn, throughput, n, t)
 
     return play
@@ -152,6 +172,18 @@ def _contend(medium: Medium, radio: Radio, shared: bool, channel: int, n: int) -
         medium.winner[channel] = _NOBODY
     elif radio.rng.random() * medium.senders[channel] < 1:
         medium.winner[channel] = n
+
+
+@step
+def _contend_if_decided(medium: Medium, radio: Radio, shared: bool, turns: Records[Turn]) -> bool:
+    """Once no turn waits, add all senders in order, so that the draws are those of any run."""
+    for n in range(len(turns)):
+        if turns[n].used == UNDECIDED:
+            return False
+    for n in range(len(turns)):
+        if turns[n].used != NO_CHANNEL:
+            _contend(medium, radio, shared, turns[n].used, n)
+    return True
 
 
 @step

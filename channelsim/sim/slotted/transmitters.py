@@ -11,7 +11,7 @@ from channelsim.sim.accounts import Burst
 from channelsim.sim.slotted.counting import count_decisions, count_regret
 from channelsim.sim.slotted.rates import SlotRates
 from channelsim.sim.slotted.slots import Block, Features, Medium
-from channelsim.sim.transmitters import Transmitters
+from channelsim.sim.transmitters import Stretch, Transmitters
 
 _EXCERPT_SLOTS = 100
 
@@ -45,9 +45,12 @@ class SlottedTransmitters(Transmitters):
         shared = contended and network.contention == "share"
         queued = scenario.queued_traffic is not None
         sensed = contended and bool(senses.any())
-        return Features(contended, shared, sensed, queued, scenario.link.adaptation)
+        pauses = self._line_up[0][0].pauses
+        all_pause = pauses and contended and not network.has_neighbours
+        adaptation = scenario.link.adaptation
+        return Features(contended, shared, sensed, queued, adaptation, pauses, all_pause)
 
-    def _play(self, burst: Burst) -> None:
+    def _stretches(self, burst: Burst) -> Iterator[Stretch]:
         channels, decisions = self._channels, self.world.decisions
         block = Block(
             burst.slots_before_block,
@@ -59,7 +62,7 @@ class SlottedTransmitters(Transmitters):
             self.queues,
             self._selector,
         )
-        self._take_turns(block, burst.start, burst.stop)
+        yield block, burst.start, burst.stop
         count_decisions(self.accounts, decisions, burst)
         if self.benchmark.scores:
             count_regret(self.accounts, decisions, self.benchmark.played, burst)
