@@ -73,7 +73,7 @@ def every_policy(adaptation, csma=False):
     ]
 
 
-def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
+def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None, scores=True):
     """The first policy's metrics, each transmitter's log, and in slots the first one's fading.
 
     `rates`, of shape (slots, channels), replace those of a run that fits in one block.
@@ -82,7 +82,7 @@ def play(tables, replication=0, block_slots=0, burst_slots=0, rates=None):
     world = World(loaded, replication, block_slots)
     if rates is not None:
         world.players.append(lambda *_, given=rates.T: np.copyto(world.propagation.rate[0], given))
-    transmitters = new_run(world, Benchmark(loaded, world), loaded.policies[0])
+    transmitters = new_run(world, Benchmark(loaded, world, scores), loaded.policies[0])
     logs = [[] for _ in range(loaded.network.transmitters)]
     rates, readings = [], []
 

@@ -172,6 +172,8 @@ class _Hasher(Packer):
             return [value.__name__]
         if isinstance(value, _Namespace):
             return [value["__name__"]]
+        if hasattr(type(value), "__torch_function__"):  # PyTorch pickles a tensor's address.
+            return [value.tolist()]
         if is_jitted(value):  # Numba numbers its types as it meets them.
             return [value.py_func, repr((_signatures(value), value.locals, value.targetoptions))]
         return None

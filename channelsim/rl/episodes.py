@@ -1,7 +1,7 @@
 """Runs that are played from one decision to the next, many in one call of a kernel."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from numbers import Integral
 from typing import Any
@@ -25,14 +25,13 @@ from channelsim.scenario.schema import Scenario
 from channelsim.sim.benchmark import Benchmark
 from channelsim.sim.dispatch import MediumFeatures, compiled_medium, compiled_states
 from channelsim.sim.media import new_run
-from channelsim.sim.transmitters import Stretch
 from channelsim.sim.world import World, usual_block_slots
 
 TRAINING = range(2**32, 2**63)
 """The replications of plain resets. No study has so many: see `limits.REPLICATIONS`."""
 
 NO_EPISODE = "no episode is running; call reset() first"
-_MOST_BLOCK_SLOTS = 2000  # Hundreds of runs each hold a block.
+_MOST_BLOCK_SLOTS = 4000  # Hundreds of runs each hold a block.
 
 
 class Episodes:
@@ -113,7 +112,7 @@ class Episodes:
         """Take up an episode's next stretches, until one has a decision or the episode ends."""
         episode, address = self._episodes[index], self._addresses[index : index + 1]
         address[0] = 0
-        for episode.stretch in episode.stretches:  # noqa: B020
+        while episode.next_stretch():
             if episode.is_compiled:
                 address[0] = episode.boxed()
                 self._resume = self._resume or episode.resumer()
@@ -129,8 +128,6 @@ class Episodes:
 class _Episode:
     """One run, whose stretches are played from outside its world."""
 
-    stretch: Stretch
-
     def __init__(
         self, scenario: Scenario, replication: int, agents: Agents, actions: Actions
     ) -> None:
@@ -139,23 +136,26 @@ class _Episode:
         self._agents = agents
         self._run = run = new_run(world, Benchmark(scenario, world, scores=False), policy)
         world.players.clear()
-        self.stretches: Iterator[Stretch] = (
-            stretch for burst in world.bursts() for stretch in run.stretches(*burst)
-        )
+        self._stretches = (stretch for burst in world.bursts() for stretch in run.stretches(*burst))
         self._steps = tuple(one.steps for one, _ in scenario.network.line_up(policy))
         self.is_compiled = all(steps.compiled and steps.built_in for steps in self._steps)
         """Whether a kernel can play it. If not, `resume` does, and explains a plug-in's errors."""
 
+    def next_stretch(self) -> bool:
+        """Count the last one and go to the next, or say that there is none."""
+        self._stretch: Any = next(self._stretches, None)
+        return self._stretch is not None
+
     def resume(self) -> bool:
         """Play on in the stretch, and say whether it waits for an agent."""
-        self._run.take_turns(*self.stretch)
+        self._run.take_turns(*self._stretch)
         return inform(self._agents, self._run.radio, self._run.turns)
 
     def boxed(self) -> int:
         """The address of all that a kernel needs to do the same."""
         run = self._run
         states, radio = compiled_states(run.groups(), run.features), run.radio
-        self._box = Box((self._agents, states, radio[:-1], run.turns, *self.stretch), radio.rng)
+        self._box = Box((self._agents, states, radio[:-1], run.turns, *self._stretch), radio.rng)
         return self._box.address
 
     def resumer(self) -> Callable[[Ints], int]:

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from numba import types
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
 from channelsim.core.jit import OPAQUE, entry_point, kernel, step, uncounted
@@ -118,7 +119,7 @@ def unstack(_typing: Any, stacked: Any, _index: Any) -> Any:
             if isinstance(kind, types.BaseNamedTuple):
                 views = [view(part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
                 return context.make_tuple(builder, _unstacked_type(kind), views)
-            return value
+            return impl_ret_borrowed(context, builder, kind, value)  # It may hold arrays.
 
         return view(stacked, arguments[0])
 

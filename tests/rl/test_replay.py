@@ -5,16 +5,33 @@ import pytest
 from rl_tools import FADING, erratic, logged_actions, replay, returns
 from tools import discrete, play, run, scenario
 
-from channelsim import rl
+from channelsim import probe, rl, send
 from channelsim.scenario.entries import LINKS
 
-TABLE = {"thresholds_db": [3, 9, 15], "rates_mbps": [5, 20, 40]}
+TABLE = {"snr_db": [3, 9, 15], "rate_mbps": [5, 20, 40]}
 PROBE = {"cost": 0.7, "airtime_us": 50, "switch_us": 30, "noise_db": 1, "age_us": 300}
 CSMA = {"contention": "csma"}
 BUSY = {
     "interferers": [{"channel": "ch1", "mean_on_ms": 5, "mean_off_ms": 9, "inr_db": 9}],
     "events": [{"at_s": 0.0305, "channel": "ch2", "offset_db": -9}],
 }
+
+
+class Dice:
+    """Probes and sends at random, and leaves the run's generator alone."""
+
+    def __init__(self, radio):
+        self.rng = radio.rng.spawn(1)[0]
+
+    def choose(self, radio, slot):
+        channel, backup = self.rng.permutation(3)[:2].tolist()
+        return probe(channel, backup) if self.rng.random() < 0.5 else send(channel)
+
+    def keep(self, radio, channel, backup, reading):
+        return self.rng.random() < 0.5
+
+    def learn(self, radio, channel, rate):
+        pass
 
 
 @pytest.mark.parametrize(
@@ -29,11 +46,11 @@ BUSY = {
 )
 def test_a_log_s_actions_earn_its_rewards_exactly(medium, adaptation, link):
     keys = {"model": link, "adaptation": adaptation} | (TABLE if link == "table" else {})
-    tables = scenario(FADING, slots=150, link=keys, probe=PROBE, **BUSY)
+    tables = scenario(FADING, slots=150, policy=Dice, link=keys, probe=PROBE, **BUSY)
     if medium == "csma":
         tables |= {"network": CSMA, "csma": {"preamble_us": 20, "symbol_us": 4}}
         tables["traffic"] = {"packet_bytes": 20 if link == "ieee802154" else 1500}
-    log = play(tables, replication=3).log
+    log = play(tables, replication=3, scores=False).log
     assert 0 < log.probes.sum() < len(log.slot)
     assert log.reward.max() > 0
     assert np.array_equal(replay(rl.ProbingEnv(tables), log, 3), log.reward)
@@ -59,28 +76,33 @@ CROWDS = {
 }
 
 
-def test_several_transmitters_earn_their_logs_rewards_where_a_draw_picks_the_winner():
-    tables = scenario(FADING, slots=300, probe=PROBE, **CROWDS["slots"])
-    logs, env = play(tables).logs, rl.parallel_env(tables)
-    scripts = {}
-    for name, log in zip(env.possible_agents, logs, strict=True):
-        scripts[name] = (one for one in logged_actions(log, 3) if one[1] is not None)
+@pytest.mark.parametrize("medium", CROWDS)
+def test_so_do_those_of_several_transmitters(medium):
+    tables = scenario(FADING, slots=100, policy=Dice, probe=PROBE, **CROWDS[medium])
+    env = rl.parallel_env(tables)
+    tables["run"]["slots"] += 30  # The log then has the turns that the episode leaves unfinished.
+    logs = dict(zip(env.possible_agents, play(tables).logs, strict=True))
+    scripts = {name: logged_actions(log, 3) for name, log in logs.items()}
+    rewards, rows = {name: np.zeros(len(log.slot)) for name, log in logs.items()}, {}
     _, infos = env.reset(options={"replication": 0})
-    rewards, rows = np.zeros((3, 300)), dict.fromkeys(scripts, 0)
     while env.agents:
         actions = {}
         for name in (name for name in scripts if infos[name]["acts"]):
-            rows[name], actions[name] = next(scripts[name])
+            rows[name], actions[name] = next(one for one in scripts[name] if one[1] is not None)
         _, earned, _, _, infos = env.step(actions)
-        rewards[range(3), list(rows.values())] += list(earned.values())
-    assert np.array_equal(rewards, [log.reward for log in logs])
+        for name, row in rows.items():
+            rewards[name][row] += earned[name]
+    for name, log in logs.items():
+        counted = log.end_s < 0.1 if medium == "csma" else log.slot <= 100
+        assert counted.sum() > 50
+        assert np.array_equal(rewards[name], log.reward * counted)
 
 
-class Coin:
+class Coin(Dice):
     """Draws from the generator that also picks a shared channel's winner."""
 
     def __init__(self, radio):
-        pass
+        self.rng = radio.rng
 
     def choose(self, radio, slot):
         return False, int(radio.rng.integers(3)), -1, -1.0
