@@ -23,13 +23,11 @@ from channelsim import rl
 
 ENVIRONMENTS = 256
 FADING = rayleigh(16, doppler_hz=20)
-CROWD = {"transmitters": 4, "neighbours": "ucbp"}
 CASES = [
     ("MovieLens", movielens(), 10_000),
     ("16 fading channels", FADING, 10_000),
     ("The same, with acknowledgements", FADING | {"link": {"adaptation": "ack"}}, 10_000),
     ("The same, under CSMA", FADING | {"network": {"contention": "csma"}}, 10_000),
-    ("The same, beside three `ucbp`", FADING | {"network": CROWD}, 10_000),
     ("16 fading channels", FADING, 1000),
 ]
 
@@ -68,13 +66,14 @@ def vector_ns(tables: Tables) -> float:
 
 def rows() -> Iterator[list[str]]:
     for title, tables, slots in CASES:
-        row = [title, f"{slots:,}"]
-        for step_ns in single_ns, vector_ns:
-            ns = step_ns(sized(tables, slots))
-            row += [f"{ns:,.0f}", f"{baseline_ns() / ns:.1f}×"]
-        yield row
+        single, baseline = single_ns(sized(tables, slots)), baseline_ns()
+        vector = vector_ns(sized(tables, slots))
+        cells = (
+            cell for ns in (single, vector) for cell in (f"{ns:,.0f}", f"{baseline / ns:.1f}×")
+        )
+        yield [title, f"{slots:,}", f"{baseline:,.0f}", *cells]
 
 
 if __name__ == "__main__":
     single, vector = ("ns a step", "Speed-up"), (f"ns, each of {ENVIRONMENTS}", "Speed-up")
-    print_table(["Scenario", "Slots an episode", *single, *vector], rows())
+    print_table(["Scenario", "Slots an episode", "Baseline, ns", *single, *vector], rows())

@@ -33,7 +33,7 @@ class Agents(NamedTuple):
     slots: Ints
     times_s: Floats
     charged: Floats  # What the probes of its turn have taken from `rewards` so far.
-    sightings: Records[Sighting]
+    sightings: Any  # A `Sighting` for each channel.
 
 
 def new_agents(runs: int, agents: int, channels: int, actions: Actions) -> Agents:

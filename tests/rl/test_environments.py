@@ -117,7 +117,7 @@ def test_the_vector_form_is_its_environments_side_by_side():
         env.reset(options={"replication": replication})
     ended, seen = [False] * 3, set()
     for _ in range(60):
-        actions = list(map(erratic, observations, info["action_mask"]))
+        actions = list(map(erratic, observations, info["action_mask"], strict=True))
         observations, *outcomes, info = vector.step(actions)
         assert observations in vector.observation_space
         for i, env in enumerate(singles):
