@@ -13,7 +13,7 @@ from channelsim.core.arrays import Ints
 from channelsim.core.boxes import Box, unbox
 from channelsim.core.digest import PACKAGE
 from channelsim.core.errors import InputError
-from channelsim.core.jit import entry_point, kernel
+from channelsim.core.jit import entry_point, kernel, step
 from channelsim.core.streams import Purpose, stream
 from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
@@ -174,7 +174,8 @@ class _Episode:
 
 @cache
 def _resume_kernel(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., int]:
-    play = compiled_medium(policies, features)
+    # Inlined, it reads only the few parts of a box that it needs. Hundreds overflow the cache.
+    play = step(compiled_medium(policies, features))
 
     def resume(kind: Any, addresses: Ints) -> int:
         """Play on in each boxed stretch, and return how many came to their end."""

@@ -66,18 +66,18 @@ def bind(groups: Sequence[Group], features: MediumFeatures, radio: Radio) -> Cal
 
 
 def compiled_states(groups: Sequence[Group], features: MediumFeatures) -> Any:
-    """The first argument of `compiled_medium`'s step."""
+    """The first argument of `compiled_medium`'s function."""
     return _nested(groups) if features.contended else groups[0].states[0]
 
 
 def compiled_medium(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., None]:
-    """The medium's step `play`, for groups that run these compiled policies."""
+    """The medium's `play`, to compile for groups that run these compiled policies."""
     steps = policies[0]
     if features.contended:
         decide, observe, *_ = zip(*policies, strict=True)
         names_rates = all(policy.names_rates for policy in policies)
         steps = Steps(_dispatched(decide), _dispatched(observe), names_rates=names_rates)
-    return uncounted(features.build(steps))
+    return features.build(steps)
 
 
 def _stack(states: Sequence[Any]) -> Any:
@@ -157,7 +157,7 @@ def _dispatched(steps: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
 
 @cache
 def _compiled(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., None]:
-    play = compiled_medium(policies, features)
+    play = uncounted(compiled_medium(policies, features))
 
     def entrance(
         states: Any, facts: Any, rng: Any, turns: Any, block: Any, start: int, stop: int
