@@ -83,7 +83,8 @@ class ProbingVectorEnv(VectorEnv[Observation, Any, Any]):
         if not isinstance(num_envs, Integral) or num_envs < 1:
             raise InputError(f"num_envs: must be a whole number from 1, not {num_envs!r}")
         self.num_envs = int(num_envs)
-        self._episodes = episodes = _of_one_agent(Episodes(scenario, set, rates, self.num_envs))
+        episodes = _of_one_agent(Episodes(scenario, set, rates, self.num_envs))
+        self._episodes: Episodes = episodes
         self.scenario, self.rates = episodes.scenario, episodes.actions.rates.tolist()
         self.single_observation_space, self.single_action_space = episodes.new_spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

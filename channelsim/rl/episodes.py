@@ -56,7 +56,7 @@ class Episodes:
         self._addresses = np.zeros(count, np.intp)  # Of each one's box, or 0 if it has none.
         self._resume: Callable[[Ints], int] | None = None
 
-    def new_spaces(self) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
+    def new_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """One agent's observations and actions."""
         shape = self.agents.observations.shape[-1:]
         return spaces.Box(0, 1, shape, np.float32), spaces.Discrete(self.action_count)
@@ -87,7 +87,7 @@ class Episodes:
     def step(self) -> None:
         """Play the agents' choices, and on to the next decision, in all that are not over."""
         if not self._resume:
-            for index in np.flatnonzero(~self.is_over):
+            for index in np.flatnonzero(~self.is_over).tolist():
                 if not self._episodes[index].resume():
                     self._play_on(index)
         elif self._resume(self._addresses):
