@@ -91,7 +91,7 @@ class Episodes:
                 if not self._episodes[index].resume():
                     self._play_on(index)
         elif self._resume(self._addresses):
-            for index in np.flatnonzero(~(self.agents.acts.any(axis=1) | self.is_over)):
+            for index in np.flatnonzero(~(self.agents.acts.any(axis=1) | self.is_over)).tolist():
                 self._play_on(index)
 
     def info(self, index: int, n: int) -> dict[str, Any]:
@@ -108,7 +108,7 @@ class Episodes:
         reward, self.agents.rewards[index, n] = self.agents.rewards.item(index, n), 0.0
         return reward
 
-    def _play_on(self, index: Any) -> None:
+    def _play_on(self, index: int) -> None:
         """Take up an episode's next stretches, until one has a decision or the episode ends."""
         episode, address = self._episodes[index], self._addresses[index : index + 1]
         address[0] = 0
