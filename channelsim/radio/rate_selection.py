@@ -36,7 +36,7 @@ class RateSelector(NamedTuple):
     """A row for each transmitter, channel and case: no reading, or one of `bins` noisy ones."""
 
     bins: int
-    long_counts: Floats  # (row, level), like `recent_counts`.
+    long_counts: Floats  # Row after row, like `recent_counts`: memoryviews slice only one axis.
     recent_counts: Floats
     selections: Records[_Selection]
     probed_in: Ints
@@ -49,7 +49,7 @@ def new_rate_selector(radio: Radio) -> RateSelector:
     paths = (radio.transmitters, radio.channels) if radio.measured else (1, 1)
     bins = 0 if radio.exact_readings else min(len(radio.levels), _READING_BINS)
     rows = paths[0] * paths[1] * (1 + bins)
-    long_counts, recent_counts = np.zeros((2, rows, len(radio.levels)))
+    long_counts, recent_counts = np.zeros((2, rows * len(radio.levels)))
     selections, probed_in = _Selection.array(rows), np.zeros(paths, np.int64)
     return RateSelector(bins, long_counts, recent_counts, selections, probed_in, np.zeros(paths))
 
@@ -93,28 +93,31 @@ def _row(selector: RateSelector, radio: Radio, n: int, channel: int, probed: boo
 
 @step
 def _count(selector: RateSelector, radio: Radio, row: int, rate: float) -> None:
-    selection, level = selector.selections[row], level_of(radio, rate)
-    selector.long_counts[row, level] += 1
-    selector.recent_counts[row, level] += 1
+    selection, start = selector.selections[row], row * len(radio.levels)
+    place = start + level_of(radio, rate)
+    selector.long_counts[place] += 1
+    selector.recent_counts[place] += 1
     lead = selection.lead + delivered_rate(True, rate, selection.recent_rate)
     selection.lead = max(lead - delivered_rate(True, rate, selection.rate), 0.0)
     selection.observed += 1
     if selection.observed >= selection.review_at:
-        _review(selection, selector.long_counts, selector.recent_counts, row, radio.levels)
+        stop = start + len(radio.levels)
+        long, recent = selector.long_counts[start:stop], selector.recent_counts[start:stop]
+        _review(selection, long, recent, radio.levels)
 
 
 @rare_step
-def _review(selection: _Selection, long: Floats, recent: Floats, row: int, levels: Floats) -> None:
+def _review(selection: _Selection, long: Floats, recent: Floats, levels: Floats) -> None:
     """Choose each histogram's best rate, and let both fade."""
     if selection.lead > _CLEAR_LEAD * max(selection.rate, selection.recent_rate):
         selection.lead, selection.observed = 0.0, 0
         for level in range(len(levels)):
-            long[row, level] = recent[row, level]
+            long[level] = recent[level]
     wait = min(1 + selection.observed // 8, _REVIEW_AFTER)
     selection.review_at = selection.observed + wait
-    selection.rate = levels[best_send(long[row], levels, True)[0]]
-    selection.recent_rate = levels[best_send(recent[row], levels, True)[0]]
+    selection.rate = levels[best_send(long, levels, True)[0]]
+    selection.recent_rate = levels[best_send(recent, levels, True)[0]]
     for counts, share in (long, _LONG_KEPT), (recent, _RECENT_KEPT):
         remains = share ** (wait / _REVIEW_AFTER)
         for level in range(len(levels)):
-            counts[row, level] *= remains if counts[row, level] > 1e-3 else 0.0
+            counts[level] *= remains if counts[level] > 1e-3 else 0.0
