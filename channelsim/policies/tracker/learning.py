@@ -115,12 +115,10 @@ def learn_clarity(beliefs: Beliefs, channel: int, rung: int, after_reading: Floa
     for n in range(own.rungs):
         before += (after_reading[n] - after_reading[n + 1]) * nudged[n] / chances[n]
         after += (now[n] - now[n + 1]) * nudged[n] / chances[n]
+    # A weak reading says little of its own clarity, which would then take too long to fall.
+    most = constants.most_information * correlation(own.clarity) ** 2
     clarity, own.clarity_information = _climb(
-        constants,
-        own.clarity,
-        own.clarity_information,
-        after / before - 1,
-        constants.most_information,
+        constants, own.clarity, own.clarity_information, after / before - 1, most
     )
     own.clarity = max(clarity, 1.0)
 
