@@ -28,7 +28,8 @@ def line(ax: Axes, rows: pd.DataFrame, x: str, y: str, style: Style) -> None:
     """Draw column `y` against `x`, with its intervals as a band, or where none fits as whiskers."""
     places, means = rows[x].to_numpy(float), rows[y].to_numpy(float)
     # Staggered, so that the markers of lines that coincide can all be seen.
-    spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if len(means) > _MOST_MARKERS else None
+    is_dense = np.isfinite(places + means).sum() > _MOST_MARKERS
+    spacing = (0.037 * len(ax.lines) % 0.15, 0.15) if is_dense else None
     options: Style = {"markevery": spacing} | style
     ax.plot(places, means, **options)
     low, high = _drawn_interval(rows, y)
