@@ -20,9 +20,11 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
 from channelsim.core.digest import kernel_digest
+from channelsim.core.pipelines import KernelCompiler, StepCompiler
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
 OPAQUE: set[type] = set()
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _identity(value: Any) -> str:
@@ -49,7 +51,9 @@ def _rename(function: Callable[..., Any], context: str) -> None:
 def _jitable[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     if function.__closure__:
         _rename(function, str(options))
-    return cast(Function, register_jitable(error_model="numpy", **options)(function))
+    return cast(
+        Function, register_jitable(pipeline_class=StepCompiler, **_OPTIONS, **options)(function)
+    )
 
 
 def step[Function: Callable[..., Any]](function: Function) -> Function:
@@ -110,8 +114,8 @@ def kernel[Function: Callable[..., Any]](
     # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
     build = kernel_digest(), numba.__version__, get_host_cpu_name(), numba.config.BOUNDSCHECK
     _rename(function, str(build))
-    options = {"_nrt": counts, "forceinline": inlined, "no_cfunc_wrapper": True}
-    compiled = numba.njit(error_model="numpy", **options)(function)
+    options = {"_nrt": counts, "forceinline": inlined, "pipeline_class": KernelCompiler}
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     if cached and JIT_ENABLED:
         with suppress(RuntimeError):  # Nowhere is writable.
             compiled._cache = _DiskCache(function)

@@ -16,7 +16,8 @@ _NARROW_TO_WIDE = types.Boolean, types.Integer, types.Float, types.Complex
 def user_step(function: Callable[..., Any]) -> Any:
     """Mark a plug-in's method as a step. Its indices are checked, and it may create arrays."""
     settle(function)
-    return register_jitable(boundscheck=True, _nrt=True, pipeline_class=_CheckedCompiler)(function)
+    options = {"boundscheck": True, "_nrt": True, "no_cfunc_wrapper": True}
+    return register_jitable(pipeline_class=_CheckedCompiler, **options)(function)
 
 
 class NarrowingError(Exception):
