@@ -39,9 +39,9 @@ PARTS = {
     "collisions": Part("players", "belief", "** (radio.transmitters - 1)", "** 0"),
     "boldness": Part("players", "belief", "0.5 + radio.rng.random()", "1.0"),
     "pace": Part("weak", "choice", "if radio.turn_mbps:", "if False:"),
-    "clarity": Part("real", "learning", "max(clarity, 1.0)", "own.clarity"),
+    "clarity": Part("noisy", "learning", "max(clarity, 1.0)", "own.clarity"),
     "misreading": Part("lossy", "belief", "+ beliefs.misreading[channel, n]", ""),
-    "second probe": Part("probes", "choice", "probed != NO_CHANNEL and", "False and"),
+    "second probe": Part("ordered", "choice", "probed != NO_CHANNEL and", "False and"),
     "tuning": Part("steady", "choice", "if radio.pays_hops and", "if False and"),
     "rung rates": Part(
         "steady", "learning", "if hits > 1 and rate != before:", "rate = before\n    if False:"

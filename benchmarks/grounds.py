@@ -128,12 +128,25 @@ def draw_slow_fading(rng: np.random.Generator) -> Tables:
     }
 
 
-def draw_real_link(rng: np.random.Generator) -> Tables:
-    """Those channels under measured adaptation, with up to 8 dB of noise and 500 µs a hop."""
-    tables = draw_slow_fading(rng)
-    tables["link"]["adaptation"], tables["run"]["slots"] = "measured", 20_000
-    tables["probe"] |= {"noise_db": rng.uniform(0, 8), "switch_us": rng.uniform(0, 500)}
-    return tables
+def draw_noisy(rng: np.random.Generator) -> Tables:
+    """Three channels with independent slots, whose readings have 10 to 30 dB of noise."""
+    return {
+        "probe": {"cost": rng.uniform(2, 8), "noise_db": rng.uniform(10, 30)},
+        "channels": [{"model": "rayleigh", "mean_snr_db": rng.uniform(10, 20), "count": 3}],
+        "run": _run(rng, 50_000, 1),
+    }
+
+
+def draw_ordered(rng: np.random.Generator) -> Tables:
+    """Three discrete channels, near some on which it pays to probe the best backup first."""
+    weights, costs = [[12, 43, 4, 41], [38, 28, 26, 8], [16, 60, 15, 9]], [3.8, 2.6, 0.9]
+    discrete = {"model": "discrete", "values": [0, 25, 50, 100]}
+    channels = [
+        discrete | {"weights": rng.dirichlet(row).tolist(), "probe": {"cost": cost}}
+        for row, cost in zip(weights, costs, strict=True)
+    ]
+    probe = {"max_per_slot": 3, "airtime_us": 25, "switch_us": 12, "switch_between_slots": False}
+    return {"channels": channels, "probe": probe, "run": _run(rng, 50_000, 1)}
 
 
 def draw_weak_link(rng: np.random.Generator) -> Tables:
@@ -256,7 +269,8 @@ GROUNDS = {
     "sticky": Ground("Slow fading: reward over `sticky`", draw_slow_fading, over_sticky, 1),
 }
 FURTHER_GROUNDS = {  # With no specialist or target, for parts that the others hardly use.
-    "real": Ground("A real link: reward over the oracle", draw_real_link, over_oracle, 1),
+    "noisy": Ground("Noisy readings: reward over the oracle", draw_noisy, over_oracle, 1),
+    "ordered": Ground("Probe order: reward over the optimum", draw_ordered, over_optimum, 1),
     "weak": Ground("A weak link: over the best controller", draw_weak_link, over_controllers, 1),
     "steady": Ground("Steady: reward over the oracle", draw_steady, over_oracle, 1),
     "lossy": Ground("Frame errors: reward over the oracle", draw_lossy, over_oracle, 1),

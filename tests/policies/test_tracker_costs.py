@@ -98,6 +98,16 @@ def test_twin_names_rates_about_as_well_as_the_shared_controller(channel):
     assert twin > 0.95 * controller
 
 
+def test_with_acks_alone_it_does_not_take_fades_for_changes():
+    """Each false alarm costs a search of the wide ladder, which would use up all that it gains."""
+    narrow = {"model": "rician", "mean_snr_db": 20, "k_factor_db": 10, "doppler_hz": 37}
+    wide = rayleigh(7.3, doppler_hz=82, link=WIDE)
+    stays = {"name": "fixed", "channel": "ch0", "probing": False}
+    tables = {"slots": 200_000, "link": {"adaptation": "ack", "waterfall_db": 0.62}}
+    twin, on_narrow = rewards([TWIN, stays], narrow, wide, **tables)
+    assert twin > 1.04 * on_narrow
+
+
 def test_with_acks_alone_it_finds_that_a_steady_link_has_improved():
     event = {"at_s": 10, "channel": "ch0", "mean_snr_db": 25}
     tables = {"policy": TWIN, "events": [event], "link": {"adaptation": "ack"}}

@@ -28,9 +28,15 @@ def update_odds(beliefs: Beliefs, channel: int, expected: Floats, news: float) -
         rise += (now[n] - now[n + 1]) / (math.sqrt(upper) + math.sqrt(lower))
         fall += (now[n] - now[n + 1]) / (math.sqrt(1 - upper) + math.sqrt(1 - lower))
     unseen = change_odds(beliefs, age_of(beliefs, channel))
-    own.rise_odds = (own.rise_odds + unseen) * (1 + news * (rise - 1))
-    own.fall_odds = (own.fall_odds + unseen) * (1 + news * (fall - 1))
+    own.rise_odds = (own.rise_odds + unseen) * _tempered(rise, news)
+    own.fall_odds = (own.fall_odds + unseen) * _tempered(fall, news)
     return own.rise_odds + own.fall_odds
+
+
+@step
+def _tempered(ratio: float, news: float) -> float:
+    """The harmonic mean of a likelihood ratio and 1. The arithmetic one takes fades for changes."""
+    return ratio / (news + (1 - news) * ratio)
 
 
 @rare_step

@@ -74,9 +74,9 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
                 teaches = horizon * max(found - lead, 0.0) + offer.patrol * clarity
             backup = backup_for(backups, channel)
             earns = _probe_reward(offers, beliefs, radio, channel, backup, share, -math.inf)
-            offer.probed = earns + teaches + offer.tuning
-            if offer.probed > most:
-                probed, most = channel, offer.probed
+            offer.probe_teaches, total = teaches, earns + teaches + offer.tuning
+            if total > most:
+                probed, most = channel, total
     if probed != NO_CHANNEL and turn.probes + 1 < radio.max_probes:
         probed, most = _best_of_two_probes(offers, beliefs, radio, turn, probed, count, backups)
     if radio.pays_hops and not turn.probes:
@@ -107,14 +107,19 @@ def _shortlist(offers: Offers, radio: Radio, turn: Turn) -> tuple[int, float, fl
     for channel in range(radio.channels):
         offer = offers.channels[channel]
         lead, runner_up = max(lead, offer.earns), max(runner_up, min(lead, offer.earns))
-        merit = backup_merit(radio, channel, offer.earns) + offer.tuning
-        backups = with_backup(backups, channel, merit)
+        backups = _with_backup(offers, radio, backups, channel)
     bar = runner_up if turn.probes + 1 < radio.max_probes else lead  # The leader may read poorly.
     for channel in range(radio.channels):
         is_at_hand = (channel == turn.tuned) | (channel == backups.first)
         offers.listed[count] = channel
         count += is_at_hand | (offers.channels[channel].reservation > bar)
     return count, lead, runner_up, backups
+
+
+@step
+def _with_backup(offers: Offers, radio: Radio, backups: Backups, channel: int) -> Backups:
+    offer = offers.channels[channel]
+    return with_backup(backups, channel, backup_merit(radio, channel, offer.earns) + offer.tuning)
 
 
 @step
@@ -166,12 +171,13 @@ def _best_of_two_probes(
     """Set the `best` single probe against the leader's, each with the best that could follow it."""
     others = NO_BACKUPS
     for channel in range(radio.channels):
-        offer = offers.channels[channel]
-        merit = backup_merit(radio, channel, offer.earns) + offer.tuning
-        others = others if channel == backups.first else with_backup(others, channel, merit)
+        if channel != backups.first:
+            others = _with_backup(offers, radio, others, channel)
     chosen, most = best, -math.inf
     for first in best, backups.first:
         offer, share, going_on = offers.channels[first], share_on(radio, turn, first), -math.inf
+        if offer.read_in == turn.slot or (first == best and most > -math.inf):
+            continue
         for second in offers.listed[:count]:
             if second != first and offers.channels[second].read_in != turn.slot:
                 backup = backups.first
@@ -181,11 +187,9 @@ def _best_of_two_probes(
                 earns = _probe_reward(offers, beliefs, radio, second, backup, left, -math.inf)
                 going_on = max(going_on, earns + offers.channels[second].tuning - offer.tuning)
         backup = backup_for(backups, first)
-        total = offer.probed - _probe_reward(
-            offers, beliefs, radio, first, backup, share, -math.inf
-        )
-        total += _probe_reward(offers, beliefs, radio, first, backup, share, going_on)
-        if total > most and offer.read_in != turn.slot:
+        earns = _probe_reward(offers, beliefs, radio, first, backup, share, going_on)
+        total = earns + offer.probe_teaches + offer.tuning
+        if total > most:
             chosen, most = first, total
     return chosen, most
 

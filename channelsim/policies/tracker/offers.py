@@ -31,7 +31,7 @@ class Offer(Record):
     patrol: float = 0.0  # What an observation is worth for the change that it may find.
     read_in: int = 0  # The turn of the latest reading.
     reading: float = 0.0
-    probed: float = 0.0  # What a probe is worth, as the turn's last.
+    probe_teaches: float = 0.0  # What a probe is worth to later turns.
     tuning: float = 0.0  # V: what later turns gain if this one ends here.
     staying: float = 0.0  # That, and the most that this turn could earn here without a hop.
 
