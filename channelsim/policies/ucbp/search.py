@@ -7,7 +7,8 @@ channel and as the backup. Every action off the list has
     index + headroom_i + headroom_j <= ceiling + what the bonuses have grown since
 
 When a headroom runs out, that channel's actions are checked again. When the list's best falls
-below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i.
+below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i. Most slots need no
+scan, since the last one's best action, the *leader*, is still above a bound on its rivals.
 
 All that is of the indices after a hop. Where hops are paid, the actions on the channel that the
 radio is tuned to have higher ones, and those K are computed in every slot.
@@ -31,6 +32,8 @@ _ROUNDING = 1e-14  # Of an index, as a share of it; far below `TIE_BREAK`.
 class _Status(Record):
     scale: float = 0.0  # This slot's R sqrt(α ln t).
     length: int = 0
+    leader: int = 0  # Its place on the list.
+    rivals: float = np.inf  # The bound, less what the bonuses have grown since the list was built.
     scanned: int = 0
     """How many indices have been scanned since the list was built; at most about `budget`."""
     budget: int = 0
@@ -70,17 +73,16 @@ def best_pair(
 ) -> tuple[int, int]:
     """The pair with the highest index. `scale` never falls from call to call."""
     status = search.status
-    status.scale = scale
-    best, highest = _scan(search, estimates, radio)
-    status.scanned += status.length
+    status.scale, status.scanned = scale, status.scanned + status.length
     growth = 2 * (scale - status.listed_scale) * status.top_uncertainty
-    if (
-        highest < status.ceiling + growth
-        or status.scanned > status.budget
-        or status.listed_cost != common_price(radio).cost
-    ):
+    highest = _listed_index(search, estimates, radio, status.leader)
+    is_repriced = status.listed_cost != common_price(radio).cost
+    if highest <= status.rivals + growth or is_repriced:
+        highest = _scan(search, estimates, radio, growth)
+    if highest < status.ceiling + growth or status.scanned > status.budget or is_repriced:
         _rebuild(search, estimates, radio, highest)
-        best, highest = _scan(search, estimates, radio)
+        highest = _scan(search, estimates, radio, 0.0)
+    best = status.leader
     pair: Any = np.intp(search.shortlist[best, 0]), np.intp(search.shortlist[best, 1])
     i, j = pair
     if radio.pays_hops:
@@ -126,6 +128,7 @@ def note_change(
     rise = max(0.0, arms.mean[channel] - old_mean + pairs.rounding * pairs.inverse_count[channel])
     least_scale = search.status.least_share * search.status.listed_scale
     rise -= least_scale * (old_uncertainty - arms.uncertainty[channel])
+    search.status.rivals += max(rise, 0.0)
     _use_headroom(search, estimates, radio, _PROBED, channel, rise)
     _use_headroom(search, estimates, radio, _BACKUP, channel, rise)
 
@@ -156,14 +159,23 @@ def _enlist(search: Search, i: int, j: int) -> None:
 
 
 @step
-def _scan(search: Search, estimates: Estimates, radio: Radio) -> tuple[int, float]:
-    """The place and the index of the shortlist's best action."""
-    best, highest, scale, shortlist = 0, -np.inf, search.status.scale, search.shortlist
-    for place in range(search.status.length):
-        index = _index(estimates, radio, scale, shortlist[place, 0], shortlist[place, 1])
+def _listed_index(search: Search, estimates: Estimates, radio: Radio, place: int) -> float:
+    i, j = search.shortlist[place, 0], search.shortlist[place, 1]
+    return _index(estimates, radio, search.status.scale, i, j)
+
+
+@step
+def _scan(search: Search, estimates: Estimates, radio: Radio, growth: float) -> float:
+    """Find the shortlist's leader, and return its index."""
+    status, leader, highest, second = search.status, 0, -np.inf, -np.inf
+    for place in range(status.length):
+        index = _listed_index(search, estimates, radio, place)
+        second = max(second, min(index, highest))
         if index > highest:
-            best, highest = place, index
-    return best, highest
+            leader, highest = place, index
+    status.leader = leader
+    status.rivals = max(second - growth, status.ceiling) + _ROUNDING * abs(highest)
+    return highest
 
 
 @step
