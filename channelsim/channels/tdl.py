@@ -22,6 +22,8 @@ LEAST_WIDTH_MHZ = 1e-3
 LINE_OF_SIGHT_DOPPLER = 0.7  # The specular part's shift, as a share of the greatest.
 TONES_PER_CYCLE = 12  # Tones of a sub-band for each unit of its width x the RMS delay spread.
 MIN_TONES, MAX_TONES = 8, 256
+# Matrix products this small stay in the CPU's cache, and BLAS gives them no threads.
+GROUP_TONES, TILE_SLOTS = 8, 250
 
 
 class Profile(NamedTuple):
@@ -106,12 +108,15 @@ class Tdl(Multipath):
         spread_us = self.delay_spread_ns / 1000
         responses = _responses(self.profile, spread_us, self.size, spacing_mhz, width_mhz)
         specular = self._line_of_sight(np.broadcast_to(times_s, parts.shape[-1]))
+        taps = np.vstack([specular, parts[0]]).reshape(responses.shape[-1], -1, TILE_SLOTS)
+        tiles = np.ascontiguousarray(taps.swapaxes(0, 1))
         gains = np.empty((self.size, parts.shape[-1]), np.float32)
-        tones = np.empty((responses.shape[1], parts.shape[-1]), np.float32)
-        scratch = np.empty_like(specular)
-        for gain, response, mean_snr in zip(gains, responses, self._mean_snr.tolist(), strict=True):
-            _tone_snrs(parts[0], specular, response, mean_snr, scratch, tones)
-            gain[:] = np.expm1(np.log1p(tones, out=tones).mean(axis=0)) / mean_snr
+        excess = np.empty((responses.shape[1], parts.shape[-1]))
+        for gain, groups, mean_snr in zip(gains, responses, self._mean_snr.tolist(), strict=True):
+            for group, row in zip(groups, excess, strict=True):
+                _product_less_one(group @ tiles, mean_snr, row)
+            mean_log = np.log1p(excess, out=excess).sum(axis=0) / _tones(spread_us, width_mhz)
+            gain[:] = np.expm1(mean_log) / mean_snr
         return gains
 
     def _line_of_sight(self, times_s: Floats) -> Singles:
@@ -123,38 +128,46 @@ class Tdl(Multipath):
         return np.array([amplitude * np.cos(angle), amplitude * np.sin(angle)])
 
 
+def _tones(spread_us: float, width_mhz: float) -> int:
+    """How many a sub-band has."""
+    wanted = math.ceil(TONES_PER_CYCLE * width_mhz * spread_us)
+    return min(max(wanted, MIN_TONES), MAX_TONES) if width_mhz else 1
+
+
 @lru_cache(maxsize=16)
 def _responses(
     letter: str, spread_us: float, subbands: int, spacing_mhz: float, width_mhz: float
 ) -> Singles:
-    """The taps' responses sqrt(p / 2) exp(-2πj f τ), of shape (sub-bands, tones, 2 x taps)."""
+    """The taps' responses sqrt(p / 2) exp(-2πj f τ), after the line of sight's 1, as real matrices.
+
+    The shape is (sub-bands, groups, 2 x a group's tones, 2 x taps). Zeros fill the last group.
+    """
     delays, powers, _ = load_profile(letter)
-    wanted = math.ceil(TONES_PER_CYCLE * width_mhz * spread_us)
-    tones = min(max(wanted, MIN_TONES), MAX_TONES) if width_mhz else 1
+    tones = _tones(spread_us, width_mhz)
     within_mhz = ((np.arange(tones) + 0.5) / tones - 0.5) * width_mhz
     tones_mhz = np.arange(subbands)[:, None] * spacing_mhz + within_mhz
-    rotations = np.exp(-2j * np.pi * tones_mhz[..., None] * spread_us * delays)
-    responses = np.sqrt(powers / 2) * rotations
-    return np.ascontiguousarray(responses, dtype=np.complex64).view(np.float32)
+    rotations = np.exp(-2j * np.pi * tones_mhz[..., None] * spread_us * np.r_[0, delays])
+    responses = np.sqrt(np.r_[1, powers / 2]) * rotations
+    group = min(GROUP_TONES, tones)
+    responses = np.pad(responses, [(0, 0), (0, -tones % group), (0, 0)])
+    matrices = np.kron(responses.real, [[1, 0], [0, 1]]) + np.kron(
+        responses.imag, [[0, -1], [1, 0]]
+    )
+    return matrices.reshape(subbands, -1, 2 * group, matrices.shape[-1]).astype(np.float32)
 
 
 @kernel
-def _tone_snrs(
-    parts: Singles, los: Singles, responses: Singles, mean: float, scratch: Singles, snrs: Singles
-) -> None:
-    """Write s |H(f)|² for one sub-band into `snrs`, (tones, times). `los` is the line of sight."""
-    # Not a BLAS product: its threads would compete with the workers, and could change the rounding.
-    real, imaginary = scratch[0], scratch[1]
-    for tone in range(len(responses)):
-        for slot in range(len(real)):
-            real[slot], imaginary[slot] = los[0, slot], los[1, slot]
-        for part in range(0, len(parts), 2):
-            cosine, sine = responses[tone, part], responses[tone, part + 1]
-            tap_real, tap_imaginary = parts[part], parts[part + 1]
+def _product_less_one(responses: Singles, mean_snr: float, excess: Floats) -> None:
+    """Write Π (1 + s |H(f)|²) - 1 over a group's tones, which so need only one logarithm.
+
+    `responses` are their real and imaginary parts in turn, of shape (tiles, 2 x tones, times).
+    """
+    for tile in range(len(responses)):
+        so_far = excess[tile * TILE_SLOTS :]
+        for part in range(0, responses.shape[1], 2):
+            real, imaginary = responses[tile, part], responses[tile, part + 1]
             for slot in range(len(real)):
-                x, y = tap_real[slot], tap_imaginary[slot]
-                real[slot] += cosine * x - sine * y
-                imaginary[slot] += sine * x + cosine * y
-        for slot in range(len(real)):
-            x, y = real[slot], imaginary[slot]
-            snrs[tone, slot] = np.float32(mean) * (x * x + y * y)
+                snr = mean_snr * np.float64(
+                    real[slot] * real[slot] + imaginary[slot] * imaginary[slot]
+                )
+                so_far[slot] = snr + so_far[slot] * (1 + snr) if part else snr

@@ -1,5 +1,9 @@
 """Tapped delay lines, against TR 38.901's values and a plain simulation on many tones."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from fading_tools import (
@@ -69,3 +73,23 @@ def test_subband_snr_is_capacity_equivalent(profile, delay_spread_ns):
     responses = normals.view(complex) * np.sqrt(powers / 2) @ np.exp(-2j * np.pi * cycles)
     plain = batches(np.log2(1 + 10 * np.abs(responses) ** 2).mean(axis=1))
     assert_same_mean(bits.std(axis=1, ddof=1), plain.std(axis=1, ddof=1))
+
+
+def test_no_digit_depends_on_the_threads_of_blas(tmp_path):
+    entry = 'model = "tdl", profile = "D", delay_spread_ns = 900, mean_snr_db = 60, count = 2'
+    (tmp_path / "s.toml").write_text(f"run.slots = 300\nchannels = [{{ {entry} }}]")
+    for threads in "1", "4":
+        command = [
+            sys.executable,
+            "-m",
+            "channelsim",
+            "export",
+            "s.toml",
+            "--out",
+            f"{threads}.csv",
+        ]
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": threads}
+        subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "1.csv").read_text() == (tmp_path / "4.csv").read_text()
+    snr_db = np.loadtxt(tmp_path / "1.csv", delimiter=",", skiprows=1)[:, 1:]
+    assert abs(snr_db - 60).max() < 6  # A product of 216 such tones would overflow.
