@@ -1,14 +1,37 @@
-"""Two changes to Numba's compiler that halve a first run's wait. Neither changes a number."""
+"""Changes to Numba's compiler that halve a first run's wait. Neither changes a number."""
 
 import gc
 from typing import Any, Self
 
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.extending import models, register_model
+
+
+class _PassedWhole(models.TupleModel):  # type: ignore[misc]
+    """A tuple as one argument. Numba would take a `Radio` apart into a hundred, for each call."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, _builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
+@register_model(types.NamedTuple)  # type: ignore[untyped-decorator]
+def _tuple_model(manager: Any, kind: Any) -> Any:
+    is_ours = kind.instance_class.__module__.startswith("channelsim.")
+    return (_PassedWhole if is_ours else models.TupleModel)(manager, kind)
 
 
 class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
     """Code that is optimised and made executable only as a part of the kernels that call it."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._final_module.data_layout
 
     def _optimize_final_module(self) -> None:
         pass

@@ -102,7 +102,10 @@ class Executor:
         pool = ProcessPoolExecutor(self._workers, initializer=start, env=_WORKER_ENVIRONMENT)
         self._stack.callback(pool.shutdown, kill_workers=True)
         pool.submit(int)  # Starts the workers, which import while this process compiles.
-        _compile_once(self._study)
+        cases, shares = _case_of_each_kind(self._study), self._workers
+        others = [pool.submit(_compile_in_worker, cases[n::shares]) for n in range(1, shares)]
+        _compile(self._study, cases[::shares])
+        wait(others)  # What fails there fails again in a task, which reports it.
         return partial(pool.submit, _run_in_worker)
 
     def _drain(self, submit: _Submit, new_task: _NewTask) -> Iterator[TaskResult]:
@@ -193,18 +196,28 @@ def _run_in_worker(task: Task) -> TaskResult:
     return _worker_study.run(task)
 
 
-def _compile_once(study: Study) -> None:
-    """Play one slot of each kind of run here, so that the workers find its kernels cached."""
-    seen = set()
+def _compile_in_worker(cases: list[int]) -> None:
+    _compile(_worker_study.study, cases)
+
+
+def _case_of_each_kind(study: Study) -> list[int]:
+    """Cases that between them need the study's kernels, of those that can be cached."""
+    kinds: dict[object, int] = {}
     for index, case in enumerate(study.cases):
         scenario = case.scenario
         steps = tuple(policy.steps for policy, _ in scenario.network.line_up(case.policy))
-        kind = steps, scenario.has_oracle, scenario.is_csma, scenario.link.adaptation
-        if kind not in seen and all(step.built_in for step in steps):
-            seen.add(kind)
-            world = World(scenario, 0, block_slots=1)
-            add_runs(study, (Job(index),), world)
-            world.env.run(until=1)
+        if all(step.built_in for step in steps):
+            kind = steps, scenario.has_oracle, scenario.is_csma, scenario.link.adaptation
+            kinds.setdefault(kind, index)
+    return list(kinds.values())
+
+
+def _compile(study: Study, cases: list[int]) -> None:
+    """Play one slot of each, so that all workers find its kernels cached."""
+    for index in cases:
+        world = World(study.cases[index].scenario, 0, block_slots=1)
+        add_runs(study, (Job(index),), world)
+        world.env.run(until=1)
 
 
 @contextmanager
