@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from types import FunctionType
 from typing import Any, cast
 from uuid import uuid4
@@ -150,16 +151,28 @@ def entry_point[Function: Callable[..., Any]](compiled: Function, *arguments: An
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
 
 
-def pinned[Function: Callable[..., Any]](compiled: Function, *numbers: Any) -> Function:
-    """The `entry_point` for a state of the first one's type, and arguments like `numbers`."""
-    entries: list[Function] = [] if JIT_ENABLED else [compiled]
+def pinned[Function: Callable[..., Any]](
+    compiled: Function, *samples: Any, after: int = 0
+) -> Function:
+    """A kernel whose arguments keep their types, and which turns into its `entry_point`.
 
-    def call(state: Any, *arguments: Any) -> Any:
-        if not entries:
-            entries.append(entry_point(compiled, state, *numbers))
-        return entries[0](state, *arguments)
+    It does so `after` that many calls, since finding the entry takes as long as some dozens of
+    them. `samples` stand for the last arguments, where a call may give an integer for a float.
+    """
+    entry, calls = compiled, count()
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if next(calls) == after and JIT_ENABLED:
+            entry = entry_point(compiled, *arguments[: -len(samples) or None], *samples)
+        return entry(*arguments)
 
     return cast(Function, call)
+
+
+def once_busy[Function: Callable[..., Any]](compiled: Function) -> Function:
+    """`pinned` in a run of many bursts, as under a user's process."""
+    return pinned(compiled, after=50)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import simpy
 
 from channelsim.scenario.checks import snr_channel
@@ -19,15 +20,14 @@ class Controls:
         self.scenario = run.scenario
         self.replication = run.world.replication
         self.channel_names = run.scenario.channel_names
-        self._last: dict[int, Any] = {}
-        run.listeners.append(lambda *turns: self._last.update(run.last_rows(*turns)))
+        self._last_row = run.follow_last_rows()
 
     def last_slot(self, transmitter: int = 0) -> Any:
         """The latest row of the slot log, with channels by name or None; None before the first."""
-        row = self._last.get(range(self.scenario.network.transmitters)[transmitter])
+        row = self._last_row(range(self.scenario.network.transmitters)[transmitter])
         if row is None:
             return None
-        last = row._make(column.item() for column in row)
+        last = row._make(np.asarray(column).item() for column in row)
         names = [*self.channel_names, None]
         return last._replace(
             probed=names[last.probed], backup=names[last.backup], used=names[last.used]

@@ -16,7 +16,7 @@ from numba import types
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
-from channelsim.core.jit import OPAQUE, entry_point, kernel, step, uncounted
+from channelsim.core.jit import OPAQUE, entry_point, kernel, once_busy, step, uncounted
 from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
 from channelsim.radio.turn import Action, Turn
@@ -54,7 +54,7 @@ def bind(groups: Sequence[Group], features: MediumFeatures, radio: Radio) -> Cal
     """The function `play(radio, turns, block, start, stop)` that plays a burst."""
     if all(group.steps.compiled for group in groups):
         states = compiled_states(groups, features)
-        compiled = _compiled(tuple(group.steps for group in groups), features)
+        compiled = once_busy(_compiled(tuple(group.steps for group in groups), features))
         # Numba types a tuple that holds a generator ten times as slowly as the two apart.
         return lambda radio, *burst: compiled(states, radio[:-1], radio.rng, *burst)
     members = [member for group in groups for member in _members(group, radio)]

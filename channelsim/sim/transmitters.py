@@ -102,8 +102,8 @@ class Transmitters(ABC):
         """The rows of the slot log: their transmitters, and a named tuple of their columns."""
 
     @abstractmethod
-    def last_rows(self, start: int, stop: int) -> dict[int, Any]:
-        """Each transmitter's last one of those rows, if it has any, as columns of one element."""
+    def follow_last_rows(self) -> Callable[[int], Any]:
+        """Keep each transmitter's latest such row. The function returns one's, or None."""
 
     @abstractmethod
     def record_excerpt(self) -> Callable[[], Floats]:

@@ -100,7 +100,8 @@ class CsmaTransmitters(Transmitters):
         rows, spans, status.rows, status.spans = status.rows, status.spans, 0, 0
         if spans:
             self._spans.append(book.spans[:spans].copy())
-        logbook.count_rows(self.accounts, book, rows, self._units, burst.next_checkpoint)
+        if rows:
+            logbook.count_rows(self.accounts, book, rows, self._units, burst.next_checkpoint)
         self._report(0, rows)  # With no rows too: a TXOP delivers packets before its turn ends.
 
     def _close_accounts(self) -> None:
@@ -123,10 +124,16 @@ class CsmaTransmitters(Transmitters):
         rows = self._book.rows[start:stop]
         yield rows["transmitter"].copy(), self._columns(rows)
 
-    def last_rows(self, start: int, stop: int) -> dict[int, CsmaSlot]:
-        newest_first = self._book.rows[start:stop][::-1]
-        found = zip(*np.unique(newest_first["transmitter"], return_index=True), strict=True)
-        return {int(n): self._columns(newest_first[at : at + 1]) for n, at in found}
+    def follow_last_rows(self) -> Callable[[int], CsmaSlot | None]:
+        last: dict[int, Any] = {}
+
+        def listen(start: int, stop: int) -> None:
+            rows = self._book.rows[start:stop].copy()
+            places = dict(zip(rows["transmitter"].tolist(), range(len(rows)), strict=True))
+            last.update((n, rows[place : place + 1]) for n, place in places.items())
+
+        self.listeners.append(listen)
+        return lambda n: self._columns(last[n]) if n in last else None
 
     def _columns(self, rows: Any) -> CsmaSlot:
         """`NO_CHANNEL` and NaN stand for none."""

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from channelsim.core.arrays import Floats
+from channelsim.core.arrays import Floats, Ints
+from channelsim.core.jit import once_busy
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.sim.accounts import Burst
 from channelsim.sim.slotted.counting import count_decisions, count_regret
@@ -39,6 +40,8 @@ class SlottedTransmitters(Transmitters):
         senders, winner = np.zeros((2, self.radio.channels), np.int64)
         senses = np.array([one.senses_collisions for one, ns in self._line_up for _ in ns])
         self._medium = Medium(senders, winner, self.further_probes, self._acting, senses)
+        self._count_decisions = once_busy(count_decisions)
+        self._count_regret = once_busy(count_regret)
         for turn in self.turns:
             turn.last_turn_us = scenario.run.slot_us
         contended = network.transmitters > 1
@@ -63,35 +66,41 @@ class SlottedTransmitters(Transmitters):
             self._selector,
         )
         yield block, burst.start, burst.stop
-        count_decisions(self.accounts, decisions, burst)
+        self._count_decisions(self.accounts, decisions, burst)
         if self.benchmark.scores:
-            count_regret(self.accounts, decisions, self.benchmark.played, burst)
+            self._count_regret(self.accounts, decisions, self.benchmark.played, burst)
         self._report(burst.start, burst.stop)
 
     def log(self, start: int, stop: int) -> Iterator[tuple[int, Slot]]:
-        return ((n, self.slots(n, start, stop)) for n in range(self.radio.transmitters))
+        return ((n, self._slots(n, np.arange(start, stop))) for n in range(self.radio.transmitters))
 
-    def last_rows(self, start: int, stop: int) -> dict[int, Slot]:
-        return dict(self.log(stop - 1, stop))
+    def follow_last_rows(self) -> Callable[[int], Slot | None]:
+        last: dict[int, Slot] = {}
 
-    def slots(self, n: int, start: int, stop: int) -> Slot:
-        """Transmitter n's slots in the burst just played. `NO_CHANNEL` and NaN stand for none."""
+        def listen(_start: int, stop: int) -> None:
+            for n in range(self.radio.transmitters):
+                last[n] = self._slots(n, stop - 1, _either)
+
+        self.listeners.append(listen)
+        return last.get
+
+    def _slots(self, n: int, t: int | Ints, where: Callable[..., Any] = np.where) -> Slot:
+        """Transmitter n's slots t of the burst just played. `NO_CHANNEL` and NaN stand for none."""
         decisions, channels = self.world.decisions, self._channels
-        t = np.arange(start, stop)
         probes, used = decisions.probes[n, t], decisions.used[n, t]
-        probed = np.where(probes > 0, decisions.probed[n, t], NO_CHANNEL)
+        probed = where(probes, decisions.probed[n, t], NO_CHANNEL)
         sent = used != NO_CHANNEL
-        rate = np.where(decisions.collided[n, t], 0.0, channels.rate[n, used, t])
+        rate = where(decisions.collided[n, t], 0.0, channels.rate[n, used, t])
         return Slot(
             slot=self.world.slots_before_block + t + 1,
             probed=probed,
-            backup=np.where(probes > 0, decisions.backup[n, t], NO_CHANNEL),
+            backup=where(probes, decisions.backup[n, t], NO_CHANNEL),
             used=used,
-            reading=np.where(probes > 0, channels.reading[n, probed, t], np.nan),
-            rate=np.where(sent, rate, np.nan),
+            reading=where(probes, channels.reading[n, probed, t], np.nan),
+            rate=where(sent, rate, np.nan),
             reward=decisions.throughput[n, t] - decisions.paid[n, t],
             probes=probes,
-            named_rate=np.where(sent & self.radio.measured, decisions.named_rate[n, t], np.nan),
+            named_rate=where(self.radio.measured and sent, decisions.named_rate[n, t], np.nan),
         )
 
     def record_excerpt(self) -> Callable[[], Floats]:
@@ -103,9 +112,15 @@ class SlottedTransmitters(Transmitters):
         def listen(start: int, stop: int) -> None:
             start = max(start, slots_before - self.world.slots_before_block)
             if start < stop:
-                played, rates = self.slots(0, start, stop), self._channels.rate[0, :, start:stop]
+                played = self._slots(0, np.arange(start, stop))
+                rates = self._channels.rate[0, :, start:stop]
                 rows = np.vstack([played.slot, played.probed, played.used, rates]).T
                 excerpt[played.slot - 1 - slots_before] = rows
 
         self.listeners.append(listen)
         return lambda: excerpt
+
+
+def _either(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`np.where` for one slot, in a tenth of its time."""
+    return if_true if condition else if_false
