@@ -24,6 +24,8 @@ def small_runs() -> Iterator[list[Any]]:
             100,
             {"channels.offset_db": [i / 10 for i in range(100)]},
         ),
+        "10,000 mean SNRs": (1, {"channels.offset_db": [i / 1000 for i in range(10_000)]}),
+        "10,000 costs": (1, {"probe.cost": [i / 1000 for i in range(10_000)]}),
     }
     for slots in 1000, 10_000:
         for title, (replications, sweep) in shapes.items():

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import click
 import numpy as np
+import pandas as pd
 
 import channelsim
 from benchmarks import plain_simpy
@@ -73,11 +74,23 @@ def rayleigh(channels: int, policy: Any = "ucbp", link: str = "wifi6", **keys: A
     }
 
 
+def moving(policy: Any = "ucbp", link: str = "wifi6", channels: int = 16, **keys: Any) -> Tables:
+    """The same at Doppler x slot = 0.02."""
+    return rayleigh(channels, policy, link, **{"doppler_hz": 20} | keys)
+
+
 def suited(channels: int, policy: dict[str, Any]) -> Tables:
-    """`rayleigh`, but two-state channels for `whittle`, which takes no others."""
+    """`moving`, but two-state channels for `whittle`, which takes no others."""
     chain = {"model": "markov", "snr_db": [5, 20], "transitions": [[0.8, 0.2], [0.2, 0.8]]}
     own = {"channels": [chain | {"count": channels}]} if policy["name"] == "whittle" else {}
-    return rayleigh(channels, policy) | own
+    return moving(policy, channels=channels) | own
+
+
+def write_trace(folder: Path, rows: int) -> Tables:
+    snr_db = np.random.default_rng(0).normal(15, 5, (rows, 16)).round(2)
+    table = pd.DataFrame(snr_db).add_prefix("band").assign(time_s=np.arange(rows) / 1000)
+    table.to_csv(folder / f"{rows}.csv", index=False)
+    return rayleigh(16) | {"channels": [{"model": "trace", "file": str(folder / f"{rows}.csv")}]}
 
 
 def sized(tables: Tables, slots: int, replications: int = 1) -> Tables:

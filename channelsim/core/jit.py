@@ -18,6 +18,7 @@ from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from channelsim.core.digest import kernel_digest
@@ -89,8 +90,9 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
         return signature, codegen.magic_tuple()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # Numba would import all of its compiler too.
         try:
-            compiled = super().load_overload(signature, context)
+            compiled = self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with suppress(OSError):
                 self.flush()
