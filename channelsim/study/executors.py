@@ -1,16 +1,14 @@
-"""Where tasks run, in this process, on this machine's cores or on Dask, and their progress."""
+"""Where tasks run, in this process, on this machine's cores or on a cluster, and their progress."""
 
 import os
-import pickle
-import platform
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 lazy from loky import ProcessPoolExecutor, cpu_count  # Unlike multiprocessing, reruns no script.
@@ -19,9 +17,10 @@ lazy from rich.progress import Progress
 
 from channelsim.core.errors import InputError, RunError
 from channelsim.sim.world import World
+from channelsim.study import cluster
 from channelsim.study.plan import Job, Study
 from channelsim.study.task_queue import Missing, TaskQueue
-from channelsim.study.tasks import Batch, Task, TaskResult, add_runs, run_task
+from channelsim.study.tasks import Batch, PickledStudy, Task, TaskResult, add_runs, run_task
 lazy from channelsim.plugins.pickling import Packer
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -31,7 +30,6 @@ _WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 _SECONDS_WORTH_WORKERS = 1.5
 _LEAST_SECONDS_PER_SLOT = 1e-7
 
-_Submit = Callable[[Task], Future[TaskResult]]
 _NewTask = Callable[[list[Batch]], Task]
 
 
@@ -44,8 +42,8 @@ class Executor:
         if workers is not None and workers < 1:
             raise InputError(f"workers must be at least 1, not {workers}")
         self._study, self._queue, self._quiet = study, TaskQueue(study), quiet
-        self.client = scheduler  # It may be an address until `connect`.
-        self._submit: _Submit | None = None
+        self._client = scheduler  # It may be an address until `connect`.
+        self._submit: cluster.Submit | None = None
         self._bar: Any = None  # It has one task, which rich numbers 0.
         self._runs = 0  # The bar's total.
         self.simulation_seconds = 0.0
@@ -59,18 +57,7 @@ class Executor:
     def connect(self, stack: ExitStack) -> None:
         """Reach the scheduler, if any. `stack` closes the client, the workers and the bar."""
         self._stack = stack
-        if not self.client:
-            return
-        try:
-            from distributed import Client
-        except ImportError:
-            remedy = "install channelsim's `cluster` extra"
-            raise InputError(f"a scheduler needs Dask: {remedy}") from None
-        if not isinstance(address := self.client, Client):
-            try:
-                self.client = stack.enter_context(Client(address, set_as_default=False, timeout=10))
-            except (OSError, ValueError, TypeError) as error:
-                raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._client = self._client and cluster.connect(self._client, stack)
 
     def run(self, missing: Missing, new_task: _NewTask) -> Iterator[TaskResult]:
         """Play a round of runs: first the sweep's, and then each of the break-even search's."""
@@ -83,7 +70,7 @@ class Executor:
 
     def _play(self, new_task: _NewTask) -> Iterator[TaskResult]:
         queue = self._queue
-        if not self._submit and not self.client:
+        if not self._submit and not self._client:
             queue.share_among(1)
             is_alone = min(self._workers, queue.runs_left) == 1
             while queue.runs_left and (is_alone or self.simulation_seconds < self._seconds_here):
@@ -92,10 +79,10 @@ class Executor:
             self._submit = self._submit or self._start_workers()
             yield from self._drain(self._submit, new_task)
 
-    def _start_workers(self) -> _Submit:
+    def _start_workers(self) -> cluster.Submit:
         payload = Packer().pack(self._study)
-        if self.client:
-            return self._stack.enter_context(_dask_pool(payload, self.client))
+        if self._client:
+            return self._stack.enter_context(cluster.pool(payload, self._client))
 
         self._workers = min(self._workers, self._queue.runs_left)
         start = partial(_start_worker, payload, os.getpid())
@@ -108,14 +95,14 @@ class Executor:
         wait(others)  # What fails there fails again in a task, which reports it.
         return partial(pool.submit, _run_in_worker)
 
-    def _drain(self, submit: _Submit, new_task: _NewTask) -> Iterator[TaskResult]:
+    def _drain(self, submit: cluster.Submit, new_task: _NewTask) -> Iterator[TaskResult]:
         """Run all queued tasks on workers, with few in flight so that results never pile up."""
         running: set[Future[TaskResult]] = set()
         queue, workers, count_at = self._queue, 0, 0.0
         try:
             while queue.runs_left or running:
-                if self.client and time.monotonic() >= count_at:  # Its workers come and go.
-                    self._workers = max(1, sum(self.client.nthreads().values()))
+                if self._client and time.monotonic() >= count_at:  # Its workers come and go.
+                    self._workers = max(1, sum(self._client.nthreads().values()))
                     count_at = time.monotonic() + 5
                 if workers != self._workers:
                     queue.share_among(workers := self._workers)
@@ -124,8 +111,12 @@ class Executor:
                 finished, running = wait(running, timeout=5, return_when=FIRST_COMPLETED)
                 # What succeeded is stored before a failure ends the study.
                 for future in sorted(finished, key=lambda done: done.exception() is not None):
-                    yield future.result()
-                    self._advance(sum(batch.runs for batch in future.result().task.batches))
+                    result = future.result()
+                    if (log := result.remote_log) and not cluster.fetch_log(self._client, *log):
+                        running.add(submit(result.task))
+                    else:
+                        yield result
+                        self._advance(sum(batch.runs for batch in result.task.batches))
         except (BrokenExecutor, CancelledError) as error:
             raise RunError(f"a worker died ({type(error).__name__})") from error
         finally:
@@ -152,30 +143,7 @@ class Executor:
             self._bar.advance(0, runs)
 
 
-class _PickledStudy:
-    """A study that is unpickled by its first task: a failure elsewhere would kill the worker."""
-
-    def __init__(self, payload: bytes) -> None:
-        self._payload = payload
-
-    def __reduce__(self) -> Any:
-        return _PickledStudy, (self._payload,)
-
-    @cached_property
-    def study(self) -> Any:
-        try:
-            return pickle.loads(self._payload)
-        except Exception as error:
-            raise RunError(
-                f"a worker on {platform.node()} cannot load the study: {error}; every worker "
-                "needs the same Python, channelsim and libraries as this process"
-            ) from error
-
-    def run(self, task: Task) -> TaskResult:
-        return run_task(self.study, task)
-
-
-_worker_study: _PickledStudy
+_worker_study: PickledStudy
 
 
 def _start_worker(payload: bytes, parent: int) -> None:
@@ -189,7 +157,7 @@ def _start_worker(payload: bytes, parent: int) -> None:
 
     if os.name == "posix":
         threading.Thread(target=die_with_parent, daemon=True).start()
-    _worker_study = _PickledStudy(payload)
+    _worker_study = PickledStudy(payload)
 
 
 def _run_in_worker(task: Task) -> TaskResult:
@@ -218,19 +186,3 @@ def _compile(study: Study, cases: list[int]) -> None:
         world = World(study.cases[index].scenario, 0, block_slots=1)
         add_runs(study, (Job(index),), world)
         world.env.run(until=1)
-
-
-@contextmanager
-def _dask_pool(payload: bytes, client: Any) -> Iterator[_Submit]:
-    """Use a Dask cluster's workers, each of which is sent the study once."""
-    from distributed import KilledWorker
-
-    # As a task, not scattered: the scheduler can then make it again when its worker dies.
-    pickled = client.submit(_PickledStudy, payload, pure=False)
-    pool = client.get_executor(pure=False)
-    try:
-        yield partial(pool.submit, _PickledStudy.run, pickled)
-    except KilledWorker as error:
-        raise RunError(f"a task killed every worker that tried it: {error}") from error
-    finally:
-        pool.shutdown(wait=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from channelsim.core.files import atomic_write, unfinished_path
+from channelsim.core.files import unfinished_path
 from channelsim.results.folder import FORMAT_VERSION, PARTS, SLOT_LOG, Folder
 from channelsim.results.pooled import PooledRuns, StackedRuns
 from channelsim.study.executors import Executor
@@ -126,20 +126,15 @@ class Store:
     def _new_task(self, batches: list[Batch]) -> Task:
         """Name a task, and say where its log goes. Its jobs are all swept, or none is."""
         logs_slots = self._log_slots and batches[0].jobs[0].is_swept
-        is_streamed = logs_slots and not self._executor.client
-        log_path = unfinished_path(self._parts) if is_streamed else None
-        return Task(batches, next(self._stems), logs_slots, log_path)
+        log_path = unfinished_path(self._parts) if logs_slots else None
+        return Task(batches, next(self._stems), log_path)
 
     def _save(self, result: TaskResult, stored: list[tuple[JobId, StackedRuns]]) -> None:
         """Store a task's log and then its numbers, so that no stored run lacks its log."""
         task = result.task
-        if task.logs_slots:
-            self._logged.add(task.stem)
         if task.log_path:
+            self._logged.add(task.stem)
             task.log_path.replace(self._log(task.stem).shown)
-        elif result.log:
-            with atomic_write(self._log(task.stem).shown) as file:
-                file.write(result.log)
         write_part(self._part(task.stem), stored)
         for job_id, _ in stored:
             self._stems_of[job_id].add(task.stem)

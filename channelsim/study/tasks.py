@@ -1,12 +1,14 @@
 """Playing a task on a worker. The jobs of a batch step through each block of fading together."""
 
+import pickle
+import platform
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from io import BytesIO
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from channelsim.core.digest import results_digest
 from channelsim.core.errors import RunError
@@ -40,8 +42,7 @@ class Task(NamedTuple):
 
     batches: list[Batch]
     stem: str  # Of its files.
-    logs_slots: bool
-    log_path: Path | None  # Where a local worker streams the slot log; one elsewhere returns it.
+    log_path: Path | None  # Where its slot log is to be written, if it has one.
 
 
 class TaskResult(NamedTuple):
@@ -49,23 +50,47 @@ class TaskResult(NamedTuple):
 
     task: Task
     runs: list[tuple[Job, StackedRuns]]
-    log: bytes | None
     seconds: float
+    remote_log: tuple[str, str, Path] | None = None
+    """On a cluster: the worker that holds the slot log, its path there, and where it belongs."""
 
 
 def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) -> TaskResult:
     """Play a task in this process. Every executor calls this."""
     if study.source_digest != results_digest():
         raise RunError("a worker has another version of channelsim; install the same one on all")
-    began, buffer, log = time.perf_counter(), BytesIO(), None
+    began, log = time.perf_counter(), None
     with ExitStack() as stack:
-        if task.logs_slots:
+        if task.log_path:
             spans = [(job, batch.replications) for batch in task.batches for job in batch.jobs]
-            log = SlotLog(contents_of(study, spans), task.log_path or buffer, stack)
+            log = SlotLog(contents_of(study, spans), task.log_path, stack)
         runs = [run for batch in task.batches for run in _run_batch(study, batch, log, on_progress)]
         if log:
             log.flush()
-    return TaskResult(task, runs, buffer.getvalue() or None, time.perf_counter() - began)
+    return TaskResult(task, runs, time.perf_counter() - began)
+
+
+class PickledStudy:
+    """A study that is unpickled by its first task: a failure elsewhere would kill the worker."""
+
+    def __init__(self, payload: bytes) -> None:
+        self._payload = payload
+
+    def __reduce__(self) -> Any:
+        return PickledStudy, (self._payload,)
+
+    @cached_property
+    def study(self) -> Any:
+        try:
+            return pickle.loads(self._payload)
+        except Exception as error:
+            raise RunError(
+                f"a worker on {platform.node()} cannot load the study: {error}; every worker "
+                "needs the same Python, channelsim and libraries as this process"
+            ) from error
+
+    def run(self, task: Task) -> TaskResult:
+        return run_task(self.study, task)
 
 
 def add_runs(study: Study, jobs: tuple[Job, ...], world: World) -> dict[Job, Transmitters]:

@@ -18,8 +18,9 @@ from tools import rayleigh, run, scenario
 import channelsim
 from channelsim import InputError, RunError, load_results, send
 from channelsim.results.stored import TABLES
-from channelsim.study import executors, runner
+from channelsim.study import cluster, executors, runner
 
+DASK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 POLICY = """
 from channelsim import send
 class Hop:
@@ -85,15 +86,36 @@ def test_one_worker_two_workers_and_a_cluster_agree(varied, tmp_path, monkeypatc
         prepare(*arguments, **options)
 
     monkeypatch.setattr(runner, "_prepare_folder", prepare_without_inputs)
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        address = cluster.scheduler_address
+    with LocalCluster(n_workers=2, **DASK) as workers, Client(workers) as client:
+        address = workers.scheduler_address
         remote = run(varied, workers=None, scheduler=address, out=tmp_path / "dask", log_slots=True)
         tables = scenario(rayleigh(9), replications=3)
         assert_same(run(tables, workers=None, scheduler=client), run(tables))
     for other in local, remote:
         assert_same(alone, other)
         pd.testing.assert_frame_equal(slot_log(alone), slot_log(other))
+
+
+def test_a_long_slot_log_comes_in_pieces_and_outlasts_its_worker(tmp_path, monkeypatch):
+    tables = scenario(rayleigh([9, 12]), slots=600_000, link={"model": "shannon"})
+    alone = run(tables, out=tmp_path / "alone", log_slots=True)
+    (log,) = (tmp_path / "alone" / "slots.parquet").iterdir()
+    assert log.stat().st_size > 2 * cluster._PIECE_BYTES
+    fetch, asked = cluster.fetch_log, []
+
+    def lose_the_first(client, worker, *paths):
+        asked.append(worker)
+        if len(asked) == 1:
+            client.retire_workers([worker])
+        return fetch(client, worker, *paths)
+
+    monkeypatch.setattr(cluster, "fetch_log", lose_the_first)
+    options = DASK | {"local_directory": tmp_path / "workers"}
+    with LocalCluster(n_workers=2, **options) as workers, Client(workers) as client:
+        remote = run(tables, workers=None, scheduler=client, out=tmp_path / "dask", log_slots=True)
+        assert not [one for one in (tmp_path / "workers").rglob("*") if one.stat().st_size > 10**5]
+    assert len(set(asked)) == 2
+    pd.testing.assert_frame_equal(alone.slots, remote.slots)
 
 
 def test_a_user_s_process_travels_to_the_workers():
