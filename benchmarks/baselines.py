@@ -89,17 +89,5 @@ def probes(seed: int) -> None:
     print_table(["Channels", "Probes", "Keys", *names, "Set-up, s"], starmap(row, cases))
 
 
-def speed(seed: int) -> None:
-    """A slot on 16 channels with up to 4 probes, and how many times as fast as plain SimPy's."""
-
-    def row(name: str) -> list[str]:
-        tables = timing.suited(16, {"name": name}) | {"probe": {"cost": 2, "max_per_slot": 4}}
-        ns = timing.slot_ns(tables, 1_000_000)
-        return [f"`{name}`", f"{ns:.0f}", f"{timing.baseline_ns() / ns:.0f}"]
-
-    names = "scan", "periodic", "kl-ucb", "sw-ucb", "glr-klucb", "mctopm", "whittle", "sequential"
-    print_table(["Policy", "ns", "Times as fast"], map(row, names))
-
-
 if __name__ == "__main__":
-    tables_command([changes, players, chains, probes, speed], 0, "The seed of the runs.")()
+    tables_command([changes, players, chains, probes], 0, "The seed of the runs.")()
