@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from channelsim.channels.base import Realisation
-from channelsim.channels.fading.gaussian import Singles, Streams
+from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Singles, Streams
 from channelsim.channels.fading.multipath import Multipath
 from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
@@ -23,7 +23,7 @@ LINE_OF_SIGHT_DOPPLER = 0.7  # The specular part's shift, as a share of the grea
 TONES_PER_CYCLE = 12  # Tones of a sub-band for each unit of its width x the RMS delay spread.
 MIN_TONES, MAX_TONES = 8, 256
 # Matrix products this small stay in the CPU's cache, and BLAS gives them no threads.
-GROUP_TONES, TILE_SLOTS = 8, 250
+GROUP_TONES, TILE_SLOTS = 8, CHUNK_SLOTS // 8
 
 
 class Profile(NamedTuple):
@@ -150,9 +150,8 @@ def _responses(
     responses = np.sqrt(np.r_[1, powers / 2]) * rotations
     group = min(GROUP_TONES, tones)
     responses = np.pad(responses, [(0, 0), (0, -tones % group), (0, 0)])
-    matrices = np.kron(responses.real, [[1, 0], [0, 1]]) + np.kron(
-        responses.imag, [[0, -1], [1, 0]]
-    )
+    real, imaginary = responses.real, responses.imag
+    matrices = np.kron(real, [[1, 0], [0, 1]]) + np.kron(imaginary, [[0, -1], [1, 0]])
     return matrices.reshape(subbands, -1, 2 * group, matrices.shape[-1]).astype(np.float32)
 
 
@@ -167,7 +166,6 @@ def _product_less_one(responses: Singles, mean_snr: float, excess: Floats) -> No
         for part in range(0, responses.shape[1], 2):
             real, imaginary = responses[tile, part], responses[tile, part + 1]
             for slot in range(len(real)):
-                snr = mean_snr * np.float64(
-                    real[slot] * real[slot] + imaginary[slot] * imaginary[slot]
-                )
+                x, y = real[slot], imaginary[slot]
+                snr = mean_snr * np.float64(x * x + y * y)
                 so_far[slot] = snr + so_far[slot] * (1 + snr) if part else snr

@@ -14,8 +14,8 @@ PACKAGE = Path(__file__).parents[1]
 
 _NO_NUMBERS = (
     *("cli/", "api/", "report/", "/notes.py", "/wording.py", "core/errors.py"),
-    *("scenario/checks.py", "results/folder.py", "study/executors.py", "study/task_queue.py"),
-    "study/cluster.py",
+    *("scenario/checks.py", "results/folder.py", "study/cluster.py", "study/executors.py"),
+    "study/task_queue.py",
     "tracefile/",  # The arrays that it reads are hashed instead.
 )
 _NO_KERNELS = (*_NO_NUMBERS, "study/", "results/", "scenario/", "plugins/")

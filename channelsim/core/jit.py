@@ -53,9 +53,8 @@ def _rename(function: Callable[..., Any], context: str) -> None:
 def _jitable[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     if function.__closure__:
         _rename(function, str(options))
-    return cast(
-        Function, register_jitable(pipeline_class=StepCompiler, **_OPTIONS, **options)(function)
-    )
+    register = register_jitable(pipeline_class=StepCompiler, **_OPTIONS, **options)
+    return cast(Function, register(function))
 
 
 def step[Function: Callable[..., Any]](function: Function) -> Function:
@@ -90,7 +89,7 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
         return signature, codegen.magic_tuple()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # Numba would import all of its compiler too.
+        rtsys.initialize(context)  # The base class's method would import the compiler too.
         try:
             compiled = self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.

@@ -1,4 +1,4 @@
-"""Changes to Numba's compiler that halve a first run's wait. Neither changes a number."""
+"""Changes to Numba's compiler that halve a first run's wait. None changes a number."""
 
 import gc
 from typing import Any, Self
