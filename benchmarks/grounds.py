@@ -137,16 +137,24 @@ def draw_noisy(rng: np.random.Generator) -> Tables:
     }
 
 
-def draw_ordered(rng: np.random.Generator) -> Tables:
-    """Three discrete channels, near some on which it pays to probe the best backup first."""
-    weights, costs = [[12, 43, 4, 41], [38, 28, 26, 8], [16, 60, 15, 9]], [3.8, 2.6, 0.9]
+ORDER_WEIGHTS = [[12, 43, 4, 41], [38, 28, 26, 8], [16, 60, 15, 9]]
+
+
+def ordered(weights: list[Any]) -> Tables:
+    """Three discrete channels. With `ORDER_WEIGHTS` it pays to probe the best backup first."""
     discrete = {"model": "discrete", "values": [0, 25, 50, 100]}
     channels = [
-        discrete | {"weights": rng.dirichlet(row).tolist(), "probe": {"cost": cost}}
-        for row, cost in zip(weights, costs, strict=True)
+        discrete | {"weights": row, "probe": {"cost": cost}}
+        for row, cost in zip(weights, [3.8, 2.6, 0.9], strict=True)
     ]
     probe = {"max_per_slot": 3, "airtime_us": 25, "switch_us": 12, "switch_between_slots": False}
-    return {"channels": channels, "probe": probe, "run": _run(rng, 50_000, 1)}
+    return {"channels": channels, "probe": probe}
+
+
+def draw_ordered(rng: np.random.Generator) -> Tables:
+    """Those channels, with weights near `ORDER_WEIGHTS`."""
+    tables = ordered([rng.dirichlet(row).tolist() for row in ORDER_WEIGHTS])
+    return tables | {"run": _run(rng, 50_000, 1)}
 
 
 def draw_weak_link(rng: np.random.Generator) -> Tables:

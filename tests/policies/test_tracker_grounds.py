@@ -67,13 +67,8 @@ def test_earns_98_percent_of_the_optimum_with_several_probes():
 
 
 def test_probes_its_backup_first_where_a_second_probe_makes_that_pay():
-    weights, costs = [[12, 43, 4, 41], [38, 28, 26, 8], [16, 60, 15, 9]], [3.8, 2.6, 0.9]
-    channels = [
-        discrete([0, 25, 50, 100], row, probe={"cost": cost})
-        for row, cost in zip(weights, costs, strict=True)
-    ]
-    probe = {"max_per_slot": 3, "airtime_us": 25, "switch_us": 12, "switch_between_slots": False}
-    assert grounds.over_optimum(scenario(*channels, slots=50_000, probe=probe)) > 0.98
+    tables = scenario(slots=50_000) | grounds.ordered(grounds.ORDER_WEIGHTS)
+    assert grounds.over_optimum(tables) > 0.98
 
 
 def test_its_shortcuts_cost_under_a_percent(monkeypatch):

@@ -7,7 +7,7 @@ channel and as the backup. Every action off the list has
     index + headroom_i + headroom_j <= ceiling + what the bonuses have grown since
 
 When a headroom runs out, that channel's actions are checked again. When the list's best falls
-below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i. Most slots need no
+below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i. Many slots need no
 scan, since the last one's best action, the *leader*, is still above a bound on its rivals.
 
 All that is of the indices after a hop. Where hops are paid, the actions on the channel that the
