@@ -30,9 +30,6 @@ def _tuple_model(manager: Any, kind: Any) -> Any:
 class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
     """Code that is optimised and made executable only as a part of the kernels that call it."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._final_module.data_layout
-
     def _optimize_final_module(self) -> None:
         pass
 

@@ -21,8 +21,8 @@ from channelsim.sim.traffic import ArrivalSource, next_arrivals
 
 Process = Generator[simpy.Event]
 
-# A block's rates stay in the processor's cache, and are still many against Python's share.
-_BLOCK_CELLS = 250_000
+# A block's rates stay in the processor's last cache, and are many against Python's share.
+_BLOCK_CELLS = 500_000
 _BLOCK_PACKETS = 1_000_000
 
 
