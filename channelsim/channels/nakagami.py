@@ -10,8 +10,7 @@ from pydantic import Field
 lazy from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
 
 from channelsim.channels.fading.flat import FlatFading, GammaCdf
-from channelsim.channels.fading.gaussian import Singles
-from channelsim.core.arrays import Floats
+from channelsim.core.arrays import Floats, Singles
 from channelsim.core.jit import kernel
 
 MAX_SQUARES = 8

@@ -11,8 +11,7 @@ lazy from scipy.special import chndtr, ndtr
 
 from channelsim.channels.fading.correlation import Matrix, check_matrix, cholesky_factor, correlate
 from channelsim.channels.fading.flat import FlatFading, GammaCdf
-from channelsim.channels.fading.gaussian import Singles
-from channelsim.core.arrays import Floats, from_db
+from channelsim.core.arrays import Floats, Singles, from_db
 from channelsim.core.errors import BadKeyError
 
 GAUSSIAN_K_FACTOR = 2000  # Above it the exact CDF is slow, and a Gaussian envelope is within 1e-6.

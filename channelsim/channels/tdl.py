@@ -2,7 +2,7 @@
 
 import csv
 import math
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import Literal, NamedTuple, Self
 
@@ -10,20 +10,16 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from channelsim.channels.base import Realisation
-from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Singles, Streams
+from channelsim.channels.fading.gaussian import Streams
 from channelsim.channels.fading.multipath import Multipath
-from channelsim.core.arrays import Floats, from_db
+from channelsim.channels.fading.subbands import Band, equivalent_gains
+from channelsim.core.arrays import Floats, Singles, from_db
 from channelsim.core.errors import BadKeyError
-from channelsim.core.jit import kernel
 from channelsim.core.streams import Purpose
 
 DEFAULT_SPACING_MHZ = 20.0
 LEAST_WIDTH_MHZ = 1e-3
 LINE_OF_SIGHT_DOPPLER = 0.7  # The specular part's shift, as a share of the greatest.
-TONES_PER_CYCLE = 12  # Tones of a sub-band for each unit of its width x the RMS delay spread.
-MIN_TONES, MAX_TONES = 8, 256
-# Matrix products this small stay in the CPU's cache, and BLAS gives them no threads.
-GROUP_TONES, TILE_SLOTS = 8, CHUNK_SLOTS // 8
 
 
 class Profile(NamedTuple):
@@ -105,19 +101,12 @@ class Tdl(Multipath):
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
         spacing_mhz = self.spacing_mhz or DEFAULT_SPACING_MHZ
         width_mhz = spacing_mhz if self.subband_mhz is None else self.subband_mhz
-        spread_us = self.delay_spread_ns / 1000
-        responses = _responses(self.profile, spread_us, self.size, spacing_mhz, width_mhz)
+        delays, powers, _ = load_profile(self.profile)
+        taps = (0.0, *delays), (1.0, *np.sqrt(powers / 2))  # The line of sight comes first.
+        band = Band(self.size, spacing_mhz, width_mhz, self.delay_spread_ns / 1000, *taps)
         specular = self._line_of_sight(np.broadcast_to(times_s, parts.shape[-1]))
-        taps = np.vstack([specular, parts[0]]).reshape(responses.shape[-1], -1, TILE_SLOTS)
-        tiles = np.ascontiguousarray(taps.swapaxes(0, 1))
-        gains = np.empty((self.size, parts.shape[-1]), np.float32)
-        excess = np.empty((responses.shape[1], parts.shape[-1]))
-        for gain, groups, mean_snr in zip(gains, responses, self._mean_snr.tolist(), strict=True):
-            for group, row in zip(groups, excess, strict=True):
-                _product_less_one(group @ tiles, mean_snr, row)
-            mean_log = np.log1p(excess, out=excess).sum(axis=0) / _tones(spread_us, width_mhz)
-            gain[:] = np.expm1(mean_log) / mean_snr
-        return gains
+        gains = np.vstack([specular, parts[0]]).reshape(-1, 2, parts.shape[-1])
+        return equivalent_gains(band, gains, self._mean_snr)
 
     def _line_of_sight(self, times_s: Floats) -> Singles:
         """The specular gain's real and imaginary parts, of shape (2, times)."""
@@ -126,46 +115,3 @@ class Tdl(Multipath):
         angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
         amplitude = math.sqrt(load_profile(self.profile).line_of_sight_power)
         return np.array([amplitude * np.cos(angle), amplitude * np.sin(angle)])
-
-
-def _tones(spread_us: float, width_mhz: float) -> int:
-    """How many a sub-band has."""
-    wanted = math.ceil(TONES_PER_CYCLE * width_mhz * spread_us)
-    return min(max(wanted, MIN_TONES), MAX_TONES) if width_mhz else 1
-
-
-@lru_cache(maxsize=16)
-def _responses(
-    letter: str, spread_us: float, subbands: int, spacing_mhz: float, width_mhz: float
-) -> Singles:
-    """The taps' responses sqrt(p / 2) exp(-2πj f τ), after the line of sight's 1, as real matrices.
-
-    The shape is (sub-bands, groups, 2 x a group's tones, 2 x taps). Zeros fill the last group.
-    """
-    delays, powers, _ = load_profile(letter)
-    tones = _tones(spread_us, width_mhz)
-    within_mhz = ((np.arange(tones) + 0.5) / tones - 0.5) * width_mhz
-    tones_mhz = np.arange(subbands)[:, None] * spacing_mhz + within_mhz
-    rotations = np.exp(-2j * np.pi * tones_mhz[..., None] * spread_us * np.r_[0, delays])
-    responses = np.sqrt(np.r_[1, powers / 2]) * rotations
-    group = min(GROUP_TONES, tones)
-    responses = np.pad(responses, [(0, 0), (0, -tones % group), (0, 0)])
-    real, imaginary = responses.real, responses.imag
-    matrices = np.kron(real, [[1, 0], [0, 1]]) + np.kron(imaginary, [[0, -1], [1, 0]])
-    return matrices.reshape(subbands, -1, 2 * group, matrices.shape[-1]).astype(np.float32)
-
-
-@kernel
-def _product_less_one(responses: Singles, mean_snr: float, excess: Floats) -> None:
-    """Write Π (1 + s |H(f)|²) - 1 over a group's tones, which so need only one logarithm.
-
-    `responses` are their real and imaginary parts in turn, of shape (tiles, 2 x tones, times).
-    """
-    for tile in range(len(responses)):
-        so_far = excess[tile * TILE_SLOTS :]
-        for part in range(0, responses.shape[1], 2):
-            real, imaginary = responses[tile, part], responses[tile, part + 1]
-            for slot in range(len(real)):
-                x, y = real[slot], imaginary[slot]
-                snr = mean_snr * np.float64(x * x + y * y)
-                so_far[slot] = snr + so_far[slot] * (1 + snr) if part else snr

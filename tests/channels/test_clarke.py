@@ -1,5 +1,7 @@
 """Fading in time, against J0 and Rice's level-crossing rate."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from fading_tools import (
@@ -14,7 +16,9 @@ from fading_tools import (
 from scipy import fft, special
 
 from channelsim.channels.base import Realisation
-from channelsim.channels.fading.gaussian import ClarkeProcess
+from channelsim.channels.fading.aliased import aliased_chunks
+from channelsim.channels.fading.clarke import ClarkeProcess
+from channelsim.channels.fading.gaussian import CHUNK_SLOTS
 from channelsim.channels.nakagami import Nakagami
 from channelsim.channels.rician import Rayleigh, Rician
 from channelsim.core.streams import Purpose
@@ -22,8 +26,12 @@ from channelsim.core.streams import Purpose
 
 def complex_gains(doppler_per_slot, slots, first_slot=0):
     streams = [Realisation(seed=1).stream(Purpose.FADING, channel) for channel in range(16)]
-    process = ClarkeProcess(streams, 1, doppler_per_slot / SLOT_S, readers=1)
-    parts = process.read((first_slot + np.arange(slots)) * SLOT_S)
+    if doppler_per_slot < 0.25:
+        process = ClarkeProcess(streams, 1, doppler_per_slot / SLOT_S, readers=1)
+        parts = process.read((first_slot + np.arange(slots)) * SLOT_S)
+    else:
+        chunks = aliased_chunks(streams, 1, doppler_per_slot, -first_slot)
+        parts = np.dstack(list(islice(chunks, slots // CHUNK_SLOTS)))
     return ((real + 1j * imaginary) * 0.5**0.5 for real, imaginary in parts)
 
 
@@ -41,7 +49,8 @@ def crossings_per_slot(power, level):
 
 @pytest.mark.parametrize(
     ("doppler_per_slot", "first_slot"),
-    [(0.01, 0), (0.1, 0), (0.25, 0), (0.5, 0), (0.73, 0), (0.01, 10**8), (0.1, 10**11)],
+    [(doppler, 0) for doppler in (0.01, 0.1, 0.24, 0.25, 0.5, 0.73, 3, 100)]
+    + [(0.01, 10**8), (0.1, 10**11), (0.5, 10**11 + 7)],
 )
 def test_autocorrelation_of_one_run_is_j0(doppler_per_slot, first_slot):
     assert autocorrelation_error(doppler_per_slot, first_slot) < 0.01
@@ -87,6 +96,27 @@ def test_stale_readings_correlate_as_their_age_says(model, keys, k_factor, age_s
     j0 = special.j0(2 * np.pi * 0.09 * age_slots)
     expected = (j0**2 + 2 * k_factor * j0) / (2 * k_factor + 1)
     assert_estimates(row_correlations(snr, stale), expected)
+
+
+@pytest.mark.parametrize("periods", [0.3, 0.5, 2.2])
+@pytest.mark.parametrize("age_slots", [0.05, 0.6, 1, 2.3, 2001.25])
+def test_so_do_those_of_fast_fading_with_every_slot_near_them(periods, age_slots):
+    entry = Rayleigh(mean_snr_db=0, count=16, doppler_hz=periods / SLOT_S)
+    snr, stale = simulate(entry, [777, 30_000], age_slots * SLOT_S)
+    np.testing.assert_equal(snr, trace(entry, 30_777))
+    assert_estimates(stale.mean(axis=1), 1)
+    for back in range(int(age_slots), int(age_slots) + 2):
+        expected = special.j0(2 * np.pi * periods * (age_slots - back)) ** 2
+        found = row_correlations(snr[:, : snr.shape[1] - back], stale[:, back:])
+        assert_estimates(found, expected, reference_error=1e-4)
+
+
+def test_fast_fading_keeps_its_power_and_its_memory_where_blocks_meet():
+    gains = np.array(list(complex_gains(0.25, 200 * CHUNK_SLOTS)))
+    for lag, expected in enumerate(special.j0(np.pi / 2 * np.arange(2))):
+        products = (gains * np.roll(gains, lag, axis=1).conj()).real.reshape(-1, CHUNK_SLOTS)
+        for slot in 0, 1, 100, 200, 399, 400, 1999:
+            assert_estimates(products[:, slot], expected)
 
 
 def test_speed_and_carrier_give_the_doppler():

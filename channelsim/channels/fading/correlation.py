@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from channelsim.channels.fading.gaussian import Singles
+from channelsim.core.arrays import Singles
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
 

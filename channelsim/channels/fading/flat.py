@@ -15,9 +15,9 @@ lazy from scipy.special import gammainc
 
 from channelsim.channels.base import Chunk, Realisation, Timing
 from channelsim.channels.distributions import ContinuousDistribution, Distribution
-from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Noise, Singles, Streams, stratified
+from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Noise, Streams, stratified
 from channelsim.channels.fading.multipath import Multipath
-from channelsim.core.arrays import Floats, from_db, to_db
+from channelsim.core.arrays import Floats, Singles, from_db, to_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel
 from channelsim.core.streams import Purpose

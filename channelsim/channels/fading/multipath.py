@@ -11,16 +11,17 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from channelsim.channels.base import ChannelGroup, Chunk, ChunkedSource, Realisation, Timing
 from channelsim.channels.distributions import Distribution, SampledDistribution, sample_size
-from channelsim.channels.fading import gaussian
-from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Singles, Streams
+from channelsim.channels.fading import clarke, gaussian
+from channelsim.channels.fading.aliased import aliased_chunks
+from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Streams
 from channelsim.core import limits
-from channelsim.core.arrays import Floats, from_db
+from channelsim.core.arrays import Floats, Singles, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.section import Decibels, Section
 from channelsim.core.streams import Purpose
 
 SPEED_OF_LIGHT_KMH = 299_792_458 * 3.6
-MAX_PERIODS_PER_SLOT = 100  # Doppler x slot sets the work; here two slots correlate by 0.001.
+MAX_PERIODS_PER_SLOT = 100  # Here two slots correlate by 0.001.
 
 Means = Annotated[list[Decibels], Field(min_length=1, max_length=limits.CHANNELS)]
 
@@ -195,22 +196,22 @@ class Multipath(ChannelGroup):
     def _chunks(self, timing: Timing, realisation: Realisation) -> Iterator[Chunk]:
         """The power gains of a run, slot after slot."""
         streams, (_, paths) = self._path_streams(realisation), self._path_shape
-        slots = np.arange(CHUNK_SLOTS, dtype=np.float64)
         if self.max_doppler_hz is None:
             noise = gaussian.Noise(streams, paths, CHUNK_SLOTS)
-            for index in itertools.count():
-                yield Chunk(self._power_gain(noise.block(index), np.zeros(1)))
-        else:
-            readers = 1 + (timing.age_s > 0)
-            process = gaussian.ClarkeProcess(streams, paths, self.max_doppler_hz, readers)
+            return (Chunk(self._power_gain(noise.block(n), np.zeros(1))) for n in itertools.count())
+        doppler_hz, slot_s = self.max_doppler_hz, timing.slot_s
+        process = clarke.ClarkeProcess(streams, paths, doppler_hz, readers=1 + (timing.age_s > 0))
 
-            def gain_at(times_s: Floats) -> Singles:
-                return self._power_gain(process.read(times_s), times_s)
+        def gains(age_s: float, age_slots: float) -> Iterator[Singles]:
+            times_s = _chunk_times_s(slot_s, age_s)
+            if doppler_hz * slot_s * clarke.POINTS_PER_PERIOD < 1:
+                return (self._power_gain(process.read(at), at) for at in times_s)
+            # That process would have more points than there are slots.
+            parts = aliased_chunks(streams, paths, doppler_hz * slot_s, age_slots)
+            return map(self._power_gain, parts, times_s, strict=False)
 
-            for first_slot in itertools.count(0, CHUNK_SLOTS):
-                times_s = (first_slot + slots) * timing.slot_s
-                stale = gain_at(times_s - timing.age_s) if timing.age_s else None
-                yield Chunk(gain_at(times_s), stale)
+        stale = gains(timing.age_s, timing.age_slots) if timing.age_s else itertools.repeat(None)
+        return map(Chunk, gains(0, 0), stale, strict=False)
 
     def _snapshots(self, generator: np.random.Generator, age_s: float) -> Iterator[Chunk]:
         """The power gains at independent instants, and at the readings `age_s` before them.
@@ -221,7 +222,13 @@ class Multipath(ChannelGroup):
         for parts in gaussian.stratified(generator, *self._path_shape):
             stale = None
             if age_s:
-                kept = float(gaussian.autocorrelation((self.max_doppler_hz or 0) * age_s))
+                kept = float(clarke.autocorrelation((self.max_doppler_hz or 0) * age_s))
                 earlier = kept * parts + math.sqrt(max(1 - kept**2, 0)) * next(renewals)
                 stale = self._power_gain(earlier, np.array([-age_s]))
             yield Chunk(self._power_gain(parts, np.zeros(1)), stale)
+
+
+def _chunk_times_s(slot_s: float, age_s: float) -> Iterator[Floats]:
+    """The instants `age_s` before the slots, a chunk at a time."""
+    slots = np.arange(CHUNK_SLOTS, dtype=np.float64)
+    return ((first + slots) * slot_s - age_s for first in itertools.count(0, CHUNK_SLOTS))

@@ -6,8 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from channelsim.channels.base import Realisation, Source
-from channelsim.channels.fading.gaussian import Singles
-from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.arrays import Floats, Ints, Singles, from_db
 from channelsim.core.jit import kernel
 from channelsim.core.streams import Purpose, RandomBits, stream
 from channelsim.oracle.setting import Placed
