@@ -9,8 +9,9 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Ints
-from channelsim.core.jit import step
+from channelsim.core.arrays import Floats, Ints, Singles
+from channelsim.core.jit import nonnegative, step
+from channelsim.core.variates import draw_gammas, gamma_scratch
 from channelsim.policies.base import Learner, Steps, observe_with
 from channelsim.radio import rewards
 from channelsim.radio.base import NO_CHANNEL, Radio, level_of
@@ -18,15 +19,17 @@ from channelsim.radio.turn import Action, Turn, choose_after_probe, probe, send_
 
 
 class _State(NamedTuple):
-    """An atom is a level that has been seen. They are numbered in the order first seen."""
+    """An atom is a level that a channel has shown. They lie in one row, channel after channel."""
 
     probing: bool
-    atoms: Ints  # (channel,): how many it has.
-    atom_of_level: Ints
-    counts: Floats  # (channel, atom), like the next two.
+    first_atom: Ints  # (channel + 1,).
+    level: Ints  # (atom,), like the next three.
+    counts: Floats
     rates: Floats  # The mean of the rates that fell on the atom's level.
-    drawn: Floats
+    weights: Floats  # Gamma variates. Over their channel's `mass`, they are a Dirichlet draw.
+    mass: Floats  # (channel,), like `drawn_mean`.
     drawn_mean: Floats
+    scratch: Singles
 
 
 @step
@@ -36,8 +39,14 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
         _learn(state, radio, turn.probed, turn.reading)
         return send_or_idle(choose_after_probe(radio, turn, turn.reading, means[turn.backup]))
     best, highest, backups = NO_CHANNEL, -1.0, rewards.NO_BACKUPS
+    draw_gammas(radio.rng, state.counts[: state.first_atom[-1]], state.scratch, state.weights)
     for channel in range(radio.channels):
-        means[channel] = mean = _draw_distribution(state, radio, channel)
+        mass = moment = 0.0
+        for atom in _atoms(state, channel):
+            mass += state.weights[atom]
+            moment += state.weights[atom] * state.rates[atom]
+        state.mass[channel] = mass
+        means[channel] = mean = moment / mass
         backups = rewards.with_backup(backups, channel, rewards.backup_merit(radio, channel, mean))
         throughput = rewards.send_share(radio, turn.tuned, channel) * mean
         if throughput > highest:
@@ -49,37 +58,41 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
             backup = rewards.backup_for(backups, channel)
             price = rewards.probe_price(radio, turn.tuned, channel, backup)
             fallback = rewards.if_backup(price, means[backup]) * (backup != NO_CHANNEL)
-            reward, fallback = -price.cost, rewards.or_idle(price, fallback)
-            for atom in range(state.atoms[channel]):
-                throughput = rewards.after_probe(price, state.rates[channel, atom], fallback)
-                reward += state.drawn[channel, atom] * throughput
+            moment, fallback = 0.0, rewards.or_idle(price, fallback)
+            for atom in _atoms(state, channel):
+                throughput = rewards.after_probe(price, state.rates[atom], fallback)
+                moment += state.weights[atom] * throughput
+            reward = moment / state.mass[channel] - price.cost
             if reward > highest:
                 action, highest = probe(channel, backup), reward
     return action
 
 
 @step
-def _draw_distribution(state: _State, radio: Radio, channel: int) -> float:
-    """Draw from a channel's posterior, as normalised gamma variates, and return the draw's mean."""
-    mass = moment = 0.0
-    for atom in range(state.atoms[channel]):
-        state.drawn[channel, atom] = weight = radio.rng.standard_gamma(state.counts[channel, atom])
-        mass += weight
-        moment += weight * state.rates[channel, atom]
-    for atom in range(state.atoms[channel]):
-        state.drawn[channel, atom] /= mass
-    return moment / mass
+def _atoms(state: _State, channel: int) -> range:
+    return range(nonnegative(state.first_atom[channel]), state.first_atom[channel + 1])
 
 
 @step
 def _learn(state: _State, radio: Radio, channel: int, rate: float) -> None:
     level = level_of(radio, rate)
-    if state.atom_of_level[channel, level] < 0:
-        state.atom_of_level[channel, level] = state.atoms[channel]
-        state.atoms[channel] += 1
-    atom = state.atom_of_level[channel, level]
-    state.counts[channel, atom] += 1
-    state.rates[channel, atom] += (rate - state.rates[channel, atom]) / state.counts[channel, atom]
+    atom, stop = state.first_atom[channel], state.first_atom[channel + 1]
+    while atom < stop and state.level[atom] != level:
+        atom += 1
+    if atom == stop:
+        _make_room(state, channel, atom)
+        state.level[atom], state.counts[atom], state.rates[atom] = level, 0, 0
+    state.counts[atom] += 1
+    state.rates[atom] += (rate - state.rates[atom]) / state.counts[atom]
+
+
+@step
+def _make_room(state: _State, channel: int, atom: int) -> None:
+    for place in range(state.first_atom[-1], atom, -1):
+        state.level[place] = state.level[place - 1]
+        state.counts[place], state.rates[place] = state.counts[place - 1], state.rates[place - 1]
+    for later in range(channel + 1, len(state.first_atom)):
+        state.first_atom[later] += 1
 
 
 class Thompson(Learner):
@@ -89,9 +102,8 @@ class Thompson(Learner):
     name: Literal["thompson"] = "thompson"
 
     def new_state(self, radio: Radio) -> _State:
-        shape = radio.channels, len(radio.levels)
-        counts, rates, drawn = np.zeros((3, *shape))
-        atom_of_level = np.full(shape, -1)
-        atom_of_level[:, -1], counts[:, 0], rates[:, 0] = 0, 1, radio.max_rate
-        atoms, means = np.ones(radio.channels, np.int64), np.zeros(radio.channels)
-        return _State(self.probing, atoms, atom_of_level, counts, rates, drawn, means)
+        most, top = radio.channels * len(radio.levels), len(radio.levels) - 1
+        first_atom = np.arange(radio.channels + 1)
+        atoms = np.full(most, top), np.ones(most), np.full(most, radio.max_rate), np.zeros(most)
+        mass, means = np.zeros((2, radio.channels))
+        return _State(self.probing, first_atom, *atoms, mass, means, gamma_scratch(most))
