@@ -1,10 +1,8 @@
 """The time of a slot: `python -m benchmarks.speed [PART ...]`, on an otherwise idle machine.
 
-The parts are targets, peers, real_link, scaling, policies and survey. Times are CPU time on one
-core, and speed-ups are against a slot of plain_simpy.py timed just before.
+Times are CPU time on one core, and speed-ups are against plain_simpy.py, timed just before.
 """
 
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,12 +24,14 @@ from benchmarks.timing import (
     sized,
     slot_ns,
     suited,
+    tables_command,
     write_trace,
 )
 from channelsim.policies.rates import RatePolicy
 from channelsim.scenario.entries import LINKS, POLICIES
 
 COLUMNS = "ns a slot", "Python", "CLI", "Target"
+_RUN_NS = 3e9
 OWN = Path(__file__).with_name("own_code.py")
 CHANGES = {
     "interferers": [
@@ -71,7 +71,8 @@ def at_70_percent_load(tables: Tables) -> Tables:
 
 def speed_row(title: str, tables: Tables, least: int, reference: Callable[[], float]) -> list[Any]:
     transmitters = tables.get("network", {}).get("transmitters", 1)
-    slots = 20_000 * max(least, 25) // transmitters
+    # Long enough for the noise of a command's start-up not to show.
+    slots = int(_RUN_NS / max(slot_ns(tables, 200_000 // transmitters), 100))
     reference_ns = reference()
     times = [slot_ns(tables, slots, cli) / transmitters for cli in (False, True)]
     ratios = [f"{reference_ns / ns:.{int(least < 10)}f}x" for ns in times]
@@ -79,6 +80,7 @@ def speed_row(title: str, tables: Tables, least: int, reference: Callable[[], fl
 
 
 def targets() -> None:
+    """The cases with a target of their own."""
     crowd = moving() | {"network": {"transmitters": 8}}
     cases = {
         "`ucbp`, MovieLens": (movielens(), 150),
@@ -90,6 +92,7 @@ def targets() -> None:
         "`tracker`": (moving("tracker"), 60),
         "`tracker`, `shannon`": (moving("tracker", "shannon"), 50),
         "`imed-probe`": (moving("imed-probe"), 50),
+        "`imed-probe`, `shannon`": (moving("imed-probe", "shannon"), 30),
         "`ucbp`, each of 8 transmitters": (crowd, 30),
         "Plain-Python plug-in that sends, MovieLens": (movielens(f"{OWN}:Sends"), 4),
         "Plain-Python plug-in that probes, MovieLens": (movielens(f"{OWN}:Probes"), 4),
@@ -100,6 +103,7 @@ def targets() -> None:
 
 
 def peers() -> None:
+    """Against other libraries."""
     row = speed_row("`ucb1`, MovieLens", movielens("ucb1"), 50, river_ns)
     print_table(["Against `river.bandit.UCB`", *COLUMNS], [row])
     ratios = fading.speed_ratios().items()
@@ -141,11 +145,14 @@ def real_link_cases() -> dict[str, Tables]:
 
 
 def real_link() -> None:
+    """The features of a real link."""
     rows = (speed_row(*case, 50, baseline_ns) for case in real_link_cases().items())
     print_table(["`ucbp` with", *COLUMNS], rows)
 
 
 def scaling() -> None:
+    """More channels, slots and replications."""
+
     def channels() -> Iterator[list[Any]]:
         for policy in "ucbp", "imed-probe", "tracker":
             few, some, many = (
@@ -169,6 +176,8 @@ def scaling() -> None:
 
 
 def policies() -> None:
+    """Every policy, from Python."""
+
     def rows() -> Iterator[list[Any]]:
         for name in [*POLICIES, f"{OWN}:CompiledProbes", f"{OWN}:OwnUcbp"]:
             policy = {"name": name} | ({"channel": "ch0"} if name == "fixed" else {})
@@ -186,7 +195,10 @@ def survey_cases(folder: Path) -> dict[str, Tables]:
     def model(name: str, **keys: Any) -> Tables:
         return rayleigh(16, model=name, **keys)
 
-    cases = {f"`rayleigh`, Doppler x slot {x}": moving(doppler_hz=x * 1e3) for x in (0.001, 0.1)}
+    cases = {
+        f"`rayleigh`, Doppler x slot {x}": moving(doppler_hz=x * 1e3)
+        for x in (0.001, 0.1, 0.24, 20)
+    }
     cases |= {
         "`rayleigh`, independent slots": rayleigh(16),
         "`rician`": model("rician", k_factor_db=6, doppler_hz=20),
@@ -214,12 +226,11 @@ def survey_cases(folder: Path) -> dict[str, Tables]:
 
 
 def survey() -> None:
+    """The other channel models, links and network features."""
     with TemporaryDirectory() as folder:
         rows = (speed_row(*case, 30, baseline_ns) for case in survey_cases(Path(folder)).items())
         print_table(["`ucbp` with", *COLUMNS], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (targets, peers, real_link, scaling, policies, survey)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    tables_command([targets, peers, real_link, scaling, policies, survey])()

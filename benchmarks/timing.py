@@ -136,18 +136,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def tables_command(
-    tables: Iterable[Callable[[int], None]], seed: int, seed_help: str
+    tables: Iterable[Callable[..., None]], seed: int | None = None, seed_help: str = ""
 ) -> click.Command:
-    """A command that prints tables by name. Each is a function of the seed."""
+    """A command that prints tables by name. If there is a seed, each is a function of it."""
     by_name = {table.__name__: table for table in tables}
 
     @click.command()
     @click.argument("names", nargs=-1, type=click.Choice(list(by_name)))
-    @click.option("--seed", default=seed, help=seed_help)
-    def main(names: tuple[str, ...], seed: int) -> None:
+    def main(names: tuple[str, ...], **options: int) -> None:
         """Print the named tables, or all."""
         for name in names or by_name:
             print(f"\n{by_name[name].__doc__}")
-            by_name[name](seed)
+            by_name[name](*options.values())
 
-    return main
+    return main if seed is None else click.option("--seed", default=seed, help=seed_help)(main)

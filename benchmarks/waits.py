@@ -1,6 +1,6 @@
 """What a user waits for besides the slots: `python -m benchmarks.waits [PART ...]`.
 
-The parts are start_up, wake_up and commands. It wants two idle cores.
+It wants two idle cores.
 """
 
 import os
@@ -25,6 +25,7 @@ from benchmarks.timing import (
     print_table,
     rayleigh,
     sized,
+    tables_command,
     write_scenario,
     write_trace,
 )
@@ -33,6 +34,8 @@ README_STUDY = Path(__file__).parents[1] / "scenarios" / "probing-cost.toml"
 
 
 def start_up() -> None:
+    """Whole commands."""
+
     def row(title: str, target: Any, wall_s: Callable[[], float]) -> list[Any]:
         imports_s = measure([sys.executable, "-c", "import numpy, numba, pandas"], 5).wall_s
         seconds = wall_s()
@@ -81,6 +84,8 @@ def wake_up_us(act: Callable[[channelsim.Simulation], object], slots: int) -> fl
 
 
 def wake_up() -> None:
+    """A user's SimPy process."""
+
     def row(title: str, act: Any, slots: int) -> list[str]:
         reference_us, us = baseline_ns() / 1e3, min(wake_up_us(act, slots) for _ in range(3))
         return [title, f"{us:.0f}", f"{us / reference_us:.1f}"]
@@ -142,11 +147,10 @@ def command_rows(folder: Path) -> Iterator[list[Any]]:
 
 
 def commands() -> None:
+    """The commands besides a plain run, on small and large inputs."""
     with TemporaryDirectory() as folder:
         print_table(["Seconds", "CLI", "Python"], command_rows(Path(folder)))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start_up, wake_up, commands)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    tables_command([start_up, wake_up, commands])()

@@ -33,7 +33,12 @@ TABLES = {
 FAMILIES = {
     "[link]": ("model", LINKS, "The default is `wifi6`."),
     "[[channels]]": ("model", CHANNELS, "See [Channels](channels.md) and [Traces](traces.md)."),
-    "[[policies]]": ("name", POLICIES, "The default is one `ucbp`. See [the model](model.md)."),
+    "[[policies]]": (
+        "name",
+        POLICIES,
+        'The default is one `ucbp`, and `policies = ["ucbp", "ucb1"]` lists several by name. '
+        "See [the model](model.md#policies) and [the baselines](baselines.md).",
+    ),
 }
 NEEDS = {
     "": "",
@@ -53,7 +58,11 @@ def allowed(field: FieldInfo) -> str:
     schema = schema.get("anyOf", [{}])[0] | schema
     if "enum" in schema:
         return ", ".join(f"`{json.dumps(word)}`".replace("|", r"\|") for word in schema["enum"])
-    return ", ".join(f"{sign} {schema[key]:g}" for key, sign in SIGNS.items() if key in schema)
+    return ", ".join(f"{sign} {exact(schema[key])}" for key, sign in SIGNS.items() if key in schema)
+
+
+def exact(bound: float) -> str:
+    return f"{bound:g}" if float(f"{bound:g}") == bound else f"{bound:,}"
 
 
 def rows(fields: dict[str, FieldInfo]) -> list[str]:

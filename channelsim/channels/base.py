@@ -111,7 +111,9 @@ class ChannelModel(Section):
 
     model: str
     name: str | None = Field(
-        None, min_length=1, description="The channel's name; several are numbered: b0, b1, ..."
+        None,
+        min_length=1,
+        description="The channel's name (default: ch0, ch1, ...); several are numbered after it",
     )
     link: dict[str, Any] | None = Field(
         None, description="Keys that replace those of `[link]` for these channels, but `adaptation`"

@@ -44,7 +44,9 @@ def headline(context: Context) -> list[str]:
     if break_evens:
         sentences += wording.oracle_break_even(break_evens[0], results)
     if len(results.break_even) > len(break_evens[:_MOST_LEARNERS]):
-        sentences.append(f"break_even.csv has all {len(results.break_even):,} break-evens.")
+        sentences.append(
+            f"break_even.csv has the outcome of all {len(results.break_even):,} searches."
+        )
     for column in "reward", "delay_mean_ms":
         if has_values(results.summary, column):
             ranking = Ranking(context, column)

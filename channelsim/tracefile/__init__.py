@@ -58,7 +58,9 @@ class FileKeys(Section):
     gaps: Literal["hold", "outage"] | None = Field(
         None, description="What a missing value plays: the one before, or no signal (default: hold)"
     )
-    last_line: Literal["keep", "drop"] | None = Field(None, description="Settles a cut last line")
+    last_line: Literal["keep", "drop"] | None = Field(
+        None, description="Whether to read a last line that looks cut off"
+    )
 
     @model_validator(mode="after")
     def _is_wide_or_long(self) -> Self:

@@ -102,7 +102,7 @@ class UcbNaiveProbe(Learner):
     probing_keys: ClassVar[frozenset[str]] = frozenset({"thresholds"})
     steps: ClassVar = Steps(_decide, _observe)
     name: Literal["ucb-naive-probe"] = "ucb-naive-probe"
-    exploration: float = Field(3, ge=0, le=1e6, description="α.")
+    exploration: float = Field(3, ge=0, le=1e6, description="α in the bonus R sqrt(α ln t / N).")
     thresholds: int | None = Field(
         None,
         ge=1,

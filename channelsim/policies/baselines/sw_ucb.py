@@ -58,7 +58,9 @@ class SwUcb(UninformedPolicy):
 
     steps: ClassVar = Steps(_decide, _observe)
     name: Literal["sw-ucb"] = "sw-ucb"
-    exploration: float = Field(0.6, ge=0, le=1e6, description="ξ.")
+    exploration: float = Field(
+        0.6, ge=0, le=1e6, description="ξ, the factor under the bonus's root."
+    )
     changes: int | None = Field(
         None, ge=1, le=limits.SLOTS, description="Υ, how many changes the run has. Unset, 1."
     )

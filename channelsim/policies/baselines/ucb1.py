@@ -50,7 +50,7 @@ class Ucb1(UninformedPolicy):
 
     steps: ClassVar = Steps(_decide, _observe)
     name: Literal["ucb1"] = "ucb1"
-    exploration: float = Field(2, ge=0, le=1e6, description="α.")
+    exploration: float = Field(2, ge=0, le=1e6, description="α in the bonus R sqrt(α ln t / N).")
     probing: Literal[False] = Field(False, description="It never probes.")
 
     def new_state(self, radio: Radio) -> State:

@@ -58,7 +58,7 @@ class Ucbp(Learner):
     probing_keys: ClassVar[frozenset[str]] = frozenset({"ties"})
 
     name: Literal["ucbp"] = "ucbp"
-    exploration: float = Field(3, ge=0, le=1e6, description="α.")
+    exploration: float = Field(3, ge=0, le=1e6, description="α in the bonus R sqrt(α ln t / N).")
     ties: Literal["stronger", "weaker"] = Field(
         "stronger", description="Of two probes with one index, which channel it probes."
     )
