@@ -10,16 +10,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from channelsim.api.results import Results
 from channelsim.core.errors import InputError
 from channelsim.core.files import user_path
-from channelsim.core.jit import on_compile
-from channelsim.plugins.plugin import Plugin
-from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
-from channelsim.study.executors import Executor
-from channelsim.study.plan import Study
-from channelsim.study.runner import run_study
-lazy from channelsim.report import write_report
+
+# Lazy, so that the report's process starts first and loads its libraries while these load.
+lazy from channelsim.api.results import Results
+lazy from channelsim.core.jit import on_compile
+lazy from channelsim.plugins.plugin import Plugin
+lazy from channelsim.report import write_rendered
+lazy from channelsim.report.drawer import renderer
+lazy from channelsim.scenario.loading import ScenarioSource, explained, load_scenario
+lazy from channelsim.study.executors import Executor
+lazy from channelsim.study.plan import Study
+lazy from channelsim.study.runner import run_study
 
 
 def run(
@@ -51,7 +54,9 @@ def run(
         if not quiet:
             print("Compiling what this scenario needs, for later runs too.", file=sys.stderr)
 
-    with on_compile(announce_compiling), ExitStack() as stack:
+    with ExitStack() as stack:
+        render = stack.enter_context(renderer(workers)) if report else None
+        stack.enter_context(on_compile(announce_compiling))
         with explained("process"):
             plugin = Plugin.from_object(process) if process else None
         study = Study(load_scenario(scenario, set), plugin)
@@ -60,6 +65,6 @@ def run(
         short_hash = study.folder_digest[:8]
         path = Path(pattern.replace("{hash}", short_hash).replace("{name}", study.name))
         results = run_study(study, executor, path, log_slots, overwrite)
-    if report:
-        write_report(results)
+        if render:
+            write_rendered(results, render)
     return Results(**vars(replace(results, folder=None) if out is None else results))

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from channelsim.core.errors import InputError, RunError
 from channelsim.core.files import atomic_write, user_path
-from channelsim.results.folder import Folder, require_complete
-from channelsim.results.stored import Results
+lazy from channelsim.report.drawer import Render
 lazy from channelsim.report.page import render_files
 lazy from channelsim.report.plots import figures
 lazy from channelsim.report.plots.style import FORMATS, PaperFigure
+lazy from channelsim.results.folder import Folder, require_complete
+lazy from channelsim.results.stored import Results
 
-__all__ = ["figures", "write_figure", "write_report"]
+__all__ = ["figures", "write_figure", "write_rendered", "write_report"]
 
 
 def write_report(
@@ -21,14 +22,24 @@ def write_report(
 
     They go into the results' own folder, or into `out`, where only `overwrite` replaces a file.
     """
+    return write_rendered(results, render_files, out, overwrite)
+
+
+def write_rendered(
+    results: Results,
+    render: Render,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Do as `write_report` does, with the files that `render` makes."""
     path = results.folder if out is None else user_path(out)
     if path is None:
         raise InputError("these results have no folder for a report; give out=...")
     try:
         if results.folder and path.resolve() == results.folder.resolve():
-            _write_beside_tables(results, Folder(path))
+            _write_beside_tables(results, render, Folder(path))
         else:
-            _write_elsewhere(results, path, overwrite)
+            _write_elsewhere(results, render, path, overwrite)
     except OSError as error:
         raise RunError(f"{path}: {error.strerror or error}") from error
     return path / "report.html"
@@ -48,18 +59,18 @@ def write_figure(figure: PaperFigure, out: str, overwrite: bool) -> Path:
     return path
 
 
-def _write_beside_tables(results: Results, folder: Folder) -> None:
+def _write_beside_tables(results: Results, render: Render, folder: Folder) -> None:
     with folder.held():
         require_complete(folder.path, folder.manifest)
         ignored = {"files": None}  # An earlier report has added its files to the list.
         if folder.manifest | ignored != results.manifest | ignored:
             remedy = "load them again"
             raise InputError(f"{folder.path} has changed since these results were read; {remedy}")
-        folder.publish(render_files(results))
+        folder.publish(render(results))
 
 
-def _write_elsewhere(results: Results, folder: Path, overwrite: bool) -> None:
-    files = {folder / name: content for name, content in render_files(results).items()}
+def _write_elsewhere(results: Results, render: Render, folder: Path, overwrite: bool) -> None:
+    files = {folder / name: content for name, content in render(results).items()}
     if not overwrite and (taken := [path for path in files if path.exists()]):
         raise InputError(f"{taken[-1]} is here already; choose another out, or add overwrite=True")
     _write_files(files)

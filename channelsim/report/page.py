@@ -2,21 +2,33 @@
 
 import json
 from base64 import b64encode
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import NamedTuple
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from channelsim.core.wording import printable, swept_value
 from channelsim.report.answer import answer
 from channelsim.report.context import Context, has_values
-from channelsim.report.plots import Sections, draw_sections
+from channelsim.report.plots import SECTION_OF, draw
+from channelsim.report.plots.style import PaperFigure, paper_style
 from channelsim.results.metrics import AIRTIME_METRICS, MAIN_METRICS, NETWORK_METRICS
 from channelsim.results.stored import Results
 from channelsim.results.wording import BENCHMARKS, cell, run_size
 
 _MOST_ROWS = 60
+_FORMATS = "png", "pdf"
+
+
+class _Picture(NamedTuple):
+    """A figure as the page needs it: its width, and its files' content by format."""
+
+    name: str
+    caption: str
+    inches: float
+    encoded: dict[str, bytes]
 
 
 class _Table(NamedTuple):
@@ -30,19 +42,39 @@ class _Table(NamedTuple):
     length: int
 
 
-def render_files(results: Results) -> dict[str, bytes]:
+def render_files(
+    results: Results, map_: Callable[..., Iterable[_Picture | None]] = map
+) -> dict[str, bytes]:
     """The content of the page and of each figure's files, by path within the report's folder."""
     context = Context(results)
-    sections, files = draw_sections(context), {}
-    for figures in sections.values():
-        for name, figure in figures.items():
-            for format in "png", "pdf":
-                files[f"figures/{name}.{format}"] = figure.encoded(format)
-    return files | {"report.html": render_page(context, sections, files).encode()}
+    pictures = list(filter(None, map_(partial(_picture, context), SECTION_OF)))
+    files = {
+        f"figures/{picture.name}.{format}": content
+        for picture in pictures
+        for format, content in picture.encoded.items()
+    }
+    return files | {"report.html": render_page(context, pictures).encode()}
 
 
-def render_page(context: Context, sections: Sections, files: dict[str, bytes]) -> str:
-    """Fill in page.html, embedding each figure's PNG from `files`."""
+def warm_up() -> None:
+    """Load what the first report would wait for: backends, fonts and the template."""
+    _template()
+    with paper_style():
+        figure = PaperFigure((1, 1))
+        figure.subplots()
+    for format in _FORMATS:
+        figure.encoded(format)
+
+
+def _picture(context: Context, name: str) -> _Picture | None:
+    if not (figure := draw(context, name)):
+        return None
+    encoded = {format: figure.encoded(format) for format in _FORMATS}
+    return _Picture(name, figure.caption, figure.get_figwidth(), encoded)
+
+
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("channelsim.report", ""),
         autoescape=True,
@@ -52,13 +84,21 @@ def render_page(context: Context, sections: Sections, files: dict[str, bytes]) -
     )
     environment.filters["printable"] = printable
     environment.filters["as_typed"] = partial(json.dumps, ensure_ascii=False)
-    return environment.get_template("page.html").render(
+    return environment.get_template("page.html")
+
+
+def render_page(context: Context, pictures: Iterable[_Picture] = ()) -> str:
+    """Fill in page.html, embedding each picture's PNG."""
+    sections: dict[str, list[_Picture]] = {}
+    for picture in pictures:
+        sections.setdefault(SECTION_OF[picture.name], []).append(picture)
+    return _template().render(
         context=context,
         manifest=context.results.manifest,
         run_size=run_size(context.results),
         answer=answer(context),
         sections=sections,
-        image=lambda name: b64encode(files[f"figures/{name}.png"]).decode(),
+        image=lambda picture: b64encode(picture.encoded["png"]).decode(),
         tables=_tables(context),
     )
 

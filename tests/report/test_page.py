@@ -71,7 +71,7 @@ def test_the_manifest_lists_every_file_of_the_report(hostile):
 
 def test_the_answer_assumptions_and_notes_come_before_the_tables():
     results = results_of("network")
-    text = "".join(Page(render_page(Context(results), {}, {})).texts)
+    text = "".join(Page(render_page(Context(results))).texts)
     parts = ["highest reward", results.manifest["assumptions"][0], results.manifest["notes"][0]]
     places = [text.index(part) for part in [*parts, "summary.csv", "[traffic]"]]
     assert places == sorted(places)
@@ -80,7 +80,7 @@ def test_the_answer_assumptions_and_notes_come_before_the_tables():
 def test_a_long_table_is_capped_and_says_so():
     results = results_of("cost")
     long = replace(results, gains=pd.concat([results.gains] * 300))
-    html, usual = render_page(Context(long), {}, {}), render_page(Context(results), {}, {})
+    html, usual = render_page(Context(long)), render_page(Context(results))
     assert "The first 60 of 1,500 rows; gains.csv has them all." in html
     assert html.count("<tr>") - usual.count("<tr>") == 60 - len(results.gains)
     assert "The first 60" not in usual

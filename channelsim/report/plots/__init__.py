@@ -18,21 +18,18 @@ _SECTIONS = {
     "Transmitters": (shares.transmitters,),
     "Energy": (means.energy,),
 }
+_DRAWINGS = {draw.__name__: draw for functions in _SECTIONS.values() for draw in functions}
+SECTION_OF = {draw.__name__: title for title, functions in _SECTIONS.items() for draw in functions}
+"""Each figure's section, by the figure's name, in the report's order."""
 
-Sections = dict[str, dict[str, PaperFigure]]  # By the section's title, and then by name.
 
-
-def draw_sections(context: Context) -> Sections:
-    """Draw every figure that applies to the study, in the report's order."""
+def draw(context: Context, name: str) -> PaperFigure | None:
+    """Draw a figure, if it applies to the study."""
     with paper_style():
-        sections = {
-            title: {draw.__name__: figure for draw in functions if (figure := draw(context))}
-            for title, functions in _SECTIONS.items()
-        }
-    return {title: drawn for title, drawn in sections.items() if drawn}
+        return _DRAWINGS[name](context)
 
 
 def figures(results: Results) -> dict[str, Figure]:
     """The report's figures, by the names of their files, to show, change or save."""
-    sections = draw_sections(Context(results)).values()
-    return {name: figure for section in sections for name, figure in section.items()}
+    context = Context(results)
+    return {name: figure for name in SECTION_OF if (figure := draw(context, name))}

@@ -44,7 +44,7 @@ def line(ax: Axes, rows: pd.DataFrame, x: str, y: str, style: Style) -> None:
 
 def pale_bands(ax: Axes) -> None:
     """Keep a panel's bands together pale enough to show the lines."""
-    bands = ax.findobj(FillBetweenPolyCollection)
+    bands = [one for one in ax.collections if isinstance(one, FillBetweenPolyCollection)]
     for band in bands:
         band.set_alpha(float(np.clip(0.5 / len(bands), 0.08, 0.16)))
 
