@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,7 +63,7 @@ def run(
         pattern = str(user_path(stack.enter_context(TemporaryDirectory()) if out is None else out))
         short_hash = study.folder_digest[:8]
         path = Path(pattern.replace("{hash}", short_hash).replace("{name}", study.name))
-        results = run_study(study, executor, path, log_slots, overwrite)
+        results = run_study(study, executor, path, log_slots, overwrite, is_kept=out is not None)
         if render:
             write_rendered(results, render)
-    return Results(**vars(replace(results, folder=None) if out is None else results))
+    return Results(**vars(results))

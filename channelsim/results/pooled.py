@@ -9,7 +9,7 @@ from channelsim.core.arrays import Floats
 from channelsim.policies.base import PolicyModel
 from channelsim.results.metrics import COMPARABLE_THROUGHPUT, DELAY_QUANTILES
 from channelsim.results.outcome import Flags, Outcome, parties
-from channelsim.results.statistics import Moments, quotient
+from channelsim.results.statistics import Moments, OnlySample, quotient
 from channelsim.scenario.schema import Scenario
 from channelsim.sim import delays
 from channelsim.sim.accounts import checkpoints
@@ -64,7 +64,7 @@ class PooledRuns:
     def __init__(self, case: Case, is_featured: bool = False) -> None:
         self.case, self.scenario, self._is_featured = case, case.scenario, is_featured
         self.checkpoints = checkpoints(self.scenario)
-        self.moments: dict[str, Moments] = {}
+        self.moments: dict[str, Moments | OnlySample] = {}
         self.flags = Flags()
         self.excerpt: Floats | None = None
         self.delay_tail: dict[str, Floats] = {}  # The columns of delays.csv.
@@ -120,8 +120,10 @@ class PooledRuns:
                 self._summarise_delays(*self.moments.pop("share_later").mean_and_interval())
 
     def _pool(self, name: str, samples: Floats, wholes: Floats | None = None) -> None:
-        if name in self.moments:
-            self.moments[name].add(samples, wholes)
+        if isinstance(moments := self.moments.get(name), Moments):
+            moments.add(samples, wholes)
+        elif self._replications == 1 and wholes is None:
+            self.moments[name] = OnlySample(samples)
         else:
             self.moments[name] = Moments(samples, wholes)
 

@@ -47,6 +47,16 @@ class Moments:
         return self._origin + shift, quantile * error
 
 
+class OnlySample:
+    """What `Moments` gives for one replication, with none of its work, which a long sweep feels."""
+
+    def __init__(self, samples: Floats) -> None:
+        self._mean = samples[0] + 0.0  # A copy, with 0 for -0.
+
+    def mean_and_interval(self) -> tuple[Floats, Floats]:
+        return self._mean, np.full(self._mean.shape, np.nan)
+
+
 def quotient(part: Floats, whole: Floats) -> Floats:
     """part / whole, or NaN where the whole is 0."""
     return part / np.where(whole == 0, np.nan, whole)

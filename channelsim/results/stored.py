@@ -122,6 +122,7 @@ def _replace_in_text(table: Any, pattern: str, replacement: str) -> Any:
     columns = [
         pc.replace_substring_regex(column, pattern, replacement, max_replacements=1)
         if column.type in (pa.string(), pa.large_string())
+        and pc.any(pc.match_substring_regex(column.unique(), pattern)).as_py()  # Labels repeat.
         else column
         for column in table.columns
     ]

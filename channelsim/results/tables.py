@@ -10,7 +10,7 @@ import pandas as pd
 from channelsim.core.arrays import Floats
 from channelsim.results.metrics import CHANNEL_USES, METRICS
 from channelsim.results.pooled import CURVE_COLUMNS, PooledRuns, backlog_mbps, paired_gains
-from channelsim.results.statistics import Moments, quotient
+from channelsim.results.statistics import Moments, OnlySample, quotient
 from channelsim.sim.csma.logbook import ACTIVITIES
 
 Columns = dict[str, Any]
@@ -46,7 +46,7 @@ def _table(cases: list[PooledRuns], columns: Columns, rows: int | list[int] = 1)
     return pd.DataFrame(dict(keys.items()) | columns)
 
 
-def _with_intervals(names: Iterable[str], moments: Moments) -> Columns:
+def _with_intervals(names: Iterable[str], moments: Moments | OnlySample) -> Columns:
     """The columns NAME and NAME_ci, from moments whose last axis runs over `names`."""
     means, intervals = moments.mean_and_interval()
     columns = {}

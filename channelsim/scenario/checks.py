@@ -10,7 +10,6 @@ import numpy as np
 from channelsim.core import limits
 from channelsim.core.arrays import Floats, from_db, to_db
 from channelsim.core.errors import BadKeyError, require_channel, suggest, within
-from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.setting import Setting
 from channelsim.radio.links import Link, Shannon
 from channelsim.radio.standards import Wifi6
@@ -209,10 +208,9 @@ def _check_policies(scenario: Scenario) -> None:
             raise BadKeyError(f"policies[{index}].versus", problem)
     if any(neighbour.versus is not None for neighbour in scenario.network.neighbours):
         raise BadKeyError("network.neighbours.versus", "a neighbour has no gain; remove it")
-    radio = scenario.radio(stream(0, Purpose.POLICY))
     tables = ("policies", scenario.policies), ("network.neighbours", scenario.network.neighbours)
     for table, policies in tables:
         for index, policy in enumerate(policies):
             with within(f"{table}[{index}]"):
-                policy.check(radio, scenario.channel_names)
+                policy.check(scenario.shared_radio, scenario.channel_names)
                 policy.check_channels(scenario.placed)

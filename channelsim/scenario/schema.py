@@ -240,11 +240,12 @@ class Scenario(Section):
         """What its policies know. Each run gets its own levels, which a plug-in might change."""
         fields = price_fields(self)
         for name in "levels", "has_level", "level_lookup", "clean_readings":
-            fields[name] = getattr(self._radio, name).copy()
-        return self._radio._replace(**fields, rng=rng)
+            fields[name] = getattr(self.shared_radio, name).copy()
+        return self.shared_radio._replace(**fields, rng=rng)
 
     @cached_property
-    def _radio(self) -> Radio:
+    def shared_radio(self) -> Radio:
+        """The same with no generator, for code that changes nothing."""
         return new_radio(self)
 
     @cached_property

@@ -27,9 +27,12 @@ _PACKAGES = (
 
 
 def run_study(
-    study: Study, executor: Executor, path: Path, log_slots: bool, overwrite: bool
+    study: Study, executor: Executor, path: Path, log_slots: bool, overwrite: bool, is_kept: bool
 ) -> Results:
-    """Run a study into the folder `path`. Nothing is written until every check has passed."""
+    """Run a study into the folder `path`. Nothing is written until every check has passed.
+
+    Unless the folder `is_kept`, it gets no tables, and the results do not refer to it.
+    """
     folder = Folder(path)
     _check(study, folder, log_slots, overwrite)
     with ExitStack() as stack:
@@ -43,7 +46,8 @@ def run_study(
             store.align_logs()
             made = make_tables(swept) | break_even_tables(study, swept, store.pooled)
             tables = {name: table for name, table in made.items() if len(table)}
-            write_tables(folder, tables)
+            if is_kept:
+                write_tables(folder, tables)
             folder.update_manifest(
                 featured_point=study.swept_values[study.featured_point],
                 assumptions=list(assumptions(study)),
@@ -53,7 +57,7 @@ def run_study(
             )
         except OSError as error:
             raise RunError(f"{path}: {error.strerror or error}") from error
-    return Results(folder.manifest, path, **tables)
+    return Results(folder.manifest, path if is_kept else None, **tables)
 
 
 def _check(study: Study, folder: Folder, log_slots: bool, overwrite: bool) -> tuple[bool, bool]:

@@ -7,6 +7,7 @@ from scipy import stats
 from tools import assert_mean, csv_rows, discrete, play, rayleigh, run, scenario, steady
 
 from channelsim import load_results
+from channelsim.results.statistics import Moments, OnlySample
 
 
 def half_width(samples):
@@ -162,3 +163,16 @@ def test_labels_stay_text_in_a_spreadsheet_and_come_back_whole(tmp_path):
     assert written[0]["channels.mean_snr_db"] == "-3"
     assert csv_rows(tmp_path / "channels.csv")[0]["channel"] == "'+x"
     pd.testing.assert_frame_equal(load_results(tmp_path).summary, results.summary, check_exact=True)
+
+
+def test_an_only_sample_is_what_the_moments_give():
+    samples = np.array([[0.1, -0.0, np.nan, -3e17]])
+    only, moments = (kind(samples).mean_and_interval() for kind in (OnlySample, Moments))
+    assert list(map(str, np.ravel(only))) == list(map(str, np.ravel(moments)))  # Tells -0 from 0.
+
+
+def test_no_table_is_written_for_results_without_a_folder(tmp_path, monkeypatch):
+    tables = scenario(rayleigh(9))
+    kept = run(tables, out=tmp_path)
+    monkeypatch.delattr("channelsim.study.runner.write_tables")
+    pd.testing.assert_frame_equal(run(tables).curves, kept.curves)
