@@ -53,7 +53,7 @@ def _run(study: PickledStudy, task: Task) -> TaskResult:
         return study.run(task)
     path = unfinished_path(Path(get_worker().local_directory))
     result = study.run(task._replace(log_path=path))
-    return result._replace(task=task, remote_log=(get_worker().address, str(path), task.log_path))
+    return result._replace(task=task, remote_log=(get_worker().address, str(path)))
 
 
 def fetch_log(client: Any, worker: str, source: str, target: Path) -> bool:

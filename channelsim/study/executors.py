@@ -112,7 +112,8 @@ class Executor:
                 # What succeeded is stored before a failure ends the study.
                 for future in sorted(finished, key=lambda done: done.exception() is not None):
                     result = future.result()
-                    if (log := result.remote_log) and not cluster.fetch_log(self._client, *log):
+                    log, target = result.remote_log, result.task.log_path
+                    if log and target and not cluster.fetch_log(self._client, *log, target):
                         running.add(submit(result.task))
                     else:
                         yield result

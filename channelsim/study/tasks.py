@@ -51,8 +51,8 @@ class TaskResult(NamedTuple):
     task: Task
     runs: list[tuple[Job, StackedRuns]]
     seconds: float
-    remote_log: tuple[str, str, Path] | None = None
-    """On a cluster: the worker that holds the slot log, its path there, and where it belongs."""
+    remote_log: tuple[str, str] | None = None
+    """On a cluster: the worker that holds the slot log, and its path there."""
 
 
 def run_task(study: Study, task: Task, on_progress: OnProgress | None = None) -> TaskResult:
