@@ -16,6 +16,7 @@ from channelsim.channels.distributions import (
     Distribution,
     SampledDistribution,
 )
+from channelsim.channels.fading.multipath import Multipath
 from channelsim.core.arrays import Floats
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.outcomes import Interference, Outcomes, Reception, snr_outcomes
@@ -46,7 +47,11 @@ class Placed(NamedTuple):
     @property
     def key(self) -> str:
         """Text that is equal for entries that give the same rates and readings."""
-        return str([self.entry.resolved(), self.entry.content_digest(), *self[1:]])
+        timing = self.timing
+        if isinstance(self.entry, Multipath):  # It is stationary: one fit serves any run's length.
+            timing = Timing(timing.slot_s, timing.age_s)
+        others = self._replace(timing=timing)[1:]
+        return str([self.entry.resolved(), self.entry.content_digest(), *others])
 
 
 @dataclass(frozen=True)

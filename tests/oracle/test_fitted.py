@@ -6,7 +6,7 @@ import pytest
 from scipy.special import j0
 from tools import WIFI_RATES, assert_mean, batch_means, play, rayleigh, scenario, wifi_rate
 
-from channelsim import analyze, export
+from channelsim import analyze, export, load_scenario
 
 MEANS_DB = np.array([13.0, 15, 16])
 PROBE = {"cost": 1, "airtime_us": 20, "switch_us": 10, "switch_between_slots": False}
@@ -136,3 +136,13 @@ def test_traces_that_are_nearly_aligned_are_not_taken_for_independent(tmp_path, 
     )
     assert played.oracle_reward < played.genie_reward
     assert played.oracle_reward == pytest.approx(played.reward, rel=0.005)
+
+
+def test_fading_is_fitted_once_for_runs_of_any_length():
+    def statistics(slots, **probe):
+        channels = rayleigh([13, 15], correlation=0.5, doppler_hz=100)
+        loaded = load_scenario(scenario(channels, slots=slots, probe=probe))
+        return loaded.setting().oracle(loaded.prices).statistics[0]
+
+    assert statistics(100) is statistics(200, cost=1)
+    assert statistics(100) is not statistics(100, age_us=500)
