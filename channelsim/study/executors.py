@@ -121,7 +121,8 @@ class Executor:
         except (BrokenExecutor, CancelledError) as error:
             raise RunError(f"a worker died ({type(error).__name__})") from error
         finally:
-            for future in running:
+            # Loky's shutdown ends its own, and fails on one that is cancelled.
+            for future in running if self._client else ():
                 future.cancel()
 
     def _announce(self, runs: int, runs_left: int) -> None:
