@@ -112,7 +112,8 @@ class Executor:
                 # What succeeded is stored before a failure ends the study.
                 for future in sorted(finished, key=lambda done: done.exception() is not None):
                     result = future.result()
-                    if (log := result.remote_log) and not cluster.fetch_log(self._client, *log):
+                    log, target = result.remote_log, result.task.log_path
+                    if log and target and not cluster.fetch_log(self._client, *log, target):
                         running.add(submit(result.task))
                     else:
                         yield result
@@ -120,7 +121,8 @@ class Executor:
         except (BrokenExecutor, CancelledError) as error:
             raise RunError(f"a worker died ({type(error).__name__})") from error
         finally:
-            for future in running:
+            # Loky's shutdown ends its own, and fails on one that is cancelled.
+            for future in running if self._client else ():
                 future.cancel()
 
     def _announce(self, runs: int, runs_left: int) -> None:
