@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import channelsim
@@ -30,9 +31,10 @@ def small_runs() -> Iterator[list[Any]]:
     for slots in 1000, 10_000:
         for title, (replications, sweep) in shapes.items():
             tables = sized(rayleigh(8, doppler_hz=20), slots, replications) | {"sweep": sweep}
-            began = time.perf_counter()
-            results = channelsim.run(tables, workers=1, quiet=True)
-            seconds = time.perf_counter() - began
+            with TemporaryDirectory() as folder:  # With none, it would write no tables.
+                began = time.perf_counter()
+                results = channelsim.run(tables, out=folder, workers=1, quiet=True)
+                seconds = time.perf_counter() - began
             outside = 1 - results.manifest["simulation_seconds"] / seconds
             peak_mb = cli_run(tables, repeats=1).peak_mb
             yield [title, f"{slots:,}", f"{seconds:.1f} s", f"{outside:.0%}", f"{peak_mb:.0f} MB"]
