@@ -1,4 +1,4 @@
-"""Normal and gamma variates in bulk, several times as fast as NumPy's.
+"""Normal and gamma variates in bulk, in about half of NumPy's time.
 
 A call to the maths library would keep a loop off vector instructions, so the logarithm, the sine
 and the cosine are power series here. A normal value is exact to about 10⁻⁶.
@@ -57,35 +57,45 @@ def gamma_scratch(variates: int) -> Singles:
 def draw_gammas(rng: np.random.Generator, shapes: Floats, scratch: Singles, out: Floats) -> None:
     """Draw a gamma variate of each shape a ≥ 1, by Marsaglia and Tsang's method (2000).
 
-    With d = a - 1/3 and y normal of variance 1 / (9 d), the proposal d (1 + y)³ is accepted if an
-    exponential draw, the *luck*, exceeds 3 d ∫ t³ / (1 + t) dt from 0 to y. That is at most
-    0.75 d y⁴ / min(1 + y, 1). Luck left over after this bound is exponential again, and is reused.
-    NumPy redraws the few that are rejected.
+    With d = a - 1/3 and y normal of variance 1 / (9 d), it proposes d (1 + y)³.
     """
-    variates, normals, bounds = len(shapes), scratch[0], scratch[1]
+    variates, deviations, bounds = len(shapes), scratch[0], scratch[1]
     pairs = min((variates // (2 * _LANES) + 1) * _LANES, len(out))
-    _draw_normals(rng, normals[:pairs], normals[pairs:], out)
+    _draw_normals(rng, deviations[:pairs], deviations[pairs:], out)
     for index in range(variates):
         d = np.float32(shapes[index] - 1 / 3)
-        normals[index] = y = normals[index] / np.sqrt(np.float32(9) * d)
+        deviations[index] = y = deviations[index] / np.sqrt(np.float32(9) * d)
         bounds[index] = np.float32(0.75) * d * (y * y) * (y * y) / min(max(_ONE + y, _TINY), _ONE)
     for index in range(variates):
-        out[index] = (shapes[index] - 1 / 3) * (1 + np.float64(normals[index])) ** 3
+        out[index] = (shapes[index] - 1 / 3) * (1 + np.float64(deviations[index])) ** 3
+    _redraw_rejected(rng, shapes, deviations, bounds, out)
+
+
+@step
+def _redraw_rejected(
+    rng: np.random.Generator, shapes: Floats, deviations: Singles, bounds: Singles, out: Floats
+) -> None:
+    """A proposal stands if an exponential draw, the *luck*, exceeds 3 d ∫ t³ / (1 + t) dt to y.
+
+    That is at most its bound, 0.75 d y⁴ / min(1 + y, 1). Luck that is left over after a bound is
+    exponential again, and serves the next proposal.
+    """
     index = 0
-    while index < variates:
+    while index < len(shapes):
         luck = rng.standard_exponential()
-        while index < variates and luck > bounds[np.uint64(index)]:
+        while index < len(shapes) and luck > bounds[np.uint64(index)]:
             luck -= np.float64(bounds[np.uint64(index)])
             index += 1
-        if index < variates:
-            shape, t = shapes[index], np.float64(normals[index])
-            if t <= -1 or luck <= (3 * shape - 1) * (t * (1 - t / 2 + t * t / 3) - math.log1p(t)):
+        if index < len(shapes):
+            shape, y = shapes[index], np.float64(deviations[index])
+            if y <= -1 or luck <= (3 * shape - 1) * (y * (1 - y / 2 + y * y / 3) - math.log1p(y)):
                 out[index] = rng.standard_gamma(shape)
         index += 1
 
 
 @step
 def _draw_normals(rng: np.random.Generator, first: Singles, second: Singles, draws: Floats) -> None:
+    """Fill `first`, and as many of `second`. `draws` is scratch."""
     for index in range(len(first)):
         draws[index] = rng.random()
     for index in range(len(first)):  # Of a draw's 53 bits, the angle takes 24.
