@@ -1,9 +1,9 @@
 """The time of a slot: `python -m benchmarks.speed [PART ...]`, on an otherwise idle machine.
 
-Times are CPU time on one core, and speed-ups are against plain_simpy.py, timed just before.
+Times are CPU time on one core, and speed-ups are against plain_simpy.py, timed beside them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,6 +23,7 @@ from benchmarks.timing import (
     rayleigh,
     sized,
     slot_ns,
+    speed_up,
     suited,
     tables_command,
     write_trace,
@@ -30,8 +31,7 @@ from benchmarks.timing import (
 from channelsim.policies.rates import RatePolicy
 from channelsim.scenario.entries import LINKS, POLICIES
 
-COLUMNS = "ns a slot", "Python", "CLI", "Target"
-_RUN_NS = 3e9
+COLUMNS = "Python", "CLI", "Target"
 OWN = Path(__file__).with_name("own_code.py")
 CHANGES = {
     "interferers": [
@@ -61,7 +61,7 @@ def river_ns() -> float:
             arm = policy.pull(arms)
             policy.update(arm, ratings[arm])
 
-    return cpu_seconds(play) / slots * 1e9
+    return cpu_seconds(play, 1) / slots * 1e9
 
 
 def at_70_percent_load(tables: Tables) -> Tables:
@@ -69,14 +69,16 @@ def at_70_percent_load(tables: Tables) -> Tables:
     return tables | {"traffic": {"load_mbps": 0.7 * float(capacity)}}
 
 
-def speed_row(title: str, tables: Tables, least: int, reference: Callable[[], float]) -> list[Any]:
+def run_slots(tables: Tables, seconds: float) -> int:
+    """About how many slots take that long."""
+    return int(seconds * 1e9 / max(slot_ns(tables, 50_000), 200))
+
+
+def speed_row(title: str, tables: Tables, least: int, **reference: Any) -> list[Any]:
     transmitters = tables.get("network", {}).get("transmitters", 1)
-    # Long enough for the noise of a command's start-up not to show.
-    slots = int(_RUN_NS / max(slot_ns(tables, 200_000 // transmitters), 100))
-    reference_ns = reference()
-    times = [slot_ns(tables, slots, cli) / transmitters for cli in (False, True)]
-    ratios = [f"{reference_ns / ns:.{int(least < 10)}f}x" for ns in times]
-    return [title, f"{times[0]:,.0f}", *ratios, f"{least}x"]
+    slots = run_slots(tables, 4)  # Long enough to hide the noise of a command's start-up.
+    ratios = (speed_up(tables, slots, cli, **reference) * transmitters for cli in (False, True))
+    return [title, *(f"{ratio:.{int(least < 10)}f}x" for ratio in ratios), f"{least}x"]
 
 
 def targets() -> None:
@@ -98,13 +100,13 @@ def targets() -> None:
         "Plain-Python plug-in that probes, MovieLens": (movielens(f"{OWN}:Probes"), 4),
     }
     print(f"\nThe baseline's slot: {baseline_ns():,.0f} ns")
-    rows = (speed_row(title, *case, baseline_ns) for title, case in cases.items())
+    rows = (speed_row(title, *case) for title, case in cases.items())
     print_table(["Work", *COLUMNS], rows)
 
 
 def peers() -> None:
     """Against other libraries."""
-    row = speed_row("`ucb1`, MovieLens", movielens("ucb1"), 50, river_ns)
+    row = speed_row("`ucb1`, MovieLens", movielens("ucb1"), 50, reference_ns=river_ns)
     print_table(["Against `river.bandit.UCB`", *COLUMNS], [row])
     ratios = fading.speed_ratios().items()
     print_table(
@@ -146,7 +148,7 @@ def real_link_cases() -> dict[str, Tables]:
 
 def real_link() -> None:
     """The features of a real link."""
-    rows = (speed_row(*case, 50, baseline_ns) for case in real_link_cases().items())
+    rows = (speed_row(*case, 50) for case in real_link_cases().items())
     print_table(["`ucbp` with", *COLUMNS], rows)
 
 
@@ -156,7 +158,7 @@ def scaling() -> None:
     def channels() -> Iterator[list[Any]]:
         for policy in "ucbp", "imed-probe", "tracker":
             few, some, many = (
-                slot_ns(moving(policy, channels=k), 100_000) for k in (10, 100, 1000)
+                1 / speed_up(moving(policy, channels=k), 100_000) for k in (10, 100, 1000)
             )
             yield [f"`{policy}`", f"{some / few:.1f}x", f"{many / some:.1f}x"]
 
@@ -181,12 +183,11 @@ def policies() -> None:
     def rows() -> Iterator[list[Any]]:
         for name in [*POLICIES, f"{OWN}:CompiledProbes", f"{OWN}:OwnUcbp"]:
             policy = {"name": name} | ({"channel": "ch0"} if name == "fixed" else {})
-            slots = 20_000 if name in ("thompson", f"{OWN}:OwnUcbp") else 200_000
+            slots = {"thompson": 100_000, f"{OWN}:OwnUcbp": 5000}.get(name, 500_000)
             names_rates = issubclass(POLICIES.get(name, object), RatePolicy)
             link = {"link": {"adaptation": "ack"}} if names_rates else {}
-            reference_ns = baseline_ns()
-            times = [slot_ns(suited(k, policy) | link, slots) for k in (4, 16, 64)]
-            yield [f"`{name.rpartition(':')[2]}`", *(f"{reference_ns / ns:.3g}x" for ns in times)]
+            ratios = (speed_up(suited(k, policy) | link, slots) for k in (4, 16, 64))
+            yield [f"`{name.rpartition(':')[2]}`", *(f"{ratio:.3g}x" for ratio in ratios)]
 
     print_table(["Policy", "4 channels", "16 (at least 30x)", "64"], rows())
 
@@ -228,7 +229,7 @@ def survey_cases(folder: Path) -> dict[str, Tables]:
 def survey() -> None:
     """The other channel models, links and network features."""
     with TemporaryDirectory() as folder:
-        rows = (speed_row(*case, 30, baseline_ns) for case in survey_cases(Path(folder)).items())
+        rows = (speed_row(*case, 30) for case in survey_cases(Path(folder)).items())
         print_table(["`ucbp` with", *COLUMNS], rows)
 
 

@@ -1,6 +1,8 @@
 """Timing scenarios through Python and through the command line, and printing the results."""
 
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
 import time
@@ -52,10 +54,36 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(seconds)
 
 
-def baseline_ns() -> float:
+def baseline_ns(slots: int = 50_000, repeats: int = 3) -> float:
     """A slot of the plain SimPy and NumPy model."""
-    arms, slots = (plain_simpy.genre_counts(), np.arange(1.0, 6.0)), 50_000
-    return cpu_seconds(lambda: plain_simpy.simulate(*arms, 0.3, slots)) / slots * 1e9
+    arms = plain_simpy.genre_counts(), np.arange(1.0, 6.0)
+    return cpu_seconds(lambda: plain_simpy.simulate(*arms, 0.3, slots), repeats) / slots * 1e9
+
+
+def beside(reference_ns: Callable[[], float], cpu_s: Callable[[], float]) -> tuple[float, float]:
+    """`cpu_s()`, and the mean of a reference that is timed over and over meanwhile, on Linux.
+
+    A shared machine's speed can halve within seconds. Two processes that take turns on one core
+    meet the same speed, so that their ratio holds.
+    """
+    context, cores = multiprocessing.get_context("fork"), os.sched_getaffinity(0)
+    is_done, mean_ns = context.Event(), context.Value("d")
+
+    def keep_timing() -> None:
+        timings = [reference_ns()]
+        while not is_done.is_set():
+            timings.append(reference_ns())
+        mean_ns.value = np.mean(timings)
+
+    os.sched_setaffinity(0, {min(cores)})
+    (pacer := context.Process(target=keep_timing)).start()
+    try:
+        seconds = cpu_s()
+    finally:
+        is_done.set()
+        pacer.join()
+        os.sched_setaffinity(0, cores)
+    return seconds, mean_ns.value
 
 
 def movielens(policy: Any = "ucbp", cost: float = 0.3) -> Tables:
@@ -117,8 +145,8 @@ def cli_run(tables: Tables, *options: Any, repeats: int = 2) -> Usage:
         return measure([*command, *(options or ("--no-report", "--workers", 1))], repeats)
 
 
-def python_run_s(tables: Tables, **options: Any) -> float:
-    return cpu_seconds(lambda: channelsim.run(tables, workers=1, quiet=True, **options))
+def python_run_s(tables: Tables, repeats: int = 3) -> float:
+    return cpu_seconds(lambda: channelsim.run(tables, workers=1, quiet=True), repeats)
 
 
 def slot_ns(tables: Tables, slots: int, through_cli: bool = False) -> float:
@@ -126,6 +154,26 @@ def slot_ns(tables: Tables, slots: int, through_cli: bool = False) -> float:
     python_run_s(sized(tables, 20))  # Compiles.
     seconds = (lambda own: cli_run(own).cpu_s) if through_cli else python_run_s
     return (seconds(sized(tables, slots)) - seconds(sized(tables, 20))) / (slots - 20) * 1e9
+
+
+def speed_up(
+    tables: Tables,
+    slots: int,
+    through_cli: bool = False,
+    reference_ns: Callable[[], float] = lambda: baseline_ns(3000, 1),
+) -> float:
+    """How many such slots take as long as one of the reference, timed `beside` them."""
+
+    def in_reference_slots(own: Tables) -> float:
+        once = (
+            (lambda: cli_run(own, repeats=1).cpu_s) if through_cli else lambda: python_run_s(own, 1)
+        )
+        seconds, ns = beside(reference_ns, once)
+        return seconds * 1e9 / ns
+
+    python_run_s(sized(tables, 20), 1)  # Compiles.
+    long, short = (in_reference_slots(sized(tables, length)) for length in (slots, 20))
+    return (slots - 20) / (long - short)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
