@@ -22,7 +22,7 @@ print(json.dumps([rewards, bool(compiled)]))
 """
 
 
-def variant(policy="ucb1", **tables):
+def variant(policy="ucbp", **tables):
     return scenario(rayleigh([14, 15, 16, 17]), slots=2000, policy=policy, **tables)
 
 

@@ -1,4 +1,4 @@
-"""Every policy makes the same decisions uncompiled, as in a debugger, which checks bounds too."""
+"""Every policy makes the same decisions uncompiled, as in a debugger, and with bounds checks."""
 
 import os
 import pickle
@@ -43,12 +43,12 @@ FEATURES = {
 QUEUED = {"traffic": {"load_mbps": 30}, "network": {"transmitters": 3, "contention": "share"}}
 
 
-def cases():
+def cases(*features):
     channels = rayleigh([12, 14, 16], doppler_hz=10)
     chains = two_states(0.2, 0.7, snr_db=[4, 19], count=3)
     return [
         scenario(chains if policy == "whittle" else channels, slots=600, policy=policy, **tables)
-        for tables in FEATURES.values()
+        for tables in map(FEATURES.get, features)
         for adaptation in [tables.get("link", {}).get("adaptation", "ideal")]
         for policy in [*every_policy(adaptation, "csma" in tables), "whittle"]
     ] + [
@@ -63,11 +63,12 @@ def python(code, given=None, **variables):
     return subprocess.run(command, input=pickle.dumps(given), env=environment, capture_output=True)
 
 
-@pytest.mark.parametrize("variable", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])
-def test_the_results_are_those_of_the_usual_kernels(variable):
-    # Plain Python checks every policy's bounds. Only the last two cases, of several transmitters,
-    # are compiled again: their states are unstacked by code that exists in kernels alone.
-    scenarios = cases()[0 if variable == "NUMBA_DISABLE_JIT" else -2 :]
+@pytest.mark.parametrize(
+    ("variable", "features"),
+    [("NUMBA_DISABLE_JIT", FEATURES), ("NUMBA_BOUNDSCHECK", ["imperfect", "a real link"])],
+)
+def test_the_results_are_those_of_the_usual_kernels(variable, features):
+    scenarios = cases(*features)
     done = python(SCRIPT, scenarios, **{variable: "1"})
     assert done.returncode == 0, done.stderr.decode()
     for tables, found in zip(scenarios, pickle.loads(done.stdout), strict=True):
