@@ -108,6 +108,7 @@ class ChannelModel(Section):
     """
 
     gives_rates: ClassVar[bool] = False  # Rates in Mbit/s, which bypass the link, in place of SNRs.
+    is_stationary: ClassVar[bool] = False  # If so, one fit serves runs of any length.
 
     model: str
     name: str | None = Field(

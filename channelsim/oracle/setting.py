@@ -16,7 +16,6 @@ from channelsim.channels.distributions import (
     Distribution,
     SampledDistribution,
 )
-from channelsim.channels.fading.multipath import Multipath
 from channelsim.core.arrays import Floats
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.outcomes import Interference, Outcomes, Reception, snr_outcomes
@@ -48,7 +47,7 @@ class Placed(NamedTuple):
     def key(self) -> str:
         """Text that is equal for entries that give the same rates and readings."""
         timing = self.timing
-        if isinstance(self.entry, Multipath):  # It is stationary: one fit serves any run's length.
+        if self.entry.is_stationary:
             timing = Timing(timing.slot_s, timing.age_s)
         others = self._replace(timing=timing)[1:]
         return str([self.entry.resolved(), self.entry.content_digest(), *others])

@@ -4,7 +4,7 @@ import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -40,6 +40,8 @@ class Multipath(ChannelGroup):
     A model gives that function, `_power_gain`. Both a run's samples (`_chunks`) and the oracle's
     (`_snapshots`) go through it, so the two cannot disagree.
     """
+
+    is_stationary: ClassVar[bool] = True
 
     mean_snr_db: Decibels | Means | UniformDb = Field(
         description="10 log10 of the mean linear SNR, in dB: a number, a list with one for each "
@@ -199,19 +201,20 @@ class Multipath(ChannelGroup):
         if self.max_doppler_hz is None:
             noise = gaussian.Noise(streams, paths, CHUNK_SLOTS)
             return (Chunk(self._power_gain(noise.block(n), np.zeros(1))) for n in itertools.count())
-        doppler_hz, slot_s = self.max_doppler_hz, timing.slot_s
-        process = clarke.ClarkeProcess(streams, paths, doppler_hz, readers=1 + (timing.age_s > 0))
+        periods, process = self.max_doppler_hz * timing.slot_s, None
+        if periods * clarke.POINTS_PER_PERIOD < 1:  # Else it would have more points than slots.
+            readers = 1 + (timing.age_s > 0)
+            process = clarke.ClarkeProcess(streams, paths, self.max_doppler_hz, readers)
 
-        def gains(age_s: float, age_slots: float) -> Iterator[Singles]:
-            times_s = _chunk_times_s(slot_s, age_s)
-            if doppler_hz * slot_s * clarke.POINTS_PER_PERIOD < 1:
+        def gains(clock: Timing) -> Iterator[Singles]:
+            times_s = _chunk_times_s(clock)
+            if process:
                 return (self._power_gain(process.read(at), at) for at in times_s)
-            # That process would have more points than there are slots.
-            parts = aliased_chunks(streams, paths, doppler_hz * slot_s, age_slots)
+            parts = aliased_chunks(streams, paths, periods, clock.age_slots)
             return map(self._power_gain, parts, times_s, strict=False)
 
-        stale = gains(timing.age_s, timing.age_slots) if timing.age_s else itertools.repeat(None)
-        return map(Chunk, gains(0, 0), stale, strict=False)
+        stale = gains(timing) if timing.age_s else itertools.repeat(None)
+        return map(Chunk, gains(Timing(timing.slot_s)), stale, strict=False)
 
     def _snapshots(self, generator: np.random.Generator, age_s: float) -> Iterator[Chunk]:
         """The power gains at independent instants, and at the readings `age_s` before them.
@@ -228,7 +231,8 @@ class Multipath(ChannelGroup):
             yield Chunk(self._power_gain(parts, np.zeros(1)), stale)
 
 
-def _chunk_times_s(slot_s: float, age_s: float) -> Iterator[Floats]:
-    """The instants `age_s` before the slots, a chunk at a time."""
+def _chunk_times_s(timing: Timing) -> Iterator[Floats]:
+    """The instants `timing.age_s` before the slots, a chunk at a time."""
     slots = np.arange(CHUNK_SLOTS, dtype=np.float64)
-    return ((first + slots) * slot_s - age_s for first in itertools.count(0, CHUNK_SLOTS))
+    for first in itertools.count(0, CHUNK_SLOTS):
+        yield (first + slots) * timing.slot_s - timing.age_s
