@@ -14,7 +14,8 @@ import numpy as np
 import channelsim
 from benchmarks.timing import Tables, cpu_seconds, print_table, tables_command
 from channelsim.core.arrays import Floats, Ints, from_db, to_db
-from channelsim.core.jit import kernel, uncounted
+from channelsim.core.boxes import Box
+from channelsim.core.jit import kernel
 from channelsim.radio.base import Radio
 from channelsim.radio.rate_control import (
     new_rate_controller,
@@ -83,7 +84,6 @@ def thompson(levels: Floats, rates: Floats, times_s: Floats, rng: np.random.Gene
     return earned
 
 
-@uncounted
 def drive(controller: Any, radio: Radio, turn: Turn, sends: Sends, named: Floats) -> None:
     """Play the sends, and write the rates that the controller names."""
     for i in range(len(named)):
@@ -96,16 +96,12 @@ def drive(controller: Any, radio: Radio, turn: Turn, sends: Sends, named: Floats
         note_feedback(controller, radio, turn)
 
 
-def _enter(controller: Any, radio: Radio, turn: Turn, sends: Sends, named: Floats) -> None:
-    drive(controller, radio, turn, sends, named)
-
-
-_compiled = kernel(_enter, counts=True, cached=False)
+_compiled = kernel(drive, cached=False)
 
 
 def named_rates(radio: Radio, sends: Sends) -> Floats:
     named = np.empty(len(sends.rates))
-    _compiled(new_rate_controller(radio), radio, Turn(), sends, named)
+    _compiled(new_rate_controller(radio), Box(radio), Turn(), sends, named)
     return named
 
 

@@ -8,24 +8,22 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from itertools import count
 from types import FunctionType
 from typing import Any, cast
 from uuid import uuid4
 
 import numba
 from llvmlite.binding import get_host_cpu_name
-from numba.core import event
+from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from channelsim.core.digest import kernel_digest
-from channelsim.core.pipelines import KernelCompiler, StepCompiler
+from channelsim.core.pipelines import DisjointStepCompiler, KernelCompiler, StepCompiler
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
-OPAQUE: set[type] = set()
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -50,10 +48,10 @@ def _rename(function: Callable[..., Any], context: str) -> None:
     function.__qualname__ += "_" + digest.hexdigest()[:16]
 
 
-def _jitable[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
+def _jitable[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     if function.__closure__:
         _rename(function, str(options))
-    register = register_jitable(pipeline_class=StepCompiler, **_OPTIONS, **options)
+    register = register_jitable(**_OPTIONS, **{"pipeline_class": StepCompiler} | options)
     return cast(Function, register(function))
 
 
@@ -70,9 +68,9 @@ def rare_step[Function: Callable[..., Any]](function: Function) -> Function:
     return _jitable(function, forceinline=False)
 
 
-def uncounted[Function: Callable[..., Any]](function: Function) -> Function:
-    """Mark a step that skips reference counting, with all that it calls, in a counting kernel."""
-    return _jitable(function, _nrt=False)
+def disjoint_step[Function: Callable[..., Any]](function: Function) -> Function:
+    """Like `step`, for arrays that never overlap. Even a short loop then runs on vectors."""
+    return _jitable(function, forceinline=True, pipeline_class=DisjointStepCompiler)
 
 
 @step
@@ -105,18 +103,18 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
 
 
 def kernel[Function: Callable[..., Any]](
-    function: Function, counts: bool = False, cached: bool = True, inlined: bool = False
+    function: Function, cached: bool = True, inlined: bool = False
 ) -> Function:
     """Compile `function` when it is first called.
 
-    A kernel checks no bounds. Unless it `counts` references, which is slow, it can create no array
-    and must take no generator, which it would never release. Code from outside the package must not
-    be `cached`, for no digest can cover all that it imports or reads.
+    A kernel checks no bounds and counts no references. So it can create no array, and takes a
+    generator only in a box. Code from outside the package must not be `cached`, for no digest can
+    cover all that it imports or reads.
     """
     # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
     build = kernel_digest(), numba.__version__, get_host_cpu_name(), numba.config.BOUNDSCHECK
     _rename(function, str(build))
-    options = {"_nrt": counts, "forceinline": inlined, "pipeline_class": KernelCompiler}
+    options = {"_nrt": False, "forceinline": inlined, "pipeline_class": KernelCompiler}
     compiled = numba.njit(**_OPTIONS, **options)(function)
     if cached and JIT_ENABLED:
         with suppress(RuntimeError):  # Nowhere is writable.
@@ -127,12 +125,6 @@ def kernel[Function: Callable[..., Any]](
 def inlined_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel to plain Python, and like a step to other kernels."""
     return kernel(function, inlined=True)
-
-
-def opaque[State](kind: type[State]) -> type[State]:
-    """Mark a named tuple that plain Python only hands on to kernels, and so must leave as it is."""
-    OPAQUE.add(kind)
-    return kind
 
 
 @cache
@@ -147,33 +139,33 @@ def never_cache(module_prefix: str) -> None:
     cast(Any, Dispatcher).enable_caching = enable_elsewhere
 
 
-def entry_point[Function: Callable[..., Any]](compiled: Function, *arguments: Any) -> Function:
-    """Compile a kernel for the types of `arguments`, so that calls skip Numba's type dispatch."""
-    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+@cache
+def address_of(compiled: Any, kinds: tuple[Any, ...]) -> int:
+    """Where a kernel's machine code for these types of arguments is, for a `caller`."""
+    compiled.compile(kinds)
+    result = compiled.overloads[kinds]
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
-def pinned[Function: Callable[..., Any]](
-    compiled: Function, *samples: Any, after: int = 0
-) -> Function:
-    """A kernel whose arguments keep their types, and which turns into its `entry_point`.
+def caller(returned: Any) -> Callable[..., Any]:
+    """For kernels, `call(address, ...)` of another kernel, which must return this type.
 
-    It does so `after` that many calls, since finding the entry takes as long as some dozens of
-    them. `samples` stand for the last arguments, where a call may give an integer for a float.
+    Nothing checks the types. An integer may stand for the box at that address.
     """
-    entry, calls = compiled, count()
 
-    def call(*arguments: Any) -> Any:
-        nonlocal entry
-        if next(calls) == after and JIT_ENABLED:
-            entry = entry_point(compiled, *arguments[: -len(samples) or None], *samples)
-        return entry(*arguments)
+    def call(_typing: Any, address: Any, *arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            calls, given = context.call_conv, cgutils.unpack_tuple(builder, values[1])
+            layout = calls.get_function_type(returned, arguments)
+            callee = builder.inttoptr(values[0], layout.as_pointer())
+            status, result = calls.call_function(builder, callee, returned, arguments, given)
+            with cgutils.if_unlikely(builder, status.is_error):
+                calls.return_status_propagate(builder, status)
+            return result
 
-    return cast(Function, call)
+        return returned(address, numba.types.StarArgTuple.from_types(arguments)), generate
 
-
-def once_busy[Function: Callable[..., Any]](compiled: Function) -> Function:
-    """`pinned` in a run of many bursts, as under a user's process."""
-    return pinned(compiled, after=50)
+    return cast(Callable[..., Any], intrinsic(call))
 
 
 @contextmanager

@@ -3,28 +3,8 @@
 import gc
 from typing import Any, Self
 
-from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import models, register_model
-
-
-class _PassedWhole(models.TupleModel):  # type: ignore[misc]
-    """A tuple as one argument. Numba would take a `Radio` apart into a hundred, for each call."""
-
-    def get_argument_type(self) -> Any:
-        return self.get_value_type()
-
-    def as_argument(self, _builder: Any, value: Any) -> Any:
-        return value
-
-    from_argument = as_argument
-
-
-@register_model(types.NamedTuple)  # type: ignore[untyped-decorator]
-def _tuple_model(manager: Any, kind: Any) -> Any:
-    is_ours = kind.instance_class.__module__.startswith("channelsim.")
-    return (_PassedWhole if is_ours else models.TupleModel)(manager, kind)
 
 
 class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
@@ -53,6 +33,14 @@ class StepCompiler(Compiler):  # type: ignore[misc]
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class DisjointStepCompiler(StepCompiler):
+    """LLVM would test the arrays for overlap, and think that worth it only for long loops."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags.noalias = True
         return super().compile_extra(function)
 
 

@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Record, Records
-from channelsim.core.jit import kernel, opaque, step
+from channelsim.core.boxes import opaque
+from channelsim.core.jit import kernel, step
 from channelsim.radio.base import Radio, rates_to_name
 from channelsim.radio.turn import Turn, acknowledged
 
@@ -90,25 +91,23 @@ def new_rate_controller(radio: Radio) -> RateController:
 @step
 def select_rate(controller: RateController, radio: Radio, turn: Turn) -> float:
     """The rate to name for the turn's send. A reading with no noise or age is named as it is."""
-    paths, rungs = controller
     # A send that breaks a silence is to find out whether sending pays, which no lower rate can.
     floor = radio.send_cost * (turn.was_silent and not turn.probes)
     place = turn.transmitter * radio.channels + turn.used
-    return _best_rate(paths, rungs, place, turn.slot, floor)
+    return _best_rate(controller, place, turn.slot, floor)
 
 
 @step
 def note_reading(controller: RateController, radio: Radio, turn: Turn) -> None:
     """Take in the latest probe."""
-    paths, rungs = controller
-    _read(paths, rungs, turn.transmitter * radio.channels + turn.probed, turn.slot, turn.reading)
+    _read(controller, turn.transmitter * radio.channels + turn.probed, turn.slot, turn.reading)
 
 
 @step
 def note_feedback(controller: RateController, radio: Radio, turn: Turn) -> None:
     """Take in the send's ACK or loss, whoever named its rate."""
     place, acked = turn.transmitter * radio.channels + turn.used, acknowledged(turn)
-    _hear(controller.paths, controller.rungs, place, turn.slot, turn.named_rate, acked)
+    _hear(controller, place, turn.slot, turn.named_rate, acked)
 
 
 @step
@@ -117,13 +116,11 @@ def _has_clean_reading(path: _Path, slot: int) -> bool:
 
 
 @kernel
-def _best_rate(
-    paths: Records[_Path], rungs: Records[_Rung], place: int, slot: int, floor: float
-) -> float:
-    path = paths[place]
+def _best_rate(controller: RateController, place: int, slot: int, floor: float) -> float:
+    path = controller.paths[place]
     if _has_clean_reading(path, slot):
         return path.reading
-    ladder: Any = rungs[path.first : path.stop]
+    ladder: Any = controller.rungs[path.first : path.stop]
     blind = path.probed_in != slot
     _let_age(path, ladder, slot)
     optimism = blind * _OPTIMISM * math.sqrt(1 - path.jumped)
@@ -140,12 +137,10 @@ def _best_rate(
 
 
 @kernel
-def _read(
-    paths: Records[_Path], rungs: Records[_Rung], place: int, slot: int, reading: float
-) -> None:
+def _read(controller: RateController, place: int, slot: int, reading: float) -> None:
     """A reading is off by k rungs with a chance in proportion to λ^|k|, whose mean is `error`."""
-    path = paths[place]
-    ladder: Any = rungs[path.first : path.stop]
+    path = controller.paths[place]
+    ladder: Any = controller.rungs[path.first : path.stop]
     # Clean readings teach more than is needed, so most only replace the belief, if that is asked.
     if path.error == 0 and path.skipped < min(path.observed >> 4, 15):
         path.probed_in, path.reading, path.skipped = slot, reading, path.skipped + 1
@@ -168,13 +163,11 @@ def _read(
 
 
 @kernel
-def _hear(
-    paths: Records[_Path], rungs: Records[_Rung], place: int, slot: int, named: float, acked: bool
-) -> None:
-    path = paths[place]
+def _hear(controller: RateController, place: int, slot: int, named: float, acked: bool) -> None:
+    path = controller.paths[place]
     if _has_clean_reading(path, slot):
         return
-    ladder: Any = rungs[path.first : path.stop]
+    ladder: Any = controller.rungs[path.first : path.stop]
     _let_age(path, ladder, slot)
     named = min(named, ladder[-1].rate) if acked else named  # A link's top may lie off the grid.
     if_enough, if_not = (1 - path.stray, 0.0) if acked else (path.stray, 1.0)

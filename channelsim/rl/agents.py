@@ -52,8 +52,15 @@ def new_agents(runs: int, agents: int, channels: int, actions: Actions) -> Agent
     )
 
 
+class AgentState(NamedTuple):
+    """What the transmitters of one run share."""
+
+    agents: Agents
+    actions: Actions
+
+
 @step
-def _decide(state: tuple[Agents, Actions], radio: Radio, turn: Turn) -> Action:
+def _decide(state: AgentState, radio: Radio, turn: Turn) -> Action:
     (agents, actions), n = state, turn.transmitter
     if turn.used != UNDECIDED:
         if turn.probes:
@@ -68,8 +75,8 @@ def _decide(state: tuple[Agents, Actions], radio: Radio, turn: Turn) -> Action:
 
 
 @step
-def _observe(state: tuple[Agents, Actions], radio: Radio, turn: Turn) -> None:
-    agents, n = state[0], turn.transmitter
+def _observe(state: AgentState, radio: Radio, turn: Turn) -> None:
+    agents, n = state.agents, turn.transmitter
     if turn.used != NO_CHANNEL:
         note(agents.sightings[n], turn, turn.used, turn.feedback)
     refund(agents, n)
@@ -103,7 +110,7 @@ class AgentPolicy(UninformedPolicy):
     pauses = True
 
     name: str = "agent"
-    state: Any  # One run's `Agents` and the `Actions`, which its transmitters share.
+    state: Any  # An `AgentState`.
 
     def new_state(self, radio: Radio) -> Any:
         return self.state

@@ -4,26 +4,25 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from channelsim.core.arrays import Ints
-from channelsim.core.boxes import Box, unbox
+from channelsim.core.boxes import Box, box_at
 from channelsim.core.digest import PACKAGE
 from channelsim.core.errors import InputError
-from channelsim.core.jit import entry_point, kernel, step
+from channelsim.core.jit import kernel, step
 from channelsim.core.streams import Purpose, stream
-from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
 from channelsim.rl.actions import Actions, new_actions
-from channelsim.rl.agents import AgentPolicy, Agents, inform, new_agents, refund
+from channelsim.rl.agents import AgentPolicy, Agents, AgentState, inform, new_agents, refund
 from channelsim.rl.observations import Sighting
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.dispatch import MediumFeatures, compiled_medium, compiled_states
+from channelsim.sim.dispatch import MediumFeatures, address_book, compiled_medium
 from channelsim.sim.media import new_run
 from channelsim.sim.world import World, usual_block_slots
 
@@ -132,13 +131,13 @@ class _Episode:
         self, scenario: Scenario, replication: int, agents: Agents, actions: Actions
     ) -> None:
         world = World(scenario, replication, min(usual_block_slots(scenario), _MOST_BLOCK_SLOTS))
-        policy = AgentPolicy.model_construct(state=(agents, actions))
+        policy = AgentPolicy.model_construct(state=AgentState(agents, actions))
         self._agents = agents
         self._run = run = new_run(world, Benchmark(scenario, world, scores=False), policy)
         world.players.clear()
         self._stretches = (stretch for burst in world.bursts() for stretch in run.stretches(*burst))
-        self._steps = tuple(one.steps for one, _ in scenario.network.line_up(policy))
-        self.is_compiled = all(steps.compiled and steps.built_in for steps in self._steps)
+        steps = (one.steps for one, _ in scenario.network.line_up(policy))
+        self.is_compiled = all(one.compiled and one.built_in for one in steps)
         """Whether a kernel can play it. If not, `resume` does, and explains a plug-in's errors."""
 
     def next_stretch(self) -> bool:
@@ -153,15 +152,14 @@ class _Episode:
 
     def boxed(self) -> int:
         """The address of all that a kernel needs to do the same."""
-        run = self._run
-        states, radio = compiled_states(run.groups(), run.features), run.radio
-        self._box = Box((self._agents, states, radio[:-1], run.turns, *self._stretch), radio.rng)
+        run, (block, start, stop) = self._run, self._stretch
+        members = address_book(run.members(), Box(run.radio))
+        self._box = Box(_Stretch(self._agents, members, run.radio, run.turns, block, start, stop))
         return self._box.address
 
     def resumer(self) -> Callable[[Ints], int]:
         """That kernel, for any of the scenario's episodes."""
-        resume, kind = _resume_kernel(self._steps, self._run.features), self._box.kind
-        return partial(entry_point(resume, kind, np.zeros(1, np.intp)), kind)
+        return partial(_resume_kernel(self._run.features), self._box)
 
     def end(self) -> None:
         """Show the agents the run's end as the start of one more turn."""
@@ -172,19 +170,29 @@ class _Episode:
         inform(self._agents, run.radio, run.turns)
 
 
-@cache
-def _resume_kernel(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., int]:
-    # Inlined, it reads only the few parts of a box that it needs. Hundreds overflow the cache.
-    play = step(compiled_medium(policies, features))
+class _Stretch(NamedTuple):
+    """The agents, and the arguments of the medium's `play`."""
 
-    def resume(kind: Any, addresses: Ints) -> int:
+    agents: Agents
+    members: Any
+    radio: Radio
+    turns: Any
+    block: Any
+    start: int
+    stop: int
+
+
+@cache
+def _resume_kernel(features: MediumFeatures) -> Callable[..., int]:
+    play = step(compiled_medium(features, names_rates=False))
+
+    def resume(like: _Stretch, addresses: Ints) -> int:
         """Play on in each boxed stretch, and return how many came to their end."""
         ended = 0
         for address in addresses:
             if address:
-                (agents, states, facts, turns, block, start, stop), rng = unbox(kind, address)
-                radio = Radio(*(facts + (rng,)))  # noqa: RUF005
-                play(states, radio, turns, block, start, stop)
+                agents, members, radio, turns, block, start, stop = box_at(like, address)
+                play(members, radio, turns, block, start, stop)
                 ended += not inform(agents, radio, turns)
         return ended
 

@@ -6,7 +6,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from channelsim.core.arrays import Floats
-from channelsim.core.jit import kernel, nonnegative, once_busy, step
+from channelsim.core.boxes import boxed
+from channelsim.core.jit import kernel, nonnegative, step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
 from channelsim.radio.base import NO_CHANNEL
@@ -41,7 +42,8 @@ class Benchmark:
         self.scenario, self._world = scenario, world
         self.priced = scenario  # With the cost that a user's process has set.
         world.players.append(self.play)
-        self._rewards, self._play = tuple(np.empty((2, world.block_slots))), once_busy(_play)
+        self._rewards = tuple(np.empty((2, world.block_slots)))
+        self.played: Played
         self._tuned = NO_CHANNEL
         self._known_for: object = None
         self._oracles: dict[float, Oracle] = {}  # By a transmitter's offset.
@@ -60,8 +62,10 @@ class Benchmark:
     def play(self, start: int, stop: int) -> None:
         if self.scores:
             oracle, channels = self.oracle(), cast(SlotRates, self._world.propagation)
-            self.played = Played(oracle.rule, channels.rate[0], channels.reading[0], *self._rewards)
-            self._tuned = self._play(self.played, self._tuned, start, stop)
+            if start == 0 or oracle.rule is not self.played.rule:
+                rates = channels.rate[0], channels.reading[0]
+                self.played = boxed(Played(oracle.rule, *rates, *self._rewards))
+            self._tuned = _play(self.played, self._tuned, start, stop)
             if self._world.is_warm:
                 self._slots_at[oracle.reward, oracle.no_probe_reward] += stop - start
 

@@ -1,45 +1,43 @@
 """Joining the medium to the transmitters' policies, compiled or as plain Python.
 
-The medium calls one pair of steps. With several transmitters those are made here, and pass each
-turn on to the policy and the state of `turn.transmitter`.
+The medium calls one pair of steps, which pass each turn on to the policy and the state of
+`turn.transmitter`. Compiled, they call by address. So each medium and each policy is compiled
+once, and not once for each mix of them.
 """
 
 import ctypes
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
-from itertools import cycle
-from typing import Any, Protocol
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple, Protocol
 
+import numba
 import numpy as np
-from numba import types
-from numba.core.imputils import impl_ret_borrowed
-from numba.extending import intrinsic
 
-from channelsim.core.jit import OPAQUE, entry_point, kernel, once_busy, step, uncounted
+from channelsim.core.arrays import Record, Records
+from channelsim.core.boxes import OPAQUE, Box
+from channelsim.core.jit import address_of, caller, kernel, nonnegative, step
 from channelsim.policies.base import Steps
 from channelsim.radio.base import Radio
-from channelsim.radio.turn import Action, Turn
+from channelsim.radio.turn import Action, Turn, idle
 
 
 class MediumFeatures(Hashable, Protocol):
     """What a scenario needs of its medium. Equal ones compile to the same code."""
 
-    @property
-    def contended(self) -> bool:
-        """Whether there are several transmitters."""
-
     def build(self, policy: Steps) -> Callable[..., None]:
-        """The step `play(states, radio, turns, block, start, stop)` that plays a burst."""
+        """The step `play(members, radio, turns, block, start, stop)` that plays a burst."""
 
 
-class Group:
-    """Consecutive transmitters that run one policy, with a state each or one for all."""
+class Member(NamedTuple):
+    """One transmitter's policy. If that is compiled, its state is in a box."""
 
-    def __init__(self, steps: Steps, members: range, states: list[Any], contended: bool) -> None:
-        self.steps, self.members, self.states = steps, members, states
-        if steps.compiled and contended:  # One kernel then serves any number of transmitters.
-            self.states = [_stack(states), members.start, len(states) - 1]
+    steps: Steps
+    state: Any
+
+
+def new_member(steps: Steps, state: Any) -> Member:
+    return Member(steps, Box(state) if steps.compiled else state)
 
 
 def new_turns(count: int, compiled: bool) -> Any:
@@ -50,164 +48,110 @@ def new_turns(count: int, compiled: bool) -> Any:
     return turns
 
 
-def bind(groups: Sequence[Group], features: MediumFeatures, radio: Radio) -> Callable[..., None]:
-    """The function `play(radio, turns, block, start, stop)` that plays a burst."""
-    if all(group.steps.compiled for group in groups):
-        states = compiled_states(groups, features)
-        compiled = once_busy(_compiled(tuple(group.steps for group in groups), features))
-        # Numba types a tuple that holds a generator ten times as slowly as the two apart.
-        return lambda radio, *burst: compiled(states, radio[:-1], radio.rng, *burst)
-    members = [member for group in groups for member in _members(group, radio)]
-    steps, states = Steps(_member_decide, _member_observe, compiled=False), members
-    if not features.contended:
-        steps, states = members[0]
-    play = _interpreted(steps, features)
-    return lambda radio, turns, block, *burst: play(states, radio, turns, _as_views(block), *burst)
+def bind(members: Sequence[Member], features: MediumFeatures, radio: Any) -> Callable[..., None]:
+    """The function `play(turns, block, start, stop)` that plays a burst.
+
+    The radio and the block are boxes.
+    """
+    if all(member.steps.compiled for member in members):
+        play = _compiled(features, all(member.steps.names_rates for member in members))
+        return partial(play, address_book(members, radio), radio)
+    plain, plain_radio = [_as_plain(member, radio) for member in members], radio.content
+    steps, states = Steps(_plain_decide, _plain_observe, compiled=False), plain
+    if len(plain) == 1:
+        steps, states = plain[0]
+    play = _interpreted(features, steps)
+    views = lru_cache(maxsize=1)(lambda block: _as_views(block.content))
+    return lambda turns, block, *burst: play(states, plain_radio, turns, views(block), *burst)
 
 
-def compiled_states(groups: Sequence[Group], features: MediumFeatures) -> Any:
-    """The first argument of `compiled_medium`'s function."""
-    return _nested(groups) if features.contended else groups[0].states[0]
+class Addresses(Record):
+    """Where a member's two kernels and its state are."""
+
+    decide: int = 0
+    observe: int = 0
+    state: int = 0
 
 
-def compiled_medium(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., None]:
-    """The medium's `play`, to compile for groups that run these compiled policies."""
-    steps = policies[0]
-    if features.contended:
-        decide, observe, *_ = zip(*policies, strict=True)
-        names_rates = all(policy.names_rates for policy in policies)
-        steps = Steps(_dispatched(decide), _dispatched(observe), names_rates=names_rates)
+_TURN = numba.typeof(Turn())
+_call_decide, _call_observe = caller(numba.typeof(idle())), caller(numba.none)
+
+
+def address_book(members: Sequence[Member], radio: Any) -> Records[Addresses]:
+    """The `members` of a compiled medium. It keeps no box alive."""
+    book = Addresses.array(len(members))
+    for n, (steps, state) in enumerate(members):
+        kinds = state._numba_type_, radio._numba_type_, _TURN
+        book[n] = *(address_of(one, kinds) for one in _kernels(steps)), state.address
+    return book
+
+
+@step
+def _decide(members: Records[Addresses], radio: Radio, turn: Turn) -> Any:
+    member = members[nonnegative(turn.transmitter)]
+    return _call_decide(member.decide, member.state, radio, turn)
+
+
+@step
+def _observe(members: Records[Addresses], radio: Radio, turn: Turn) -> None:
+    member = members[nonnegative(turn.transmitter)]
+    _call_observe(member.observe, member.state, radio, turn)
+
+
+def compiled_medium(features: MediumFeatures, names_rates: bool) -> Callable[..., None]:
+    """The medium's `play`, to compile. Its `members` are an `address_book`."""
+    return features.build(Steps(_decide, _observe, names_rates=names_rates))
+
+
+@cache
+def _compiled(features: MediumFeatures, names_rates: bool) -> Callable[..., None]:
+    return kernel(compiled_medium(features, names_rates))
+
+
+@cache
+def _kernels(steps: Steps) -> tuple[Callable[..., Action], Callable[..., None]]:
+    """A policy's two steps, with the types that the medium expects of every policy."""
+    decide_step, observe_step = steps.decide, steps.observe
+
+    def decide(state: Any, radio: Radio, turn: Turn) -> Any:
+        is_probe, channel, backup, rate = decide_step(state, radio, turn)
+        # With `| 0`, a plug-in's fractional channel does not compile, and is not rounded.
+        return bool(is_probe), np.int64(channel | 0), np.int64(backup | 0), np.float64(rate)
+
+    def observe(state: Any, radio: Radio, turn: Turn) -> None:
+        observe_step(state, radio, turn)
+
+    return kernel(decide, cached=steps.built_in), kernel(observe, cached=steps.built_in)
+
+
+@cache
+def _interpreted(features: MediumFeatures, steps: Steps) -> Callable[..., None]:
     return features.build(steps)
 
 
-def _stack(states: Sequence[Any]) -> Any:
-    """Give every array and record of the states a leading axis. Constants come from the first.
-
-    So does a tuple without names, whose arrays all then share. An array that is smaller than the
-    others repeats its last elements.
-    """
-    first = states[0]
-    if isinstance(first, np.ndarray | np.void):
-        if len(shapes := {state.shape for state in states}) > 1:
-            ends = np.max(list(shapes), axis=0)
-            states = [np.pad(a, np.c_[0 * ends, ends - a.shape], "edge") for a in states]
-        return np.stack(states)
-    if hasattr(first, "_fields"):
-        return type(first)(*map(_stack, zip(*states, strict=True)))
-    return first
-
-
-def _unstacked_type(stacked: Any) -> Any:
-    if isinstance(stacked, types.Array):
-        return stacked.dtype if stacked.ndim == 1 else stacked.copy(ndim=stacked.ndim - 1)
-    if isinstance(stacked, types.BaseNamedTuple):
-        fields = list(map(_unstacked_type, stacked))
-        return types.BaseTuple.from_types(fields, stacked.instance_class)
-    return stacked
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def unstack(_typing: Any, stacked: Any, _index: Any) -> Any:
-    """In a kernel, undo `_stack`: one transmitter's state, as views into the stacked one."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        def view(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.Array):
-                signature = _unstacked_type(kind)(kind, types.intp)
-                getitem = context.get_function(operator.getitem, signature)
-                return getitem(builder, (value, arguments[1]))
-            if isinstance(kind, types.BaseNamedTuple):
-                views = [view(part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
-                return context.make_tuple(builder, _unstacked_type(kind), views)
-            return impl_ret_borrowed(context, builder, kind, value)  # It may hold arrays.
-
-        return view(stacked, arguments[0])
-
-    return _unstacked_type(stacked)(stacked, types.intp), generate
-
-
-def _nested(groups: Sequence[Group]) -> tuple[Any, ...]:
-    """(stacked states, first member, last state, the same of the later groups)."""
-    return (*groups[0].states, _nested(groups[1:])) if groups else ()
-
-
-def _dispatched(steps: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-    """From each group's step of one state, one step of their `_nested` states."""
-    first = steps[0]
-
-    @step
-    def in_first(states: Any, radio: Radio, turn: Turn) -> Any:
-        stacked, first_member, last_state, _ = states
-        index = min(turn.transmitter - first_member, last_state)
-        return first(unstack(stacked, index), radio, turn)
-
-    if len(steps) == 1:
-        return in_first
-    in_later = _dispatched(steps[1:])
-
-    @step
-    def in_any(states: Any, radio: Radio, turn: Turn) -> Any:
-        later = states[3]
-        if turn.transmitter < later[1]:
-            return in_first(states, radio, turn)
-        return in_later(later, radio, turn)
-
-    return in_any
-
-
-@cache
-def _compiled(policies: tuple[Steps, ...], features: MediumFeatures) -> Callable[..., None]:
-    play = uncounted(compiled_medium(policies, features))
-
-    def entrance(
-        states: Any, facts: Any, rng: Any, turns: Any, block: Any, start: int, stop: int
-    ) -> None:
-        play(states, Radio(*(facts + (rng,))), turns, block, start, stop)  # noqa: RUF005
-
-    return kernel(entrance, counts=True, cached=all(policy.built_in for policy in policies))
-
-
-def _members(group: Group, radio: Radio) -> list[tuple[Steps, Any]]:
-    """Each member's steps and state. Beside a plain policy, a compiled one stays compiled."""
-    if not group.steps.compiled:
-        return [(group.steps, state) for _, state in zip(group.members, cycle(group.states))]
-    states = _nested([group])
-    decide, observe = (_from_python(one, states, radio) for one in _kernels(group.steps))
-    return [(Steps(decide, observe), states)] * len(group.members)
-
-
-@cache
-def _kernels(steps: Steps) -> list[Callable[..., Any]]:
-    both = steps.decide, steps.observe
-    return [kernel(_dispatched([one]), counts=True, cached=steps.built_in) for one in both]
-
-
-def _from_python(compiled: Callable[..., Any], states: Any, radio: Radio) -> Callable[..., Any]:
-    """A compiled step as one that takes a plain turn."""
+def _as_plain(member: Member, radio: Any) -> Member:
+    """Beside a plain policy a compiled one stays compiled, and is shown copies of its turns."""
+    if not member.steps.compiled:
+        return member
     copies: Any = Turn.array(1)
     copy, fields = copies[0], operator.attrgetter(*Turn.__annotations__)
-    entry = entry_point(compiled, states, radio, copy)
 
-    def call(states: Any, radio: Radio, turn: Turn) -> Any:
+    def call(compiled: Callable[..., Any], state: Any, _radio: Radio, turn: Turn) -> Any:
         copies[0] = fields(turn)
-        return entry(states, radio, copy)
+        return compiled(state, radio, copy)
 
-    return call
+    decide, observe = (partial(call, compiled) for compiled in _kernels(member.steps))
+    return Member(Steps(decide, observe), member.state)
 
 
-def _member_decide(members: list[tuple[Steps, Any]], radio: Radio, turn: Turn) -> Action:
+def _plain_decide(members: list[Member], radio: Radio, turn: Turn) -> Action:
     steps, state = members[turn.transmitter]
     return steps.decide(state, radio, turn)
 
 
-def _member_observe(members: list[tuple[Steps, Any]], radio: Radio, turn: Turn) -> None:
+def _plain_observe(members: list[Member], radio: Radio, turn: Turn) -> None:
     steps, state = members[turn.transmitter]
     steps.observe(state, radio, turn)
-
-
-@cache
-def _interpreted(steps: Steps, features: MediumFeatures) -> Callable[..., None]:
-    return features.build(steps)
 
 
 @cache
@@ -220,7 +164,7 @@ def _as_struct(record: Any) -> Any:
 def _as_views(value: Any) -> Any:
     """The arrays as views that give plain numbers, which Python indexes in half the time."""
     if type(value) in OPAQUE:
-        return value
+        return Box(value)
     if isinstance(value, tuple):
         return type(value)(*map(_as_views, value))
     if isinstance(value, np.ndarray) and value.dtype.names:

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from numba.core.errors import NumbaError
 
 from channelsim.core.arrays import Floats, Ints
+from channelsim.core.boxes import boxed
 from channelsim.core.errors import RunError
 from channelsim.core.streams import Purpose, stream
 from channelsim.oracle.best import Oracle
@@ -19,13 +21,13 @@ from channelsim.scenario.radio import price_fields
 from channelsim.sim import delays
 from channelsim.sim.accounts import Burst, new_accounts
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.dispatch import Group, MediumFeatures, bind, new_turns
+from channelsim.sim.dispatch import MediumFeatures, Member, bind, new_member, new_turns
 from channelsim.sim.traffic import new_queues, with_arrivals
 from channelsim.sim.turn import BadActionError, new_selector
 from channelsim.sim.world import World
 
 Stretch = tuple[Any, int, int]
-"""What the medium can play without Python: its `block`, `start` and `stop`."""
+"""What the medium can play without Python: its boxed `block`, `start` and `stop`."""
 
 
 class Transmitters(ABC):
@@ -38,7 +40,7 @@ class Transmitters(ABC):
         self.scenario = scenario = benchmark.scenario
         network = scenario.network
         self.radio = scenario.radio(stream(scenario.run.seed, Purpose.POLICY, world.replication))
-        self.accounts = new_accounts(scenario)
+        self.accounts = boxed(new_accounts(scenario))
         traffic = scenario.queued_traffic
         self.queues = new_queues(traffic, network.transmitters, scenario.tick_us)
         self.delay_histogram = delays.new_histogram(network.transmitters if traffic else 0)
@@ -56,13 +58,15 @@ class Transmitters(ABC):
         self.turns = new_turns(network.transmitters, compiled)
         self.features = self._open_medium()
         self._learners = {
-            members: self._group(policy, members, [self._first_state(policy) for _ in members])
+            n: new_member(policy.steps, self._first_state(policy))
             for policy, members in self._line_up
             if isinstance(policy, UninformedPolicy | RatePolicy)
+            for n in members
         }
         self._priced = scenario
         self._oracle: Oracle | None = None
-        self._groups: list[Group] = []
+        self._members: list[Member] = []
+        self._play_stretch: Callable[..., None] | None = None
 
     def play(self, start: int, stop: int) -> None:
         """Play the block's slots from `start` up to `stop`, and add them to the accounts."""
@@ -76,6 +80,7 @@ class Transmitters(ABC):
         if self._priced is not benchmark.priced:  # A user's process has changed the cost.
             self._priced = benchmark.priced
             self.radio = self.radio._replace(**price_fields(self._priced))
+            self._play_stretch = None
         if played == self.scenario.run.warmup_slots > 0:
             self._forget_warmup()
         if self.scenario.queued_traffic and start == 0:
@@ -87,15 +92,17 @@ class Transmitters(ABC):
         """Play a stretch to its end, or until a policy pauses."""
         oracle = self._known_oracle()
         try:
-            self._bind(oracle)
-            self._play_stretch(self.radio, self.turns, block, start, stop)
+            self._inform(oracle)
+            if not self._play_stretch:
+                self._play_stretch = bind(self._members, self.features, boxed(self.radio))
+            self._play_stretch(self.turns, block, start, stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
 
-    def groups(self) -> list[Group]:
-        """The policies' steps and states, for the stretch at hand."""
-        self._bind(self._known_oracle())
-        return self._groups
+    def members(self) -> list[Member]:
+        """Each transmitter's steps and state, for the stretch at hand."""
+        self._inform(self._known_oracle())
+        return self._members
 
     @abstractmethod
     def log(self, start: int, stop: int) -> Iterator[tuple[int | Ints, Any]]:
@@ -134,26 +141,24 @@ class Transmitters(ABC):
         channel = int(merits.argmax()) if policy.channel is None else names.index(policy.channel)
         return policy.state_on(self.radio, channel, self.scenario.mac)
 
-    def _group(self, policy: PolicyModel, members: range, states: list[Any]) -> Group:
-        return Group(policy.steps, members, states, self.features.contended)
-
     def _known_oracle(self) -> Oracle | None:
         """The first transmitter's, if any policy is informed."""
-        return self.benchmark.oracle() if len(self._learners) < len(self._line_up) else None
+        return self.benchmark.oracle() if len(self._learners) < len(self.turns) else None
 
-    def _bind(self, oracle: Oracle | None) -> None:
+    def _inform(self, oracle: Oracle | None) -> None:
         """With a new oracle, make the informed policies' states anew; the others' carry on."""
-        if self._groups and oracle is self._oracle:
+        if self._members and oracle is self._oracle:
             return
-        groups = dict(self._learners)
-        for policy, members in self._line_up:
+        members = dict(self._learners)
+        for policy, group in self._line_up:
             if isinstance(policy, InformedPolicy):
-                differ = len(set(map(self.benchmark.oracle, members))) > 1
-                known = map(self._knowledge, members if differ else members[:1])
-                states = [policy.informed_state(self.radio, one) for one in known]
-                groups[members] = self._group(policy, members, states)
-        self._oracle, self._groups = oracle, [groups[members] for _, members in self._line_up]
-        self._play_stretch = bind(self._groups, self.features, self.radio)
+                differ = len(set(map(self.benchmark.oracle, group))) > 1
+                known = map(self._knowledge, group if differ else group[:1])
+                states = (policy.informed_state(self.radio, one) for one in known)
+                informed = cycle(new_member(policy.steps, state) for state in states)
+                members.update(zip(group, informed, strict=False))
+        self._oracle, self._members = oracle, [members[n] for n in range(len(members))]
+        self._play_stretch = None
 
     def _knowledge(self, n: int) -> Knowledge:
         scenario, channels = self.scenario, self.world.propagation
@@ -163,7 +168,7 @@ class Transmitters(ABC):
     def _forget_warmup(self) -> None:
         """Count from 0 again. The packets that are queued stay."""
         self.warmup_sends = self.accounts.channel_use["used"]
-        self.accounts, queues = new_accounts(self.scenario), self.queues
+        self.accounts, queues = boxed(new_accounts(self.scenario)), self.queues
         sums = queues.arrived, queues.dropped, queues.delay_total
         for counts in *sums, self.delay_histogram, self.further_probes:
             counts[:] = 0

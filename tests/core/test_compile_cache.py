@@ -74,7 +74,7 @@ def test_code_that_was_saved_for_other_types_is_not_run(tmp_path):
     assert in_new_process(tmp_path, variant("random"), plugin) == [rewards, True]
 
 
-@pytest.mark.parametrize("mark", [jit.step, jit.rare_step, jit.uncounted, jit.kernel])
+@pytest.mark.parametrize("mark", [jit.step, jit.rare_step, jit.disjoint_step, jit.kernel])
 def test_a_closure_is_named_after_all_that_it_captures(mark):
     def holding(captured):
         def closure():

@@ -1,9 +1,12 @@
 """The bulk variates, against the maths library and SciPy's distributions."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from channelsim.core.boxes import Box
 from channelsim.core.jit import kernel
 from channelsim.core.variates import box_muller, draw_gammas, gamma_scratch
 
@@ -12,18 +15,23 @@ def transform(first, second):
     box_muller(first, second)
 
 
-def draw_rows(rng, shapes, scratch, rows):
+class Source(NamedTuple):
+    rng: np.random.Generator
+
+
+def draw_rows(source, shapes, scratch, rows):
     for row in rows:
-        draw_gammas(rng, shapes, scratch, row)
+        draw_gammas(source.rng, shapes, scratch, row)
 
 
 transform = kernel(transform, cached=False)
-draw_rows = kernel(draw_rows, counts=True, cached=False)
+draw_rows = kernel(draw_rows, cached=False)
 
 
 def gammas(shapes, draws):
     rows = np.empty((draws, len(shapes)))
-    draw_rows(np.random.default_rng(1), np.array(shapes, float), gamma_scratch(len(shapes)), rows)
+    source = Box(Source(np.random.default_rng(1)))
+    draw_rows(source, np.array(shapes, float), gamma_scratch(len(shapes)), rows)
     return rows
 
 

@@ -1,6 +1,6 @@
 """Sending on a random channel."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from channelsim.core.jit import step
 from channelsim.policies.base import Steps, UninformedPolicy
@@ -8,8 +8,12 @@ from channelsim.radio.base import Radio
 from channelsim.radio.turn import Action, Turn, send
 
 
+class _State(NamedTuple):
+    """It remembers nothing."""
+
+
 @step
-def _decide(state: None, radio: Radio, turn: Turn) -> Action:
+def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     return send(int(radio.rng.random() * radio.channels))
 
 
@@ -19,5 +23,5 @@ class Random(UninformedPolicy):
     steps: ClassVar = Steps(_decide)
     name: Literal["random"] = "random"
 
-    def new_state(self, radio: Radio) -> None:
-        return None
+    def new_state(self, radio: Radio) -> _State:
+        return _State()

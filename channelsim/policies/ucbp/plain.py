@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
 from channelsim.core.arrays import Floats
+from channelsim.core.boxes import Box, boxed
 from channelsim.core.errors import RunError
-from channelsim.core.jit import kernel, pinned
+from channelsim.core.jit import kernel
 from channelsim.core.section import first_fault
 from channelsim.policies import ucb
 from channelsim.policies.baselines import ucb1
@@ -45,12 +46,11 @@ class UCBP:
         except ValidationError as error:
             raise ValueError(first_fault(error)) from None
         self.exploration, self.probing = keys.exploration, keys.probing
-        self._state: Any = (state := keys.new_state(radio.of))
+        self._state: Any = Box(state := keys.new_state(radio.of))
         self._arms = state.estimates.arms if isinstance(state, State) else state.arms
-        self._own_arms = self._arms._replace(uncertainty=np.zeros(radio.channels))
+        self._own_arms = boxed(self._arms._replace(uncertainty=np.zeros(radio.channels)))
         self._is_jittered = radio.transmitters > 1
-        self._learn = pinned(_learn, radio.of, 0, 0.0)
-        self._best_pair = pinned(_best_pair, self._own_arms, radio.of, 0, 0)
+        self._radio = Box(radio.of)
 
     @property
     def counts(self) -> Floats:
@@ -88,21 +88,28 @@ class UCBP:
         if not self.probing:
             own = self._state._replace(arms=self._own_arms)
             return send(ucb1.best_channel(own, radio, 1.0, radio.tuned))
-        i, j = self._best_pair(self._state, self._own_arms, radio.of, slot, radio.tuned)
+        i, j = _best_own_pair(self._state, self._own_arms, self._boxed(radio), slot, radio.tuned)
         return send(i) if i == j else probe(i, j)
 
     def learn(self, radio: Any, channel: int, rate: float) -> None:
         """Add a reading, or the rate that a send found."""
         if self.probing:
-            self._learn(self._state, radio.of, channel, rate)
+            _learn(self._state, self._boxed(radio), channel, float(rate))
         else:
             ucb.add_observation(self._arms, radio, channel, rate)
 
+    def _boxed(self, radio: Any) -> Any:
+        if self._radio.content is not radio.of:  # A user's process has changed the cost.
+            self._radio = Box(radio.of)
+        return self._radio
 
-def _learn_in_kernel(state: State, radio: Radio, channel: int, rate: float) -> None:
+
+@kernel
+def _learn(state: State, radio: Radio, channel: int, rate: float) -> None:
     learn_rate(state, radio, channel, rate)
 
 
+@kernel
 def _best_own_pair(
     state: State, own_arms: ucb.Arms, radio: Radio, slot: int, tuned: int
 ) -> tuple[int, int]:
@@ -111,6 +118,3 @@ def _best_own_pair(
     proposed = best_pair(search, estimates, radio, scale, tuned)
     own = Estimates(own_arms, estimates.pairs, estimates.backup_bias)
     return best_of_all(search.scratch, own, radio, 1.0, tuned, proposed)
-
-
-_learn, _best_pair = kernel(_learn_in_kernel, counts=True), kernel(_best_own_pair, counts=True)

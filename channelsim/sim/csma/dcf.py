@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Ints, Record, Records
-from channelsim.core.jit import inlined_kernel, kernel, opaque, step
+from channelsim.core.boxes import opaque
+from channelsim.core.jit import inlined_kernel, kernel, step
 from channelsim.radio import frames
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.frames import Mac
@@ -100,6 +101,12 @@ def begin_action(
     else:
         station.channel = channel
         _contend(dcf, n, now_us)
+
+
+@inlined_kernel
+def last_reward(dcf: Dcf, units: logbook.Units) -> float:
+    """The reward of the turn that has just ended."""
+    return float(logbook.reward(dcf.logbook.rows[dcf.logbook.status.rows - 1], units))
 
 
 @kernel

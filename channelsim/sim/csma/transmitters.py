@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
+from channelsim.core.boxes import boxed
 from channelsim.core.streams import Purpose, stream
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.frames import Mac, send_exchange_us
@@ -76,20 +77,21 @@ class CsmaTransmitters(Transmitters):
 
     def _stretches(self, burst: Burst) -> Iterator[Stretch]:
         channels, before = cast(FrameSinr, self.world.propagation), burst.slots_before_block
-        reception = self._dcf.reception._replace(
-            slots_before=before, at_frames=channels.at_frames, at_readings=channels.at_readings
-        )
-        medium = self._dcf._replace(reception=reception, queues=self.queues)
-        views = medium.stations, self.queues.length, self._lowest_rates
-        block = Block(medium, *views, self._acting, self._selector, self._units)
+        if burst.start == 0:
+            reception = self._dcf.reception._replace(
+                slots_before=before, at_frames=channels.at_frames, at_readings=channels.at_readings
+            )
+            self._dcf = self._dcf._replace(reception=reception, queues=self.queues)
+            views = self._dcf.stations, self.queues.length, self._lowest_rates
+            self._block = boxed(Block(self._dcf, *views, self._acting, self._selector, self._units))
         self._acting[0] = dcf.BUFFERS_FULL
         while self._acting[0] == dcf.BUFFERS_FULL:
-            if draws_left(medium.draws) < len(self._book.rows):
-                refill(medium.draws, self._rng)
-            yield block, before + burst.start, before + burst.stop
+            if draws_left(self._dcf.draws) < len(self._book.rows):
+                refill(self._dcf.draws, self._rng)
+            yield self._block, before + burst.start, before + burst.stop
             self._empty_logbook(burst)
         if before + burst.stop == self.scenario.run.played_slots:
-            dcf.close(medium)
+            dcf.close(boxed(self._dcf))
             for row in self._book.rows[: self._book.status.rows]:  # Of unfinished TXOPs.
                 self.turns[row.transmitter].reward += logbook.reward(row, self._units)
             self._empty_logbook(burst)

@@ -7,19 +7,17 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from channelsim.core.arrays import Floats, Ints, Records
-from channelsim.core.jit import pinned
 from channelsim.policies.base import Steps
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.turn import UNDECIDED, Turn
-from channelsim.sim.csma.dcf import Dcf, Station, begin_action, next_to_ask
-from channelsim.sim.csma.logbook import Units, reward
+from channelsim.sim.csma.dcf import Dcf, Station, begin_action, last_reward, next_to_ask
+from channelsim.sim.csma.logbook import Units
 from channelsim.sim.turn import build_turn
 
 
 class Features(NamedTuple):
     adaptation: str
     pauses: bool  # Some policy does.
-    contended: bool = True  # A lone station is no faster for a kernel of its own.
 
     def build(self, policy: Steps) -> Callable[..., None]:
         return _build_turns(policy, self.adaptation, self.pauses)
@@ -40,9 +38,6 @@ class Block(NamedTuple):
 def _build_turns(policy: Steps, adaptation: str, pauses: bool) -> Callable[..., None]:
     """The function that plays on until `stop` slots end, a buffer is full, or a policy pauses."""
     probes_next, hear_reading, hear_outcome = build_turn(policy, adaptation, pauses)
-    ask, act = next_to_ask, begin_action
-    if not policy.compiled:  # Numba would take longer to type the state than to play the turn.
-        ask, act = pinned(ask, 0), pinned(act, 0, False, 0, 0, 0.0, 0.0)
 
     def play(
         states: Any, radio: Radio, turns: Records[Turn], block: Block, start: int, stop: int
@@ -50,7 +45,7 @@ def _build_turns(policy: Steps, adaptation: str, pauses: bool) -> Callable[..., 
         dcf, stations, queue_lengths, lowest_rates, acting, selector, units = block
         resumes = pauses and acting[0] >= 0
         while True:
-            acting[0] = n = acting[0] if resumes else ask(dcf, stop)
+            acting[0] = n = acting[0] if resumes else next_to_ask(dcf, stop)
             if n < 0:
                 return
             station, turn = stations[n], turns[n]
@@ -64,7 +59,7 @@ def _build_turns(policy: Steps, adaptation: str, pauses: bool) -> Callable[..., 
                     turn.last_turn_us = station.last_turn_us
                     hear_outcome(states, radio, selector, turn, station.heard_rate)
                     if pauses:
-                        turn.reward += reward(dcf.logbook.rows[dcf.logbook.status.rows - 1], units)
+                        turn.reward += last_reward(dcf, units)
                 if not station.begins_turn:
                     continue
                 turn.slot, turn.probes, turn.share_left, turn.paid = turn.slot + 1, 0, 1.0, 0.0
@@ -74,6 +69,6 @@ def _build_turns(policy: Steps, adaptation: str, pauses: bool) -> Callable[..., 
                 return
             if not is_probe and turn.used != NO_CHANNEL:
                 turn.named_rate = max(turn.named_rate, lowest_rates[turn.used])
-            act(dcf, n, is_probe, turn.used, turn.backup, turn.named_rate, turn.paid)
+            begin_action(dcf, n, is_probe, turn.used, turn.backup, turn.named_rate, turn.paid)
 
     return play

@@ -5,13 +5,14 @@ from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.rewards import price_leaving
 from channelsim.sim.accounts import Accounts, Burst
 from channelsim.sim.benchmark import Played, informed_probe
-from channelsim.sim.slotted.slots import Decisions
+from channelsim.sim.slotted.slots import Block
 
 
 @kernel
-def count_decisions(accounts: Accounts, decisions: Decisions, burst: Burst) -> None:
+def count_decisions(accounts: Accounts, block: Block, burst: Burst) -> None:
     """Add a burst to the counters."""
     (before, start, stop, checkpoint), use = burst, accounts.channel_use
+    decisions = block.decisions
     for n in range(len(accounts.counters)):
         sums, upcoming = accounts.counters[n], checkpoint
         # In local variables the sums stay in registers.
@@ -41,9 +42,7 @@ def count_decisions(accounts: Accounts, decisions: Decisions, burst: Burst) -> N
 
 
 @kernel
-def count_regret(
-    accounts: Accounts, decisions: Decisions, benchmarks: Played, burst: Burst
-) -> None:
+def count_regret(accounts: Accounts, block: Block, benchmarks: Played, burst: Burst) -> None:
     """Split each slot's regret at the reward of the same probe, had the oracle then chosen.
 
     Action regret is the oracle's reward less that, and reference regret that less the policy's.
@@ -51,7 +50,7 @@ def count_regret(
     """
     (before, start, stop, checkpoint), sums = burst, accounts.regret
     action, reference, genie = sums.action, sums.reference, sums.genie
-    prices = benchmarks.rule.prices
+    decisions, prices = block.decisions, benchmarks.rule.prices
     for t in range(nonnegative(start), stop):
         reward = informed = decisions.throughput[0, t] - decisions.paid[0, t]
         if decisions.probes[0, t] == 1:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
-from channelsim.core.jit import once_busy
+from channelsim.core.boxes import boxed
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.sim.accounts import Burst
 from channelsim.sim.slotted.counting import count_decisions, count_regret
@@ -40,8 +40,6 @@ class SlottedTransmitters(Transmitters):
         senders, winner = np.zeros((2, self.radio.channels), np.int64)
         senses = np.array([one.senses_collisions for one, ns in self._line_up for _ in ns])
         self._medium = Medium(senders, winner, self.further_probes, self._acting, senses)
-        self._count_decisions = once_busy(count_decisions)
-        self._count_regret = once_busy(count_regret)
         for turn in self.turns:
             turn.last_turn_us = scenario.run.slot_us
         contended = network.transmitters > 1
@@ -54,21 +52,15 @@ class SlottedTransmitters(Transmitters):
         return Features(contended, shared, sensed, queued, adaptation, pauses, all_pause)
 
     def _stretches(self, burst: Burst) -> Iterator[Stretch]:
-        channels, decisions = self._channels, self.world.decisions
-        block = Block(
-            burst.slots_before_block,
-            channels.rate,
-            channels.reading,
-            channels.further_reading,
-            decisions,
-            self._medium,
-            self.queues,
-            self._selector,
-        )
-        yield block, burst.start, burst.stop
-        self._count_decisions(self.accounts, decisions, burst)
+        if burst.start == 0:
+            channels = self._channels
+            arrays = channels.rate, channels.reading, channels.further_reading, self.world.decisions
+            states = self._medium, self.queues, self._selector
+            self._block = boxed(Block(burst.slots_before_block, *arrays, *states))
+        yield self._block, burst.start, burst.stop
+        count_decisions(self.accounts, self._block, burst)
         if self.benchmark.scores:
-            self._count_regret(self.accounts, decisions, self.benchmark.played, burst)
+            count_regret(self.accounts, self._block, self.benchmark.played, burst)
         self._report(burst.start, burst.stop)
 
     def log(self, start: int, stop: int) -> Iterator[tuple[int, Slot]]:
