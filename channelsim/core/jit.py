@@ -18,7 +18,7 @@ from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
 from channelsim.core.digest import kernel_digest
 from channelsim.core.pipelines import DisjointStepCompiler, KernelCompiler, StepCompiler
@@ -73,10 +73,21 @@ def disjoint_step[Function: Callable[..., Any]](function: Function) -> Function:
     return _jitable(function, forceinline=True, pipeline_class=DisjointStepCompiler)
 
 
-@step
 def nonnegative(index: int) -> int:
-    """An index that is at least 0 anyway, so that kernels need not test it for a wraparound."""
-    return max(index, 0)
+    """An index that must be at least 0, so that kernels need not test it for a wraparound."""
+    return index
+
+
+@type_callable(nonnegative)  # type: ignore[untyped-decorator]
+def _type_nonnegative(_typing: Any) -> Callable[[Any], Any]:
+    return lambda index: numba.intp
+
+
+@lower_builtin(nonnegative, numba.types.Integer)  # type: ignore[untyped-decorator]
+def _assume_nonnegative(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    index = context.cast(builder, arguments[0], signature.args[0], numba.intp)
+    builder.assume(builder.icmp_signed(">=", index, index.type(0)))
+    return index
 
 
 class _DiskCache(FunctionCache):  # type: ignore[misc]

@@ -7,7 +7,7 @@ import numpy as np
 
 from channelsim.core.arrays import Floats
 from channelsim.core.boxes import boxed
-from channelsim.core.jit import kernel, nonnegative, step
+from channelsim.core.jit import disjoint_step, kernel, nonnegative, step
 from channelsim.oracle.best import Oracle
 from channelsim.oracle.rule import Rule, best_backup, respond
 from channelsim.radio.base import NO_CHANNEL
@@ -95,20 +95,27 @@ def informed_probe(
 def _play(played: Played, tuned: int, start: int, stop: int) -> int:
     """Play some slots of the block, and return the channel that the oracle is then tuned to."""
     if played.rule.pays_hops:
-        for t in range(nonnegative(start), stop):
+        for t in range(start, stop):
+            t = nonnegative(t)
             played.oracle[t], tuned = _play_oracle(played, tuned, t)
     else:  # The tuning then decides nothing, and no slot has to wait for the last.
-        for t in range(nonnegative(start), stop):
+        for t in range(start, stop):
+            t = nonnegative(t)
             played.oracle[t] = _play_oracle(played, NO_CHANNEL, t)[0]
-    genie, last = played.genie[start:stop], len(played.rate) - 1
-    for t in range(len(genie)):
-        genie[t] = 0.0
-    for channel in range(0, last + 1, 2):  # Two at a time, to halve the stores.
-        one, other = played.rate[channel, start:], played.rate[min(channel + 1, last), start:]
-        for t in range(len(genie)):
-            rate = one[t] if one[t] > other[t] else other[t]
-            genie[t] = rate if rate > genie[t] else genie[t]
+    _write_best(played.genie[start:stop], played.rate, start)
     return tuned
+
+
+@disjoint_step
+def _write_best(best: Floats, rates: Floats, start: int) -> None:
+    last = len(rates) - 1
+    for t in range(len(best)):
+        best[t] = 0.0
+    for channel in range(0, last + 1, 2):  # Two at a time, to halve the stores.
+        one, other = rates[channel, start:], rates[min(channel + 1, last), start:]
+        for t in range(len(best)):
+            rate = one[t] if one[t] > other[t] else other[t]
+            best[t] = rate if rate > best[t] else best[t]
 
 
 @step

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tools import WIFI_RATES, discrete, play, rayleigh, run, scenario, steady
 
 import channelsim
+from channelsim.policies.ucbp import envelope
 
 
 def check_decisions(played, rate_range, tolerance, cost=0.0, f=1.0, g=1.0, exploration=3.0):
@@ -76,9 +77,22 @@ def test_the_shortlist_stays_exact_in_a_long_run(cost, channels):
         assert 0.02 < played.probe_rate < 0.98
 
 
-def test_it_probes_from_the_slot_in_which_probes_become_free():
+@pytest.mark.parametrize(
+    ("cost", "airtime_us", "exploration"), [(2, 0, 3), (0, 100, 0.01), (1, 0, 0), (200, 0, 0.05)]
+)
+def test_the_envelope_stays_exact_among_many_channels(cost, airtime_us, exploration):
+    probe = {"cost": cost, "airtime_us": airtime_us, "switch_us": airtime_us}
+    probe["switch_between_slots"], policy = False, {"name": "ucbp", "exploration": exploration}
+    channels = rayleigh(np.linspace(5, 22, envelope.MANY_CHANNELS))
+    played = play(scenario(channels, slots=900, probe=probe, policy=policy))
+    shares = 1 - airtime_us / 1000, 1 - 2 * airtime_us / 1000
+    check_decisions(played, WIFI_RATES[-1], 1e-10 * WIFI_RATES[-1], cost, *shares, exploration)
+
+
+@pytest.mark.parametrize("channels", [3, envelope.MANY_CHANNELS])
+def test_it_probes_from_the_slot_in_which_probes_become_free(channels):
     """At c = 0, P_ij is at least U_i + b_j; before, the cost is above any bonus."""
-    tables = scenario(rayleigh([12, 14, 16]), slots=5000, probe={"cost": 10_000})
+    tables = scenario(rayleigh(np.linspace(12, 16, channels)), slots=5000, probe={"cost": 10_000})
     simulation = channelsim.Simulation(tables)
     simulation.env.run(until=3000)  # By then the probes have left the shortlist.
     simulation.set_probe_cost(0)

@@ -9,6 +9,7 @@ from tools import WIFI_RATES, discrete, play, rayleigh, run, scenario
 
 import channelsim
 from channelsim import UCBP, InputError, RunError
+from channelsim.policies.ucbp import envelope
 
 
 class Unchanged(UCBP):
@@ -37,6 +38,7 @@ SETTINGS = {
     "continuous": ([FADING], {"link": {"model": "shannon"}, "probe": HOPS}, {"exploration": 0.02}),
     "paid hops": ([FADING], {"probe": HOPS}, {"exploration": 0.1}),
     "own prices": ([FADING, rayleigh(15, probe={"cost": 9, "airtime_us": 200})], {}, {}),
+    "own costs": ([FADING, rayleigh(15, probe={"cost": 9})], {}, {}),
     "acknowledgements": ([FADING], {"link": {"adaptation": "ack"}, "probe": {"noise_db": 2}}, {}),
     "transmitters": ([FADING], {"network": {"transmitters": 3}}, {"exploration": 0.3}),
     "csma": ([FADING], {"network": {"transmitters": 3, "contention": "csma"}}, {}),
@@ -45,8 +47,12 @@ SETTINGS = {
 }
 
 
+@pytest.mark.parametrize("search", ["shortlist", "envelope"])
 @pytest.mark.parametrize("setting", SETTINGS)
-def test_unchanged_it_decides_as_the_built_in_one(setting):
+def test_unchanged_it_decides_as_the_built_in_one(setting, search, monkeypatch):
+    """A subclass tries every pair, so this checks the fast searches too."""
+    if search == "envelope":
+        monkeypatch.setattr(envelope, "MANY_CHANNELS", 2)
     channels, tables, keys = SETTINGS[setting]
     built_in, *subclasses = (
         play(scenario(*channels, slots=1500, policy={"name": name, **keys}, **tables))

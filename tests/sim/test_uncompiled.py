@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from tools import every_policy, play, rayleigh, scenario, two_states
 
+from channelsim.policies.ucbp.envelope import MANY_CHANNELS
+
 SCRIPT = """
 import pickle, sys
 from tools import play
@@ -53,6 +55,7 @@ def cases(*features):
         for policy in [*every_policy(adaptation, "csma" in tables), "whittle"]
     ] + [
         scenario(channels, slots=600, **QUEUED),
+        scenario(rayleigh(np.linspace(5, 20, MANY_CHANNELS)), slots=300, probe=PRICED),
         scenario(channels, slots=600, policy="sequential", **FEATURES["csma"]),
     ]
 

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
-from channelsim.core.jit import step
+from channelsim.core.jit import nonnegative, step
 from channelsim.policies.base import Learner, Steps
 from channelsim.policies.tracker.belief import (
     Beliefs,
@@ -61,7 +61,8 @@ def _probes_collide(radio: Radio) -> bool:
 
 @step
 def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
-    beliefs, offers, channel, reading = state.beliefs, state.offers, turn.probed, turn.reading
+    beliefs, offers = state.beliefs, state.offers
+    channel, reading = nonnegative(turn.probed), turn.reading
     own, offer = beliefs.channels[channel], offers.channels[channel]
     prior, rung = offers.rows[offer.shelf, FORECAST], rung_of(beliefs, channel, reading)
     offer.read_in, offer.reading, offer.reservation = turn.slot, reading, math.inf
@@ -87,7 +88,8 @@ def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
 
 @step
 def _take_feedback(state: _State, radio: Radio, turn: Turn, was_read: bool) -> None:
-    beliefs, channel, offer = state.beliefs, turn.used, state.offers.channels[turn.used]
+    beliefs, channel = state.beliefs, nonnegative(turn.used)
+    offer = state.offers.channels[channel]
     own, low = beliefs.channels[channel], rung_of(beliefs, channel, turn.feedback)
     high, holds_air = low + 1, was_read and radio.is_csma
     if holds_air and offer.reading == 0:  # No frame follows an unanswered probe.
@@ -119,7 +121,7 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
             _take_feedback(state, radio, turn, was_read)
         state.observed[count], count = turn.used, count + (not was_read)
     for place in range(count):
-        channel = state.observed[place]
+        channel = nonnegative(state.observed[nonnegative(place)])
         offer = offers.channels[channel]
         expected, outlook = offers.rows[offer.shelf, FORECAST], offers.outlooks[offer.shelf]
         if place < turn.probes and not (radio.exact_readings or _probes_collide(radio)):

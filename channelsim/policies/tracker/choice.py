@@ -7,7 +7,7 @@ again, while more are allowed.
 
 import math
 
-from channelsim.core.jit import rare_step, step
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.tracker.belief import Beliefs
 from channelsim.policies.tracker.copula import correlation
 from channelsim.policies.tracker.offers import Offers
@@ -54,7 +54,7 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
         highest = radio.send_cost + offers.channels[turn.tuned].tuning
     probed, most = NO_CHANNEL, -math.inf
     for place in range(count):
-        channel = offers.listed[place]
+        channel = nonnegative(offers.listed[nonnegative(place)])
         offer, share = offers.channels[channel], share_on(radio, turn, channel)
         earns, named_rate, teaches = offer.earns, offer.named_rate, 0.0
         rival = runner_up if earns == lead else lead  # What would be had in its place.
@@ -127,7 +127,7 @@ def _better_of(
     offers: Offers, beliefs: Beliefs, channel: int, exact: bool, share: float, other: float
 ) -> float:
     """E[max(share x X, other)], for the goodput X: `exact`, or as expected after a reading."""
-    shelf = offers.channels[channel].shelf
+    shelf = nonnegative(offers.channels[channel].shelf)
     outlook, row = offers.outlooks[shelf], RATES if exact else READINGS
     rungs = outlook.rungs if exact else beliefs.channels[channel].rungs
     chances, deliveries = offers.rows[shelf, row, :rungs], offers.rows[shelf, row + 1]

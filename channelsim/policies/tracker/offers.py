@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints, Record, Records
-from channelsim.core.jit import step
+from channelsim.core.jit import nonnegative, step
 from channelsim.policies.tracker.belief import Beliefs, age_of, still_holds
 from channelsim.policies.tracker.change import change_odds
 from channelsim.policies.tracker.outlook import RATES, Outlook, foresee_readings, look_ahead
@@ -93,8 +93,9 @@ def renew_offers(offers: Offers, beliefs: Beliefs, radio: Radio) -> None:
         offers.listed[count] = channel
         count += until >= offers.channels[channel].due_at
     for place in range(count):
-        _shelve(offers, beliefs, radio, offers.listed[place])
-        _renew(offers, beliefs, radio, offers.listed[place])
+        channel = nonnegative(offers.listed[nonnegative(place)])
+        _shelve(offers, beliefs, radio, channel)
+        _renew(offers, beliefs, radio, channel)
 
 
 @step
@@ -104,7 +105,7 @@ def _shelve(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> Non
     offer.renewals = offer.renewals + 1 if offer.due_at else 0
     place = 1 + offer.renewals * own.rungs + own.low
     place *= (own.high - own.low == 1) & (place < offers.shelves)
-    offer.shelf = shelf = channel * offers.shelves + place
+    offer.shelf = shelf = nonnegative(channel * offers.shelves + place)
     label, age = offers.labels[shelf], age_of(beliefs, channel)
     upheavals = band.changes + band.ceiling
     fits = (place > 0) & (label.age == age) & (label.upheavals == upheavals)

@@ -2,17 +2,19 @@
 
 It sends on each channel once, and then plays the action with the highest index. After a probe of i
 with the backup j, it keeps i if f x reading > g U_j. `index.py` has the paper's formulas, which
-`search.py` and `pair_sums.py` only make fast. `plain.py` has the class that users start from.
+`pair_sums.py`, `search.py` and `envelope.py` only make fast. `plain.py` has the class that users
+start from.
 """
 
 from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from channelsim.core.jit import step
+from channelsim.core.jit import nonnegative, step
 from channelsim.policies import ucb
 from channelsim.policies.base import Learner, Steps, observe_with
 from channelsim.policies.baselines import ucb1
+from channelsim.policies.ucbp.envelope import Envelope, new_envelope
 from channelsim.policies.ucbp.index import TIE_BREAK, Estimates
 from channelsim.policies.ucbp.pair_sums import add_rate, new_pair_sums
 from channelsim.policies.ucbp.search import Search, best_pair, new_search, note_change
@@ -23,11 +25,12 @@ from channelsim.radio.turn import Action, Turn, keep_or_fall_back, probe, send
 class State(NamedTuple):
     estimates: Estimates
     search: Search
+    envelope: Envelope | None
 
 
 @step
 def _decide(state: State, radio: Radio, turn: Turn) -> Action:
-    estimates, search = state
+    estimates, search, envelope = state
     if turn.probes:
         learn_rate(state, radio, turn.probed, turn.reading)
         backup_bound = ucb.upper_bound(estimates.arms, search.status.scale, turn.backup)
@@ -36,17 +39,17 @@ def _decide(state: State, radio: Radio, turn: Turn) -> Action:
     if untried != ucb.NO_ARM:
         return send(untried)
     scale = ucb.bonus_scale(estimates.arms, radio, turn.slot)
-    i, j = best_pair(search, estimates, radio, scale, turn.tuned)
+    i, j = best_pair(search, envelope, estimates, radio, scale, turn.tuned)
     return send(i) if i == j else probe(i, j)
 
 
 @step
 def learn_rate(state: State, radio: Radio, channel: int, rate: float) -> None:
-    arms, pairs, _ = state.estimates
+    (arms, pairs, _), channel = state.estimates, nonnegative(channel)
     before = arms.mean[channel], arms.uncertainty[channel]
     ucb.add_observation(arms, radio, channel, rate)
     add_rate(pairs, radio, channel, rate, arms.mean[channel], arms.counts[channel])
-    note_change(state.search, state.estimates, radio, channel, before)
+    note_change(state.search, state.envelope, state.estimates, radio, channel, before)
 
 
 _STEPS = Steps(_decide, observe_with(learn_rate))
@@ -72,4 +75,5 @@ class Ucbp(Learner):
         if not self.probing:
             return ucb1.State(arms, counts_hops=radio.pays_hops)
         backup_bias = TIE_BREAK if self.ties == "weaker" else -TIE_BREAK
-        return State(Estimates(arms, new_pair_sums(radio), backup_bias), new_search(radio))
+        estimates = Estimates(arms, new_pair_sums(radio), backup_bias)
+        return State(estimates, new_search(radio), new_envelope(radio))

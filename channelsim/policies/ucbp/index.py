@@ -16,6 +16,7 @@ from channelsim.radio.rewards import common_price, if_backup, if_kept, probe_pri
 
 TIE_BREAK = 1e-11
 """Well above the rounding of an index, as a share of the rates, and far below any real gap."""
+ROUNDING = 1e-14  # Of an index, as a share of it.
 
 
 class Estimates(NamedTuple):

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
-from channelsim.core.jit import step
+from channelsim.core.jit import disjoint_step, nonnegative, step
 from channelsim.radio.base import Radio, level_of
 from channelsim.radio.rewards import ELSEWHERE, if_backup, keeps, price_leaving, probe_price
 
 # Continuous rates take sides by the nearest of so many steps: wrongly by at most 0.5e-4 x R.
 _CONTINUOUS_STEPS = 10_000
-_COUNT, _SUM = range(2)
+COUNT, SUM = range(2)
 
 
 class PairSums(NamedTuple):
@@ -72,16 +72,17 @@ def add_rate(
 ) -> None:
     """Add a rate of `channel`, which now has `count` observations of that `mean`."""
     level = int(rate / pairs.rounding + 0.5) if radio.continuous else level_of(radio, rate)
+    level = nonnegative(level)
     pairs.inverse_count[channel] = 1 / count
-    pairs.histogram[level, channel, _COUNT] += 1
-    pairs.histogram[level, channel, _SUM] += rate
+    pairs.histogram[level, channel, COUNT] += 1
+    pairs.histogram[level, channel, SUM] += rate
     _add_to_row(pairs, channel, float(level), rate)
     if radio.pays_hops:
         _add_to_row(pairs, channel + radio.channels, float(level), rate)
 
     for kind in range(len(pairs.keep_shares)):
         price = price_leaving(radio, pairs.keep_shares[kind], channel, channel)
-        fallback, cut = if_backup(price, mean), int(pairs.cut[kind, channel])
+        fallback, cut = if_backup(price, mean), nonnegative(int(pairs.cut[kind, channel]))
         while cut < len(pairs.levels) and not keeps(price, pairs.levels[cut], fallback):
             _change_sides(pairs, kind, cut, channel, 1.0)
             pairs.cut[kind, channel] = cut = cut + 1
@@ -93,8 +94,14 @@ def add_rate(
 @step
 def _add_to_row(pairs: PairSums, row: int, level: float, rate: float) -> None:
     kind = pairs.class_of[row]
-    below, above, cuts = pairs.below[row], pairs.above[row], pairs.cut[kind]
     throughput = pairs.keep_shares[kind] * rate
+    _add_by_side(pairs.below[row], pairs.above[row], pairs.cut[kind], level, throughput)
+
+
+@disjoint_step
+def _add_by_side(
+    below: Floats, above: Floats, cuts: Floats, level: float, throughput: float
+) -> None:
     for backup in range(len(cuts)):
         falls_back = 1.0 if level < cuts[backup] else 0.0
         below[backup] += falls_back
@@ -106,6 +113,6 @@ def _change_sides(pairs: PairSums, kind: int, level: int, backup: int, direction
     histogram, weight = pairs.histogram[level], direction * pairs.keep_shares[kind]
     for place in range(pairs.first_member[kind], pairs.first_member[kind + 1]):
         row, probed = pairs.members[place, 0], pairs.members[place, 1]
-        if histogram[probed, _COUNT]:
-            pairs.below[row, backup] += direction * histogram[probed, _COUNT]
-            pairs.above[row, backup] -= weight * histogram[probed, _SUM]
+        if histogram[probed, COUNT]:
+            pairs.below[row, backup] += direction * histogram[probed, COUNT]
+            pairs.above[row, backup] -= weight * histogram[probed, SUM]

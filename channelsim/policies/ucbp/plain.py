@@ -113,8 +113,8 @@ def _learn(state: State, radio: Radio, channel: int, rate: float) -> None:
 def _best_own_pair(
     state: State, own_arms: ucb.Arms, radio: Radio, slot: int, tuned: int
 ) -> tuple[int, int]:
-    estimates, search = state
+    estimates, search, envelope = state
     scale = ucb.bonus_scale(estimates.arms, radio, slot)
-    proposed = best_pair(search, estimates, radio, scale, tuned)
+    proposed = best_pair(search, envelope, estimates, radio, scale, tuned)
     own = Estimates(own_arms, estimates.pairs, estimates.backup_bias)
     return best_of_all(search.scratch, own, radio, 1.0, tuned, proposed)

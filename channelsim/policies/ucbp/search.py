@@ -11,22 +11,23 @@ below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i.
 scan, since the last one's best action, the *leader*, is still above a bound on its rivals.
 
 All that is of the indices after a hop. Where hops are paid, the actions on the channel that the
-radio is tuned to have higher ones, and those K are computed in every slot.
+radio is tuned to have higher ones, and those K are computed in every slot. Among many channels
+too many indices are near the top, and `envelope.py` takes the shortlist's place.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from channelsim.core.arrays import Bools, Floats, Ints, Record
-from channelsim.core.jit import step
-from channelsim.policies.ucbp.index import Estimates, probe_index, send_index
+from channelsim.core.jit import disjoint_step, nonnegative, rare_step, step
+from channelsim.policies.ucbp.envelope import Envelope, best_by_envelope, note_in_envelope
+from channelsim.policies.ucbp.index import ROUNDING, Estimates, probe_index, send_index
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import ELSEWHERE, common_price
 
 _PROBED, _BACKUP = range(2)
 _DEPTH = 6  # How many margins below the best index the ceiling lies.
-_ROUNDING = 1e-14  # Of an index, as a share of it; far below `TIE_BREAK`.
 
 
 class _Status(Record):
@@ -69,22 +70,19 @@ def new_search(radio: Radio) -> Search:
 
 @step
 def best_pair(
-    search: Search, estimates: Estimates, radio: Radio, scale: float, tuned: int
+    search: Search,
+    envelope: Envelope | None,
+    estimates: Estimates,
+    radio: Radio,
+    scale: float,
+    tuned: int,
 ) -> tuple[int, int]:
     """The pair with the highest index. `scale` never falls from call to call."""
-    status = search.status
-    status.scale, status.scanned = scale, status.scanned + status.length
-    growth = 2 * (scale - status.listed_scale) * status.top_uncertainty
-    highest = _listed_index(search, estimates, radio, status.leader)
-    is_repriced = status.listed_cost != common_price(radio).cost
-    if highest <= status.rivals + growth or is_repriced:
-        highest = _scan(search, estimates, radio, growth)
-    if highest < status.ceiling + growth or status.scanned > status.budget or is_repriced:
-        _rebuild(search, estimates, radio, highest)
-        highest = _scan(search, estimates, radio, 0.0)
-    best = status.leader
-    pair: Any = np.intp(search.shortlist[best, 0]), np.intp(search.shortlist[best, 1])
-    i, j = pair
+    search.status.scale = scale
+    if envelope is None:  # Numba compiles only the branch that is taken.
+        i, j, highest = _best_listed(search, estimates, radio)
+    else:
+        i, j, highest = best_by_envelope(envelope, estimates, radio, scale)
     if radio.pays_hops:
         indices = search.scratch
         _write_row(indices, estimates, radio, scale, tuned, tuned)
@@ -116,11 +114,43 @@ def best_of_all(
                 best, highest = (i, j), indices[j]
         if i == proposed[0]:
             of_proposed = indices[proposed[1]]
-    return best if highest - of_proposed > _ROUNDING * abs(highest) else proposed
+    return best if highest - of_proposed > ROUNDING * abs(highest) else proposed
 
 
 @step
 def note_change(
+    search: Search,
+    envelope: Envelope | None,
+    estimates: Estimates,
+    radio: Radio,
+    channel: int,
+    before: tuple[float, float],
+) -> None:
+    """Take in an observation of a channel, whose mean and uncertainty were those `before`."""
+    if envelope is None:
+        _use_headrooms(search, estimates, radio, channel, before)
+    else:
+        note_in_envelope(envelope, estimates, radio, channel, before)
+
+
+@step
+def _best_listed(search: Search, estimates: Estimates, radio: Radio) -> tuple[int, int, float]:
+    status = search.status
+    status.scanned += status.length
+    growth = 2 * (status.scale - status.listed_scale) * status.top_uncertainty
+    highest = _listed_index(search, estimates, radio, nonnegative(status.leader))
+    is_repriced = status.listed_cost != common_price(radio).cost
+    if highest <= status.rivals + growth or is_repriced:
+        highest = _scan(search, estimates, radio, growth)
+    if highest < status.ceiling + growth or status.scanned > status.budget or is_repriced:
+        _rebuild(search, estimates, radio, highest)
+        highest = _scan(search, estimates, radio, 0.0)
+    best = nonnegative(status.leader)
+    return int(search.shortlist[best, 0]), int(search.shortlist[best, 1]), highest
+
+
+@step
+def _use_headrooms(
     search: Search, estimates: Estimates, radio: Radio, channel: int, before: tuple[float, float]
 ) -> None:
     """Take from a channel's headroom the most that its latest observation has added to an index."""
@@ -140,7 +170,7 @@ def _index(estimates: Estimates, radio: Radio, scale: float, i: int, j: int) -> 
     return probe_index(estimates, radio, scale, ELSEWHERE, i, j)
 
 
-@step
+@disjoint_step
 def _write_row(
     indices: Floats, estimates: Estimates, radio: Radio, scale: float, tuned: int, i: int
 ) -> None:
@@ -174,11 +204,11 @@ def _scan(search: Search, estimates: Estimates, radio: Radio, growth: float) -> 
         if index > highest:
             leader, highest = place, index
     status.leader = leader
-    status.rivals = max(second - growth, status.ceiling) + _ROUNDING * abs(highest)
+    status.rivals = max(second - growth, status.ceiling) + ROUNDING * abs(highest)
     return highest
 
 
-@step
+@rare_step
 def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float) -> None:
     """List the actions near `highest`, with a margin at which scans cost as much as rebuilds."""
     status, shortlist, listed, headroom, indices = search

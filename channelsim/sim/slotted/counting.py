@@ -18,7 +18,8 @@ def count_decisions(accounts: Accounts, block: Block, burst: Burst) -> None:
         # In local variables the sums stay in registers.
         delivered, paid, probes = sums.delivered, sums.paid, sums.probes
         backups, sends, collisions = sums.backups, sums.sends, sums.collisions
-        for t in range(nonnegative(start), stop):
+        for t in range(start, stop):
+            t = nonnegative(t)
             used = decisions.used[n, t]
             paid += decisions.paid[n, t]
             if used != NO_CHANNEL:
@@ -51,7 +52,8 @@ def count_regret(accounts: Accounts, block: Block, benchmarks: Played, burst: Bu
     (before, start, stop, checkpoint), sums = burst, accounts.regret
     action, reference, genie = sums.action, sums.reference, sums.genie
     decisions, prices = block.decisions, benchmarks.rule.prices
-    for t in range(nonnegative(start), stop):
+    for t in range(start, stop):
+        t = nonnegative(t)
         reward = informed = decisions.throughput[0, t] - decisions.paid[0, t]
         if decisions.probes[0, t] == 1:
             probed, backup = nonnegative(int(decisions.probed[0, t])), int(decisions.backup[0, t])

@@ -100,7 +100,8 @@ def _build_slots(policy: Steps, features: Features) -> Callable[..., None]:
         slot_s = radio.slot_us / 1e6
         if pauses:
             start = max(start, turns[0].slot - 1 - slots_before)
-        for t in range(nonnegative(start), stop):
+        for t in range(start, stop):
+            t = nonnegative(t)
             for n in transmitters:
                 turn, before = turns[n], slots_before + t
                 if not pauses or turn.slot == before:
