@@ -43,6 +43,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
     for channel in range(radio.channels):
         mass = moment = 0.0
         for atom in _atoms(state, channel):
+            atom = nonnegative(atom)
             mass += state.weights[atom]
             moment += state.weights[atom] * state.rates[atom]
         state.mass[channel] = mass
@@ -60,6 +61,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
             fallback = rewards.if_backup(price, means[backup]) * (backup != NO_CHANNEL)
             moment, fallback = 0.0, rewards.or_idle(price, fallback)
             for atom in _atoms(state, channel):
+                atom = nonnegative(atom)
                 throughput = rewards.after_probe(price, state.rates[atom], fallback)
                 moment += state.weights[atom] * throughput
             reward = moment / state.mass[channel] - price.cost
@@ -70,7 +72,7 @@ def _decide(state: _State, radio: Radio, turn: Turn) -> Action:
 
 @step
 def _atoms(state: _State, channel: int) -> range:
-    return range(nonnegative(state.first_atom[channel]), state.first_atom[channel + 1])
+    return range(state.first_atom[channel], state.first_atom[channel + 1])
 
 
 @step

@@ -10,7 +10,7 @@ import numpy as np
 
 from channelsim.core.arrays import Ints, Record, Records
 from channelsim.core.boxes import opaque
-from channelsim.core.jit import inlined_kernel, kernel, step
+from channelsim.core.jit import inlined_kernel, kernel, nonnegative, step
 from channelsim.radio import frames
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.frames import Mac
@@ -66,7 +66,7 @@ class Dcf(NamedTuple):
 def next_to_ask(dcf: Dcf, stop: int) -> int:
     """Play on until `stop` slots have ended. Return a station, or why there is none."""
     while min(draws_left(dcf.draws), logbook.lines_left(dcf.logbook)) >= _ROOM:
-        n = backoff.earliest(dcf.schedule)
+        n = nonnegative(backoff.earliest(dcf.schedule))
         now_us = dcf.schedule.wake_us[n]
         if slot_at(dcf.reception, now_us) >= stop:
             for other in range(0 if dcf.is_saturated else len(dcf.stations)):
