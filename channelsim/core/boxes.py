@@ -35,7 +35,7 @@ class Box[Content: tuple[Any, ...]]:
             _LAYOUTS[key] = kind, struct.Struct("0q".join([*_word_formats(kind), ""]))
         self.content, (self._numba_type_, layout) = content, _LAYOUTS[key]
         self._words = np.frombuffer(layout.pack(*words), np.int64)
-        self.address: int = self._words.ctypes.data
+        self.address = _address(self._words)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.content, name)
@@ -62,24 +62,26 @@ def _lay_out(values: tuple[Any, ...], words: list[Any]) -> Hashable:
     """Append the fields of Numba's own struct for each value, and return what decides the types."""
     key: list[Any] = [type(values)]
     for value in values:
-        value = value.content if type(value) is Box else value
+        key.append(kind := type(value))
         if isinstance(value, np.ndarray):
-            words += 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape
-            words += value.strides
+            words += 0, 0, value.size, value.itemsize, _address(value), *value.shape, *value.strides
             key += value.dtype, value.ndim, value.flags.num
-        elif isinstance(value, tuple):
-            key.append(_lay_out(value, words))
+        elif kind is Box or isinstance(value, tuple):
+            key.append(_lay_out(value.content if kind is Box else value, words))
         elif isinstance(value, np.void):
-            words.append(np.frombuffer(value.data, np.uint8).ctypes.data)
-            key += np.void, value.dtype
-        elif isinstance(value, np.random.Generator):
+            words.append(_address(np.frombuffer(value.data, np.uint8)))
+            key.append(value.dtype)
+        elif kind is np.random.Generator:
             pointers = (ctypes.cast(one, ctypes.c_void_p) for one in value.bit_generator.ctypes)
             words += 0, *(pointer.value for pointer in pointers), 0, 0
-            key.append(type(value))
         else:
             words.append(0 if value is None else value)
-            key.append(type(value))
     return tuple(key)
+
+
+def _address(array: Any) -> int:
+    """`array.ctypes.data`, in a fifth of the time: the first field of NumPy's `PyArrayObject`."""
+    return ctypes.c_ssize_t.from_address(id(array) + object.__basicsize__).value
 
 
 def _kind(value: Any) -> Any:

@@ -22,7 +22,7 @@ from channelsim.rl.observations import Sighting
 from channelsim.scenario.loading import ScenarioSource, load_scenario
 from channelsim.scenario.schema import Scenario
 from channelsim.sim.benchmark import Benchmark
-from channelsim.sim.dispatch import MediumFeatures, address_book, compiled_medium
+from channelsim.sim.dispatch import MediumFeatures, address_book, by_address
 from channelsim.sim.media import new_run
 from channelsim.sim.world import World, usual_block_slots
 
@@ -153,13 +153,16 @@ class _Episode:
     def boxed(self) -> int:
         """The address of all that a kernel needs to do the same."""
         run, (block, start, stop) = self._run, self._stretch
-        members = address_book(run.members(), Box(run.radio))
+        members = run.members()[0].state
+        if run.scenario.network.has_neighbours:
+            members = address_book(run.members(), Box(run.radio))
         self._box = Box(_Stretch(self._agents, members, run.radio, run.turns, block, start, stop))
         return self._box.address
 
     def resumer(self) -> Callable[[Ints], int]:
         """That kernel, for any of the scenario's episodes."""
-        return partial(_resume_kernel(self._run.features), self._box)
+        has_neighbours = self._run.scenario.network.has_neighbours
+        return partial(_resume_kernel(self._run.features, has_neighbours), self._box)
 
     def end(self) -> None:
         """Show the agents the run's end as the start of one more turn."""
@@ -183,8 +186,9 @@ class _Stretch(NamedTuple):
 
 
 @cache
-def _resume_kernel(features: MediumFeatures) -> Callable[..., int]:
-    play = step(compiled_medium(features, names_rates=False))
+def _resume_kernel(features: MediumFeatures, has_neighbours: bool) -> Callable[..., int]:
+    # Agents alone are inlined, and read only this box. Hundreds of runs overflow the cache.
+    play = step(features.build(by_address(False) if has_neighbours else AgentPolicy.steps))
 
     def resume(like: _Stretch, addresses: Ints) -> int:
         """Play on in each boxed stretch, and return how many came to their end."""

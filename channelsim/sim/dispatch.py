@@ -98,14 +98,14 @@ def _observe(members: Records[Addresses], radio: Radio, turn: Turn) -> None:
     _call_observe(member.observe, member.state, radio, turn)
 
 
-def compiled_medium(features: MediumFeatures, names_rates: bool) -> Callable[..., None]:
-    """The medium's `play`, to compile. Its `members` are an `address_book`."""
-    return features.build(Steps(_decide, _observe, names_rates=names_rates))
+def by_address(names_rates: bool) -> Steps:
+    """The steps of a compiled medium, whose state is an `address_book`."""
+    return Steps(_decide, _observe, names_rates=names_rates)
 
 
 @cache
 def _compiled(features: MediumFeatures, names_rates: bool) -> Callable[..., None]:
-    return kernel(compiled_medium(features, names_rates))
+    return kernel(features.build(by_address(names_rates)))
 
 
 @cache

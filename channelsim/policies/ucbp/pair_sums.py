@@ -55,8 +55,8 @@ def new_pair_sums(radio: Radio) -> PairSums:
         class_of.astype(np.uint64),
         keep_shares,
         np.zeros((len(keep_shares), radio.channels)),
-        np.c_[rows, rows % np.uint64(radio.channels)],
-        np.r_[0, np.cumsum(sizes)].astype(np.uint64),
+        np.column_stack([rows, rows % np.uint64(radio.channels)]),
+        np.cumulative_sum(sizes, dtype=np.uint64, include_initial=True),
     )
 
 
