@@ -20,8 +20,8 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
+from channelsim.core import pipelines
 from channelsim.core.digest import kernel_digest
-from channelsim.core.pipelines import DisjointStepCompiler, KernelCompiler, StepCompiler
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -48,10 +48,10 @@ def _rename(function: Callable[..., Any], context: str) -> None:
     function.__qualname__ += "_" + digest.hexdigest()[:16]
 
 
-def _jitable[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
+def _jitable[Function: Callable[..., Any]](function: Function, compiler: type) -> Function:
     if function.__closure__:
-        _rename(function, str(options))
-    register = register_jitable(**_OPTIONS, **{"pipeline_class": StepCompiler} | options)
+        _rename(function, compiler.__name__)
+    register = register_jitable(pipeline_class=compiler, forceinline=True, **_OPTIONS)
     return cast(Function, register(function))
 
 
@@ -60,17 +60,17 @@ def step[Function: Callable[..., Any]](function: Function) -> Function:
 
     Nor may it define functions: Numba then drops stores to the arrays of a named tuple as dead.
     """
-    return _jitable(function, forceinline=True)
+    return _jitable(function, pipelines.StepCompiler)
 
 
 def rare_step[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `step`, but not inlined: for long functions off the hot path, to compile sooner."""
-    return _jitable(function, forceinline=False)
+    return _jitable(function, pipelines.RareStepCompiler)
 
 
 def disjoint_step[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `step`, for arrays that never overlap. Even a short loop then runs on vectors."""
-    return _jitable(function, forceinline=True, pipeline_class=DisjointStepCompiler)
+    return _jitable(function, pipelines.DisjointStepCompiler)
 
 
 def nonnegative(index: int) -> int:
@@ -125,7 +125,7 @@ def kernel[Function: Callable[..., Any]](
     # Numba names its cache files by __qualname__, and sees no edit to a callee in another file.
     build = kernel_digest(), numba.__version__, get_host_cpu_name(), numba.config.BOUNDSCHECK
     _rename(function, str(build))
-    options = {"_nrt": False, "forceinline": inlined, "pipeline_class": KernelCompiler}
+    options = {"_nrt": False, "forceinline": inlined, "pipeline_class": pipelines.KernelCompiler}
     compiled = numba.njit(**_OPTIONS, **options)(function)
     if cached and JIT_ENABLED:
         with suppress(RuntimeError):  # Nowhere is writable.

@@ -1,7 +1,7 @@
 """Changes to Numba's compiler that halve a first run's wait. None changes a number."""
 
 import gc
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -31,17 +31,27 @@ class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
 class StepCompiler(Compiler):  # type: ignore[misc]
     """Numba would make machine code of a step anew for each step that it is nested in."""
 
+    own_flags: ClassVar[dict[str, bool]] = {}
+
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
+
+    def define_pipelines(self) -> Any:
+        # Set any earlier, they would make Numba compile a callee anew for each kind of caller.
+        for name, value in self.own_flags.items():
+            setattr(self.state.flags, name, value)
+        return super().define_pipelines()
+
+
+class RareStepCompiler(StepCompiler):
+    own_flags: ClassVar = {"forceinline": False}
 
 
 class DisjointStepCompiler(StepCompiler):
     """LLVM would test the arrays for overlap, and think that worth it only for long loops."""
 
-    def compile_extra(self, function: Any) -> Any:
-        self.state.flags.noalias = True
-        return super().compile_extra(function)
+    own_flags: ClassVar = {"noalias": True}
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]

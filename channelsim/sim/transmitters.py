@@ -92,12 +92,13 @@ class Transmitters(ABC):
         """Play a stretch to its end, or until a policy pauses."""
         oracle = self._known_oracle()
         try:
-            self._inform(oracle)
-            if not self._play_stretch:
-                self._play_stretch = bind(self._members, self.features, boxed(self.radio))
-            self._play_stretch(self.turns, block, start, stop)
+            self._bound(oracle)(self.turns, block, start, stop)
         except Exception as error:
             raise RunError(self._explain(error)) from error
+
+    def compile_policies(self) -> None:
+        """Do so now, before anything else that the first stretch needs."""
+        self._bound(self._known_oracle())
 
     def members(self) -> list[Member]:
         """Each transmitter's steps and state, for the stretch at hand."""
@@ -144,6 +145,12 @@ class Transmitters(ABC):
     def _known_oracle(self) -> Oracle | None:
         """The first transmitter's, if any policy is informed."""
         return self.benchmark.oracle() if len(self._learners) < len(self.turns) else None
+
+    def _bound(self, oracle: Oracle | None) -> Callable[..., None]:
+        self._inform(oracle)
+        if not self._play_stretch:
+            self._play_stretch = bind(self._members, self.features, boxed(self.radio))
+        return self._play_stretch
 
     def _inform(self, oracle: Oracle | None) -> None:
         """With a new oracle, make the informed policies' states anew; the others' carry on."""

@@ -167,7 +167,12 @@ def _run_in_worker(task: Task) -> TaskResult:
 
 
 def _compile_in_worker(cases: list[int]) -> None:
-    _compile(_worker_study.study, cases)
+    """Its own policies come first. By then the parent has compiled what all runs need."""
+    study = _worker_study.study
+    for index in cases:
+        world = World(study.cases[index].scenario, 0, block_slots=1)
+        add_runs(study, (Job(index),), world)[Job(index)].compile_policies()
+    _compile(study, cases)
 
 
 def _case_of_each_kind(study: Study) -> list[int]:

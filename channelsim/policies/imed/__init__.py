@@ -142,7 +142,7 @@ def _is_bin_due(state: _State, radio: Radio, channel: int, readings: float, targ
     seen, row, named = state.seen, state.plan.reading_row, histograms.names_rates(radio)
     histograms.summarise(seen, radio, channel, row)
     count = histograms.list_rates(state.scratch, 0, seen, radio, channel, row, named)
-    atoms, observed = state.scratch[:count], seen.rows[channel, row].observed
+    atoms, observed = state.scratch[:count], float(seen.rows[channel, row].observed)
     top, bins = seen.channels[channel].max_rate, seen.rows.shape[1] - FIRST_BIN
     due = due_time(atoms, named, observed, bins, target, min(state.leader.top_seen, top), top)
     state.retest_at[channel, row] = min(due, 2 * readings)

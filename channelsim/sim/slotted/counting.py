@@ -1,5 +1,7 @@
 """The passes that add a burst's decisions to the accounts."""
 
+import numpy as np
+
 from channelsim.core.jit import kernel, nonnegative
 from channelsim.radio.base import NO_CHANNEL
 from channelsim.radio.rewards import price_leaving
@@ -56,7 +58,10 @@ def count_regret(accounts: Accounts, block: Block, benchmarks: Played, burst: Bu
         t = nonnegative(t)
         reward = informed = decisions.throughput[0, t] - decisions.paid[0, t]
         if decisions.probes[0, t] == 1:
-            probed, backup = nonnegative(int(decisions.probed[0, t])), int(decisions.backup[0, t])
+            probed, backup = (
+                nonnegative(decisions.probed[0, t]),
+                int(np.intp(decisions.backup[0, t])),
+            )
             price = price_leaving(prices, decisions.keep_share[0, t], probed, backup)
             informed = informed_probe(benchmarks, t, price, probed, backup)[0]
         action += benchmarks.oracle[t] - informed
