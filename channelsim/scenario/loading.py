@@ -22,11 +22,13 @@ from channelsim.plugins.plugin import Plugin, names_plugin
 from channelsim.scenario.axes import axes, cell, keys_of, swept_keys
 from channelsim.scenario.checks import check
 from channelsim.scenario.overrides import Draft, Tables, override
+from channelsim.scenario.prices import AIRTIME, COST, ENERGY
 from channelsim.scenario.schema import Scenario
 from channelsim.scenario.sweep import Point, expand, new_point
 from channelsim.tracefile.data import Data
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Scenario
+_PLAIN_PRICES, _PRICE_TABLES = (COST, AIRTIME, ENERGY), ("probe", "energy")
 _DATA_KEY = re.compile(r"(?i)\bchannels\.([^,]+\.)?data$")
 
 
@@ -53,10 +55,13 @@ def load_points(scenario: Scenario) -> list[Point]:
     if not scenario.sweep:
         return [Point({}, scenario)]
     draft, points = scenario.draft.with_sweep({}), []
+    firsts: dict[tuple[int, ...], Scenario] = {}  # By the swept values, less the prices.
     with explained(draft.origin):
         for values in expand(scenario.sweep):
             where = ", ".join(f"{key} = {cell(value)}" for key, value in values.items())
-            validated = _validate(draft, values, f", where the sweep has {where}")
+            held = tuple(id(v) for k, v in values.items() if k.lower() not in _PLAIN_PRICES)
+            validated = _validate(draft, values, f", where the sweep has {where}", firsts.get(held))
+            firsts.setdefault(held, validated)
             if validated.run.replications != scenario.run.replications:
                 raise BadKeyError("sweep", "run.replications cannot be swept; set it in [run]")
             points.append(new_point(values, validated))
@@ -79,10 +84,19 @@ def _read(source: ScenarioSource) -> Draft:
         raise InputError(f"{path}: is not valid TOML: {error}") from None
 
 
-def _validate(draft: Draft, values: Tables, where: str = "") -> Scenario:
+def _validate(
+    draft: Draft, values: Tables, where: str = "", alike: Scenario | None = None
+) -> Scenario:
+    """`where` names a point of the sweep. An earlier one, `alike`, differs only in its prices."""
     with explained(draft.origin + where):
         tables, folder, origin = draft.with_values(values)
-        scenario = Scenario.model_validate(tables, context={"folder": folder, "origin": origin})
+        if alike:
+            kept = [key for key in tables if key.lower() not in _PRICE_TABLES]
+            tables = tables | {key: getattr(alike, key.lower()) for key in kept}
+        context = {"folder": folder, "origin": origin, "is_point": bool(where)}
+        scenario = Scenario.model_validate(tables, context=context)
+        if alike:
+            scenario.borrow_from(alike)
         check(scenario, swept=[*values, *swept_keys(draft.sweep)])
     return scenario
 

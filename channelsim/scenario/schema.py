@@ -28,6 +28,11 @@ from channelsim.scenario.prices import ENERGY, price_kind, priced_entry
 from channelsim.scenario.radio import new_prices, new_radio, price_fields
 from channelsim.scenario.sections import Energy, Event, Interferer, Network, Probe, Run, Traffic
 
+_FREE_OF_PRICES = (
+    *("channel_names", "placed", "placed_by_channel", "links", "possible_rates"),
+    *("_channels_key", "world_key", "_interference"),
+)
+
 
 class Scenario(Section):
     """Each table's keys, validated. `load_scenario` also checks the tables against each other."""
@@ -57,9 +62,11 @@ class Scenario(Section):
         if isinstance(tables, dict):
             if scenario.is_csma:
                 vars(scenario).update(scenario._csma_defaults())
-            origin = (info.context or {}).get("origin", "scenario")
+            context = info.context or {}
+            origin = context.get("origin", "scenario")
             scenario._draft = Draft(tables, scenario_folder(info).absolute(), origin)
-            scenario._validated = as_typed(scenario)
+            # A sweep's points are many and never edited, so all their tables count as changed.
+            scenario._validated = {} if context.get("is_point") else as_typed(scenario)
         return scenario
 
     def _csma_defaults(self) -> dict[str, Section]:
@@ -84,6 +91,12 @@ class Scenario(Section):
         for name in vars(self).keys() - type(self).model_fields.keys():
             del vars(copy)[name]
         return copy
+
+    def borrow_from(self, other: Self) -> None:
+        """Take what no price changes from a checked scenario that differs only in its prices."""
+        vars(self).update({name: getattr(other, name) for name in _FREE_OF_PRICES})
+        if not self.is_csma:  # Whose frames' timing holds the probe's airtime.
+            vars(self)["shared_radio"] = other.shared_radio._replace(**price_fields(self))
 
     def entries_priced_by(self, key: str) -> list[int]:
         """The places of the entries that a price key reaches."""

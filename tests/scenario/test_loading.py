@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from tools import discrete, rayleigh, run, scenario
 
@@ -182,3 +183,33 @@ def test_a_scenario_that_was_changed_in_python_runs_as_changed():
     assert load_scenario(old).resolved() == old.resolved()
     with pytest.raises(InputError, match=r"probe\.cost: must be greater"):
         run(old.model_copy(update={"probe": old.probe.model_copy(update={"cost": -1})}))
+
+
+@pytest.mark.parametrize("contention", [{}, {"contention": "csma"}])
+def test_each_point_of_a_price_sweep_equals_the_scenario_that_is_set_to_it(contention):
+    channels = rayleigh([10, 14]), rayleigh(9, probe={"cost": 3}, link={"model": "ieee80211a"})
+    energy = {"probe_uj": 1, "send_uj": 2, "bits_per_uj": 50}
+    tables = scenario(*channels, energy=energy, network=contention)
+    sweep = {
+        "Probe.Cost": [0, 2],
+        "channels.offset_db": [0, 3],
+        "probe.airtime_us, probe.noise_db": [[0, 0], [40, 0], [40, 1]],
+        "energy.probe_uj": [1, 5],
+    }
+    for values, swept in load_points(load_scenario(tables | {"sweep": sweep})):
+        alone = load_scenario(tables, values)
+        assert swept.resolved() == alone.resolved() == load_scenario(swept).resolved()
+        assert (swept.world_key, swept.placed) == (alone.world_key, alone.placed)
+        np.testing.assert_equal(swept.shared_radio, alone.shared_radio)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("probe.cost", -1, "probe.cost: must be greater than or equal to 0"),
+        ("probe.airtime_us", 1001, "probe.airtime_us: must fit in run.slot_us"),
+    ],
+)
+def test_a_late_price_of_a_sweep_is_checked(key, value, words):
+    with pytest.raises(InputError, match=f"where the sweep has {key} = {value}: {words}"):
+        load_points(load_scenario(scenario(rayleigh([10, 14]), sweep={key: [0, 1, value]})))
