@@ -1,5 +1,6 @@
 """Pooling a case's replications as they arrive, and pairing two cases' replications."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +59,13 @@ def stack_outcomes(replications: range, runs: list[Outcome]) -> StackedRuns:
     return StackedRuns(replications, *names, arrays)
 
 
+def _steps(sums: NDArray[Any]) -> NDArray[Any]:
+    """`np.diff(sums, prepend=0)`, in a fifth of its time."""
+    steps = sums.copy()
+    steps[..., 1:] -= sums[..., :-1]
+    return steps
+
+
 class PooledRuns:
     """All replications of a case: the metrics of every one, and running moments of the rest."""
 
@@ -71,6 +79,7 @@ class PooledRuns:
         self.delay_quantiles: dict[str, float] = {}  # Of all runs' packets, for summary.csv.
         self._replications, self._added = self.scenario.run.replications, 0
         self._waiting: list[StackedRuns] = []
+        self._weighted: set[str] = set()  # The metrics that have a denominator other than 1.
 
     def missing(self) -> NDArray[np.bool_]:
         """For each replication, whether it has yet to be offered."""
@@ -103,12 +112,17 @@ class PooledRuns:
                 self.excerpt = arrays["excerpt"].copy()
         self._ratios[self._added : self._added + len(ratios)] = ratios
         self._added += len(ratios)
+        self._weighted.update(
+            compress(self.metric_names, (ratios[..., 1] != 1).any(axis=0).tolist())
+        )
         if not runs.is_whole:
             return
-        self.flags = Flags._make(map(int, arrays["flags"][new].sum(axis=0) + self.flags))
+        if (flags := arrays["flags"][new]).any():
+            self.flags = Flags._make(map(int, flags.sum(axis=0) + self.flags))
         delivered, action, reference = arrays["curves"][new].transpose(2, 0, 1)
-        throughput = np.diff(delivered, prepend=0) / np.diff(self.checkpoints, prepend=0)
-        self._pool("curves", np.stack([action + reference, throughput, action, reference], axis=2))
+        throughput = _steps(delivered) / _steps(self.checkpoints)
+        curves = np.array([action + reference, throughput, action, reference])
+        self._pool("curves", curves.transpose(1, 2, 0))
         self._pool("channel_use", arrays["channel_use"][new])
         if (ratios := arrays["per_transmitter"][new]).size:
             self._pool("per_transmitter", ratios[..., 0], ratios[..., 1])
@@ -157,13 +171,19 @@ class PooledRuns:
             return np.array([np.full(self._added, np.nan), np.ones(self._added)])
         return self._ratios[:, self.metric_names.index(metric)].T
 
+    def ratios_of(self, metrics: list[str]) -> Floats:
+        """The `ratios` of several metrics, (metric, 2, replication)."""
+        if metrics == self.metric_names:
+            return self._ratios.transpose(1, 2, 0)
+        return np.array([self.ratios(metric) for metric in metrics])
+
     def samples(self, metric: str) -> Floats:
         """A value for each replication, with the pooled metric's mean and error, for paired tests.
 
         It is R + (x - R w) / mean(w), for numerators x, denominators w and R = Σx / Σw.
         """
         parts, wholes = self.ratios(metric)
-        if (wholes == 1).all():
+        if metric not in self._weighted:
             return np.asarray(parts)
         pooled = quotient(parts.sum(), wholes.sum())
         return pooled + quotient(parts - pooled * wholes, wholes.mean())

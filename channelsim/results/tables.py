@@ -15,6 +15,7 @@ from channelsim.sim.csma.logbook import ACTIVITIES
 
 Columns = dict[str, Any]
 Pair = tuple[PooledRuns, PooledRuns]
+_FEW_COLUMNS = 20
 _COMPARED = ("reward", "throughput", "regret", "delay_mean_ms", "others_reward")
 _WIDENED_BY_BACKLOG = {"gain", "reward_difference", "throughput_difference"}
 
@@ -23,7 +24,7 @@ def make_tables(pooled: list[PooledRuns]) -> dict[str, pd.DataFrame]:
     """Every table but those of the break-even, by name. `pooled` is indexed by case."""
     longest = max((runs.metric_names for runs in pooled), key=len)
     metrics = list(dict.fromkeys(chain(longest, *(runs.metric_names for runs in pooled))))
-    ratios = np.array([[runs.ratios(metric) for metric in metrics] for runs in pooled])
+    ratios = np.array([runs.ratios_of(metrics) for runs in pooled])
     parts, wholes = ratios.transpose(2, 3, 0, 1)  # Each is (replication, case, metric).
     return {
         "summary": _summary(pooled, metrics, Moments(parts, wholes)),
@@ -42,8 +43,9 @@ def make_tables(pooled: list[PooledRuns]) -> dict[str, pd.DataFrame]:
 def _table(cases: list[PooledRuns], columns: Columns, rows: int | list[int] = 1) -> pd.DataFrame:
     """A table with so many rows for each case, whose key columns precede `columns`."""
     keys = pd.DataFrame([runs.case.keys for runs in cases])
-    keys = keys.take(np.arange(len(cases)).repeat(rows)).reset_index(drop=True)
-    return pd.DataFrame(dict(keys.items()) | columns)
+    repeated = {name: column.array.repeat(rows) for name, column in keys.items()}
+    # A copy is slow for a long table, but joins the columns, without which pandas warns of many.
+    return pd.DataFrame(repeated | columns, copy=len(columns) > _FEW_COLUMNS)
 
 
 def _with_intervals(names: Iterable[str], moments: Moments | OnlySample) -> Columns:
