@@ -186,24 +186,38 @@ def _sample(
     """The SNRs of so many `instances` in each run's `slots`, of shape (channels, runs, slots)."""
     rng = realisation.stream(Purpose.ORACLE_FIT)
     sample = np.empty((entry._columns or instances, *slots.shape))
+    snr_db = np.empty((slots.shape[1], len(sample)))
     ends = np.arange(_CHUNK_SLOTS, timing.slots, _CHUNK_SLOTS)
     for run, wanted in enumerate(slots):
-        chunks = _chunks(entry, timing, list(map(entry.new_instance, rng.spawn(instances))))
+        played = list(map(entry.new_instance, rng.spawn(instances)))
         order = np.argsort(wanted)
-        for inside in np.split(order, np.searchsorted(wanted[order], ends)):
-            sample[:, run, inside] = next(chunks).fresh[:, wanted[inside] % _CHUNK_SLOTS]
+        by_chunk = np.split(wanted[order] % _CHUNK_SLOTS, np.searchsorted(wanted[order], ends))
+        kept = [
+            np.hstack([_snr_db(entry, timing, one, first).take(rows, axis=0) for one in played])
+            for first, rows in zip(itertools.count(1, _CHUNK_SLOTS), by_chunk)
+        ]
+        snr_db[order] = np.concatenate(kept)
+        sample[:, run] = _linear(entry, snr_db)
     return sample
 
 
 def _chunks(entry: PluginChannel, timing: Timing, instances: list[Any]) -> Iterator[Chunk]:
     """The linear SNRs of instances of the user's class, with a row for each channel."""
     for first in itertools.count(1, _CHUNK_SLOTS):
-        snr = [from_db(_snr_db(entry, timing, instance, first)) for instance in instances]
-        yield Chunk(np.concatenate(snr))
+        yield Chunk(
+            np.concatenate(
+                [_linear(entry, _snr_db(entry, timing, one, first)) for one in instances]
+            )
+        )
+
+
+def _linear(entry: PluginChannel, snr_db: Floats) -> Floats:
+    """SNRs in dB, (slots, channels), as linear ones with the offset, (channels, slots)."""
+    return from_db(np.add(snr_db.T, entry.offset_db, order="C"))
 
 
 def _snr_db(entry: PluginChannel, timing: Timing, instance: Any, first: int) -> Floats:
-    """An instance's checked SNRs plus the offset, (columns, slots), from slot `first` on."""
+    """An instance's checked SNRs, (slots, columns), from slot `first` on."""
     name, slots = entry.model.name, f"slots {first} to {first + _CHUNK_SLOTS - 1}"
     times_s = (first - 1 + np.arange(_CHUNK_SLOTS)) * timing.slot_s
     try:
@@ -214,11 +228,11 @@ def _snr_db(entry: PluginChannel, timing: Timing, instance: Any, first: int) -> 
     if (shape := snr_db.shape) != expected:
         raise RunError(f"{name} returned the shape {shape} for {slots}, {_misfit(entry, shape)}")
     snr_db = snr_db.reshape(_CHUNK_SLOTS, -1)
-    if not (valid := snr_db <= limits.DECIBELS).all():
-        slot, column = np.argwhere(~valid)[0]
+    if not snr_db.max() <= limits.DECIBELS:
+        slot, column = np.argwhere(~(snr_db <= limits.DECIBELS))[0]
         place = f"slot {first + slot}" + (f", column {column}" if entry._columns else "")
         raise RunError(f"{name} returned {snr_db[slot, column]} in {place}, not an SNR in dB")
-    return np.add(snr_db.T, entry.offset_db, order="C")
+    return snr_db
 
 
 def _misfit(entry: PluginChannel, shape: tuple[int, ...]) -> str:

@@ -102,7 +102,10 @@ def snr_outcomes(distribution: Distribution, receptions: Sequence[Reception]) ->
         draws = min(draws, len(cases.weights))
 
     def through_links(snr: Floats) -> Floats:
-        return np.array([link.rates(row) for link, row in zip(links, snr, strict=True)])
+        rates = np.empty(snr.shape)
+        for link, row, own in zip(links, snr, rates, strict=True):
+            link.write_rates(np.ascontiguousarray(row, np.float64), own)
+        return rates
 
     rates = own_rates = through_links(cases.snr)
     readings = None if cases.read_snr is None else through_links(cases.read_snr)

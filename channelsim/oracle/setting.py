@@ -155,17 +155,22 @@ def _fit_group(
 ) -> list[ChannelStatistics]:
     """The statistics of a group's channels, in their order."""
     fitted: list[ChannelStatistics] = []
+    last_alone: tuple[Distribution | None, tuple[Reception, ...]] = None, ()
     for distribution, channels, receptions in _blocks(group, gains):
         bits = group.shared_interferers(channels)
         others = [one for one in exposed if one.bits & bits and one.channel not in channels]
-        if isinstance(distribution, ContinuousDistribution) and not others:
+        is_alone = len(channels) == 1 and not others
+        if isinstance(distribution, ContinuousDistribution) and is_alone:
             fitted += _fit_closed_form(distribution, receptions)
         elif isinstance(distribution, DiscreteDistribution) and group.placed[0].entry.gives_rates:
             outcomes = Outcomes(distribution.values[None], None, distribution.probabilities)
             fitted += fit(outcomes, channels, group.measured)
+        elif is_alone and last_alone[0] is distribution and last_alone[1] == receptions:
+            fitted.append(fitted[-1])  # The instances of a plug-in share one sample.
         else:
             outcomes = snr_outcomes(distribution, receptions)
             fitted += fit(outcomes, channels, group.measured, bits, others)
+        last_alone = distribution if is_alone else None, receptions
     return fitted
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
 from channelsim.oracle.held_out import FOLDS, CellSums, HeldOut, cross_validate
 from channelsim.oracle.outcomes import Outcomes
+from channelsim.oracle.tallies import reached, sum_by, sum_by_pair
 
 _READING_CELLS = 64
 _NAMED_RATES = 256
@@ -45,8 +47,8 @@ class ChannelStatistics:
             middles = self.cdf - np.diff(self.cdf, prepend=0) / 2
             return float(np.interp(rate, self.rates, middles, left=0))
         # A constant channel's mean may round to just below its value.
-        reached = np.searchsorted(self.rates, rate * (1 + 1e-12), side="right")
-        return float(self.cdf[reached - 1]) if reached else 0.0
+        count = np.searchsorted(self.rates, rate * (1 + 1e-12), side="right")
+        return float(self.cdf[count - 1]) if count else 0.0
 
 
 class _Sends:
@@ -55,22 +57,22 @@ class _Sends:
     def __init__(self, rates: Floats, outcomes: Outcomes, measured: bool, most: int) -> None:
         self.distribution = values, probability = _distinct(rates, outcomes.weights)
         self._weights, self._measured = outcomes.weights, measured
-        self._weighted_rates = rates * outcomes.weights
-        self.named = np.zeros(1)  # Ideal adaptation names no rate, so it has one column.
-        if measured:
+        if not measured:
+            self.named = np.zeros(1)  # Ideal adaptation names no rate, so it has one column.
+            self._weighted_rates = rates * outcomes.weights
+        else:
             self.named = _quantiles(values, probability, most)
             if outcomes.smooth:  # Name a cell's lower edge: only half of it reaches its middle.
                 below = values[np.maximum(np.searchsorted(values, self.named) - 1, 0)]
                 self.named = (self.named + below) / 2
-            self._reached = np.searchsorted(self.named, rates, side="right").astype(np.int16)
+            self._reached = reached(self.named, rates).astype(np.int16)
 
     def sums(self, cells: Ints, count: int) -> Floats:
         """E[throughput x 1{cell}], of shape (count, rates to name), given each outcome's cell."""
         if not self._measured:
-            return _sum_by(cells, self._weighted_rates, count)[:, None]
-        width = len(self.named) + 1
-        joint = _sum_by(cells * width + self._reached, self._weights, count * width)
-        reaching: Floats = joint.reshape(count, width)[:, :0:-1].cumsum(axis=1)[:, ::-1]
+            return sum_by(cells, self._weighted_rates, count)[:, None]
+        joint = sum_by_pair(cells, self._reached, self._weights, (count, len(self.named) + 1))
+        reaching: Floats = joint[:, :0:-1].cumsum(axis=1)[:, ::-1]
         return reaching * self.named
 
 
@@ -95,8 +97,8 @@ def exposure(outcomes: Outcomes, row: int, channel: int, bits: int, measured: bo
     assert outcomes.interferers_on is not None
     sends = _Sends(outcomes.rates[row], outcomes, measured, _READING_CELLS)
     states, state = np.unique(outcomes.interferers_on & bits, return_inverse=True)
-    probability, throughput = _sum_by(state, outcomes.weights), sends.sums(state, len(states))
-    return Exposure(channel, bits, sends.named, states, probability, throughput)
+    probability = sum_by(state, outcomes.weights, len(states))
+    return Exposure(channel, bits, sends.named, states, probability, sends.sums(state, len(states)))
 
 
 class _ExposedSends:
@@ -107,13 +109,13 @@ class _ExposedSends:
         self.named, self._weights, common = other.named, outcomes.weights, bits & other.bits
         states, merged = np.unique(other.states & common, return_inverse=True)
         self._state = states[1:].searchsorted(outcomes.interferers_on & common, "right")
-        sums = np.transpose([_sum_by(merged, column) for column in other.throughput.T])
-        self._given_state = sums / np.maximum(_sum_by(merged, other.probability), 1e-300)[:, None]
+        sums = np.transpose([sum_by(merged, column, len(states)) for column in other.throughput.T])
+        mass = sum_by(merged, other.probability, len(states))
+        self._given_state = sums / np.maximum(mass, 1e-300)[:, None]
 
     def sums(self, cells: Ints, count: int) -> Floats:
-        states = len(self._given_state)
-        joint = _sum_by(cells * states + self._state, self._weights, count * states)
-        return np.asarray(np.einsum("cs,sn->cn", joint.reshape(count, states), self._given_state))
+        joint = sum_by_pair(cells, self._state, self._weights, (count, len(self._given_state)))
+        return np.asarray(np.einsum("cs,sn->cn", joint, self._given_state))
 
 
 _AnySends = _Sends | _ExposedSends
@@ -133,25 +135,40 @@ def fit(
     # Each pair of channels gets a table of the rates to name, so many channels have fewer.
     most = _NAMED_RATES if len(channels) + len(exposed) <= 16 else _READING_CELLS
     sends = [_Sends(rates, outcomes, measured, most) for rates in outcomes.rates]
-    blind = [_fit_blind(outcomes, row, send) for row, send in enumerate(sends)]
+    sizes = None if outcomes.segments is None else np.bincount(outcomes.segments)
+    blind = [_fit_blind(outcomes, row, send, sizes) for row, send in enumerate(sends)]
     peers = np.array([*channels, *(other.channel for other in exposed)])
     if outcomes.readings is None and len(peers) == 1:
         return blind
     of_peers: list[_AnySends] = [*sends, *(_ExposedSends(one, outcomes, bits) for one in exposed)]
-    return [_fit_readings(outcomes, of_peers, peers, row, blind[row]) for row in range(len(blind))]
+    folds = _folds(outcomes)
+    return [_fit_readings(outcomes, folds, of_peers, peers, *pair) for pair in enumerate(blind)]
 
 
-def _fit_blind(outcomes: Outcomes, row: int, send: _Sends) -> ChannelStatistics:
-    """One channel's statistics as if it were independent of the others and read exactly."""
+def _folds(outcomes: Outcomes) -> Ints | None:
+    """Each outcome's fold; None for a closed form, and for a sample that leaves a fold empty."""
+    if outcomes.segments is None:
+        return None
+    folds = outcomes.segments % FOLDS
+    return folds if np.bincount(folds, minlength=FOLDS).all() else None
+
+
+def _fit_blind(outcomes: Outcomes, row: int, send: _Sends, sizes: Ints | None) -> ChannelStatistics:
+    """One channel's statistics as if it were independent of the others and read exactly.
+
+    `sizes` are those of the sample's segments.
+    """
     rates, probability = _thin(*send.distribution)
     mean_rate = float(rates @ probability)
-    (throughputs,) = send.sums(np.zeros_like(outcomes.weights, int), 1)
+    (throughputs,) = send.sums(np.zeros(len(outcomes.weights), int), 1)
     variance = (rates - mean_rate) ** 2 @ probability / outcomes.samples
     chooses = outcomes.readings is not None or len(outcomes.rates) > 1
     if outcomes.segments is not None and (chooses or not outcomes.replayed):
         # Batch means, since samples that depend on each other say less than their number suggests.
-        excess = _sum_by(outcomes.segments, (outcomes.rates[row] - mean_rate) * outcomes.weights)
-        count = int(np.count_nonzero(np.bincount(outcomes.segments)))
+        assert sizes is not None
+        deviations = (outcomes.rates[row] - mean_rate) * outcomes.weights
+        excess = sum_by(outcomes.segments, deviations, len(sizes))
+        count = int(np.count_nonzero(sizes))
         variance = max(variance, excess @ excess * count / max(count - 1, 1))
     return ChannelStatistics(
         mean_rate=mean_rate,
@@ -168,13 +185,20 @@ def _fit_blind(outcomes: Outcomes, row: int, send: _Sends) -> ChannelStatistics:
 
 
 def _fit_readings(
-    outcomes: Outcomes, sends: list[_AnySends], peers: Ints, probed: int, blind: ChannelStatistics
+    outcomes: Outcomes,
+    folds: Ints | None,
+    sends: list[_AnySends],
+    peers: Ints,
+    probed: int,
+    blind: ChannelStatistics,
 ) -> ChannelStatistics:
     """Add to `blind` each channel's expected throughput given a reading of the row `probed`."""
     exact = outcomes.readings is None
     readings = (outcomes.rates if outcomes.readings is None else outcomes.readings)[probed]
-    edges = _quantiles(*_distinct(readings, outcomes.weights), _READING_CELLS)[1:]
-    sums = _cell_sums(outcomes, sends, readings, edges)
+    own = cast(_Sends, sends[probed])
+    distribution = own.distribution if exact else _distinct(readings, outcomes.weights)
+    edges = _quantiles(*distribution, _READING_CELLS)[1:]
+    sums = _cell_sums(outcomes, folds, sends, readings, edges)
     probability = sums.mass.sum(axis=0)
     if len(sums.mass) == FOLDS:
         held_out, throughput, best = cross_validate(sums, probed, exact)
@@ -196,35 +220,29 @@ def _fit_readings(
 
 
 def _cell_sums(
-    outcomes: Outcomes, sends: list[_AnySends], readings: Floats, edges: Floats
+    outcomes: Outcomes, folds: Ints | None, sends: list[_AnySends], readings: Floats, edges: Floats
 ) -> CellSums:
     """Sum the outcomes by fold and by the cell of their reading."""
-    cells, shape = np.searchsorted(edges, readings, side="right"), (1, len(edges) + 1)
-    # A closed form has nothing to hold out, nor has a sample that leaves a fold empty.
-    if outcomes.segments is not None:
-        folds = outcomes.segments % FOLDS
-        if np.bincount(folds, minlength=FOLDS).all():
-            cells, shape = cells + folds * shape[1], (FOLDS, shape[1])
+    cells, shape = reached(edges, readings), (1, len(edges) + 1)
+    if folds is not None:
+        cells, shape = cells + folds * shape[1], (FOLDS, shape[1])
     count = shape[0] * shape[1]
-    mass = _sum_by(cells, outcomes.weights, count).reshape(shape)
-    reading = _sum_by(cells, readings * outcomes.weights, count).reshape(shape)
+    mass = sum_by(cells, outcomes.weights, count).reshape(shape)
+    reading = sum_by(cells, readings * outcomes.weights, count).reshape(shape)
     throughput = np.zeros((*shape, len(sends), max(len(send.named) for send in sends)))
     for row, send in enumerate(sends):
         throughput[:, :, row, : len(send.named)] = send.sums(cells, count).reshape(*shape, -1)
     return CellSums(mass, reading, throughput)
 
 
-def _sum_by(cells: Ints, weights: Floats, least_cells: int = 0) -> Floats:
-    return np.asarray(np.bincount(cells, weights, least_cells), np.float64)
-
-
 def _distinct(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The values that occur, ascending, and their probabilities."""
     distinct = np.unique(values)
     if len(distinct) <= _NAMED_RATES:  # Searching a short table is quicker than an argsort.
-        probability = _sum_by(np.searchsorted(distinct, values), weights)
+        places = reached(distinct[1:], values)
     else:
-        probability = _sum_by(np.unique(values, return_inverse=True)[1], weights)
+        places = np.unique(values, return_inverse=True)[1]
+    probability = sum_by(places, weights, len(distinct))
     return distinct[probability > 0], probability[probability > 0]
 
 
@@ -240,6 +258,7 @@ def _thin(values: Floats, probability: Floats) -> tuple[Floats, Floats]:
     """Merge a distribution of over 8,192 values into at most 4,096, with the same mean."""
     if len(values) <= 2**13:
         return values, probability
-    cells = np.searchsorted(_quantiles(values, probability, 2**12)[1:], values, side="right")
-    mass = _sum_by(cells, probability)
-    return _sum_by(cells, values * probability) / mass, mass
+    floors = _quantiles(values, probability, 2**12)
+    cells = reached(floors[1:], values)
+    mass = sum_by(cells, probability, len(floors))
+    return sum_by(cells, values * probability, len(floors)) / mass, mass
