@@ -1,9 +1,10 @@
 """A selection as a table of text, for the terminal and for LaTeX."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from channelsim.core.wording import number, swept_value
 from channelsim.report.context import has_values
@@ -16,6 +17,7 @@ from channelsim.results.metrics import DELAY_QUANTILES, ROUNDING, direction
 class Cell(NamedTuple):
     text: str = ""
     is_best: bool = False
+    is_number: bool = True
 
 
 class Grid:
@@ -47,9 +49,7 @@ class Grid:
         )
         self.cells = [[Cell()] * (len(columns) * len(sides)) for _ in self.names]
         for place, column in enumerate(columns):
-            best = _best(selection, column).to_dict()
-            for index, row in rows.to_dict("index").items():
-                cell = Cell(_text(row, column), best[index])
+            for index, cell in zip(rows.index, _cells(selection, column), strict=True):
                 self.cells[line_of[index]][place * len(sides) + side_of[index]] = cell
 
 
@@ -65,8 +65,17 @@ def _default_across(selection: Selection, most_policies: float) -> list[str]:
     return ["policy"] if rows["policy"].nunique() <= most else main
 
 
-def _name(value: object) -> str:
-    return "" if isinstance(value, float) and math.isnan(value) else swept_value(value)
+def _name(value: Any) -> str:
+    return "" if pd.isna(value) else swept_value(value)
+
+
+def _cells(selection: Selection, column: str) -> list[Cell]:
+    """A cell for each of the selection's rows."""
+    rows = selection.rows
+    if not is_numeric_dtype(rows[column]):
+        return [Cell(_name(value), is_number=False) for value in rows[column]]
+    texts = (_text(row, column) for row in rows.to_dict("records"))
+    return list(map(Cell, texts, _best(selection, column).tolist(), strict=True))
 
 
 def _text(row: wording.Row, column: str) -> str:

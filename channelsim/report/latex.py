@@ -31,7 +31,7 @@ def latex_table(grid: Grid) -> str:
     else:
         head = [_row(keys + titles)]
     body = [
-        _row([*map(_text, names), *map(_number, cells)])
+        _row([*map(_text, names), *map(_cell, cells)])
         for names, cells in zip(grid.names, grid.cells, strict=True)
     ]
     held = point_in_words(selection.held)
@@ -55,9 +55,11 @@ def _text(text: str) -> str:
     return re.sub(r"([-',])(?=\1)", r"\1{}", printable(text).translate(_ESCAPES))
 
 
-def _number(cell: Cell) -> str:
+def _cell(cell: Cell) -> str:
     if not cell.text:
         return "--"
+    if not cell.is_number:
+        return _text(cell.text)
     math = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", re.sub(r",(?=\d)", "{,}", cell.text))
     math = math.replace("±", r"\pm").replace("inf", r"\infty").replace(" [", r"\ [")
     return rf"\textbf{{\boldmath${math}$}}" if cell.is_best else f"${math}$"

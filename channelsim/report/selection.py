@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 import pandas as pd
-from pandas.api.types import is_list_like, is_numeric_dtype, is_string_dtype
+from pandas.api.types import is_list_like, is_string_dtype
 
 from channelsim.core.errors import InputError
 from channelsim.core.wording import swept_value
@@ -70,8 +70,6 @@ class Selection:
             if not has_values(self.rows, column):
                 which = "the rows that were chosen" if has_values(whole, column) else "this study"
                 raise InputError(f"{column} has no values in {which}")
-            if not is_numeric_dtype(self.rows[column]):
-                raise InputError(f"{column} holds text, and only numbers can be shown")
 
         self.policy_keys = ["policy", "versus"] if self.table == "comparisons" else ["policy"]
         own, ranked = _TABLE_KEYS[self.table], sweep.keys_named(sweep.keys)

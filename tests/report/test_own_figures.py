@@ -236,6 +236,29 @@ def test_labels_are_escaped_in_latex():
     ]
 
 
+def test_every_text_column_can_be_tabulated():
+    results = results_of("three keys")
+    tables = [getattr(results, name) for name in TABLES]
+    columns = {column for table in tables for column in table.select_dtypes("str")}
+    assert columns >= {"status", "policy", "versus", "price", "channel"}
+    for column in columns:
+        assert r"\bottomrule" in results.to_latex(column), column
+
+
+def test_a_text_cell_stays_text_and_is_never_bold():
+    results = with_means(results_of("point"), remark=["$1,000 & inf ± 1e5", None])
+    rows = results.to_latex("remark").splitlines()[4:6]
+    assert rows == [r"ucbp & \$1,000 \& inf ± 1e5 \\", r"ucb1 & -- \\"]
+
+
+def test_the_table_command_says_why_there_is_no_break_even(cli):
+    steady = {"model": "discrete", "values": [5], "count": 2}
+    tables = {"run": {"slots": 50}, "channels": [steady], "sweep": {"probe.cost": [0, 1]}}
+    channelsim.run(tables, out="out", workers=1, quiet=True)
+    assert re.search(r"\nucbp +never pays", cli("table", "out", "status").stdout)
+    assert r"ucbp & never pays \\" in cli("table", "out", "status", "--latex").stdout
+
+
 def test_a_sweep_of_the_policy_s_name_compares_the_policies():
     sweep = {"policies.name": ["ucbp", "ucb1"], "channels.offset_db": [0, 5]}
     results = with_means(run(scenario(policies=["ucbp"], sweep=sweep)), reward=[1, 4, 2, 3])

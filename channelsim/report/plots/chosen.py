@@ -1,5 +1,7 @@
 """A figure of the user's choosing: which key goes on the axis, which to lines, which to panels."""
 
+from pandas.api.types import is_numeric_dtype
+
 from channelsim.core.errors import InputError
 from channelsim.core.wording import point_in_words
 from channelsim.report.context import has_values
@@ -21,6 +23,8 @@ def plot(
 ) -> PaperFigure:
     """Draw a selection, giving the keys that tell its rows apart the roles that are left open."""
     context, rows, columns = selection.context, selection.rows, selection.columns
+    if text := [column for column in columns if not is_numeric_dtype(rows[column])]:
+        raise InputError(f"{text[0]} holds text, which a table can show but a plot cannot")
     if wrong := {xscale, yscale} - {"linear", "log", None}:
         raise InputError(f"no scale is {wrong.pop()!r}; choose from linear, log")
     if "price" in selection.keys:
