@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
+from channelsim.core import limits
 from channelsim.results.metrics import METRICS
 from channelsim.scenario import sections
 from channelsim.scenario.csma import Csma
@@ -48,6 +49,11 @@ NEEDS = {
     "contention": "Several transmitters, or CSMA",
     "csma": "CSMA",
 }
+# By kind and key: the ranges that a validator narrows, for the sake of its own message.
+NARROWED = {
+    ("tdl", "carrier_ghz"): "≥ 0.001, ≤ 330",
+    ("tdl", "count"): f"≥ 1, ≤ {limits.CHANNELS}; ≤ {limits.JOINT_CHANNELS} for `tdl`",
+}
 SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
@@ -65,14 +71,15 @@ def exact(bound: float) -> str:
     return f"{bound:g}" if float(f"{bound:g}") == bound else f"{bound:,}"
 
 
-def rows(fields: dict[str, FieldInfo]) -> list[str]:
+def rows(fields: dict[str, FieldInfo], kinds: tuple[str, ...] = ()) -> list[str]:
     lines = ["", "| Key | Default | Range | Meaning |", "|---|---|---|---|"]
     for key, field in fields.items():
         assert field.description, key
         default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
         meaning = field.description.removesuffix(".") + "."
         unset = field.default is None or field.default == []
-        lines.append(f"| `{key}` | {'' if unset else default} | {allowed(field)} | {meaning} |")
+        span = next((NARROWED[k, key] for k in kinds if (k, key) in NARROWED), allowed(field))
+        lines.append(f"| `{key}` | {'' if unset else default} | {span} | {meaning} |")
     return lines if fields else []
 
 
@@ -92,7 +99,7 @@ def family(tag: str, kinds: dict[str, Any]) -> list[str]:
         lines += ["", f"### {f'Every `{tag}`' if len(names) == len(kinds) else listed}"]
         if len(names) == 1:
             lines += ["", kinds[names[0]].__doc__.partition("\n")[0]]
-        lines += rows(fields)
+        lines += rows(fields, names)
     return lines
 
 

@@ -12,6 +12,7 @@ import pytest
 from tools import rayleigh, run, scenario
 
 import channelsim
+from channelsim.channels.tdl import Tdl
 from channelsim.results.stored import TABLES
 
 ROOT = Path(__file__).parents[1]
@@ -92,3 +93,21 @@ def test_every_column_is_explained(tmp_path):
     assert columns <= set(re.findall(r"`(\w+)`", (ROOT / "docs/results.md").read_text("utf-8")))
     explained = re.findall(r"`(\w+)`", (ROOT / "docs/commands.md").read_text("utf-8"))
     assert {*channelsim.analyze(tables), *channelsim.analyze(csma)} <= set(explained)
+
+
+@pytest.mark.parametrize(
+    ("key", "span", "taken", "refused"),
+    [
+        ("carrier_ghz", "≥ 0.001, ≤ 330", [0.001, 330], [0.0009, 331]),
+        ("count", "≥ 1, ≤ 1024; ≤ 256 for `tdl`", [1, 256], [0, 257]),
+    ],
+)
+def test_the_reference_has_the_ranges_that_validators_narrow(key, span, taken, refused):
+    assert f"| `{key}` |  | {span} |" in (ROOT / "docs/keys.md").read_text("utf-8")
+    entry = {"profile": "A", "delay_spread_ns": 30, "mean_snr_db": 9}
+    entry |= {"speed_kmh": 3, "carrier_ghz": 5}
+    for value in taken:
+        Tdl(**entry | {key: value})
+    for value in refused:
+        with pytest.raises(ValueError, match=key):
+            Tdl(**entry | {key: value})
