@@ -101,12 +101,14 @@ class Tdl(Multipath):
     def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
         spacing_mhz = self.spacing_mhz or DEFAULT_SPACING_MHZ
         width_mhz = spacing_mhz if self.subband_mhz is None else self.subband_mhz
-        delays, powers, _ = load_profile(self.profile)
-        taps = (0.0, *delays), (1.0, *np.sqrt(powers / 2))  # The line of sight comes first.
+        delays, powers, line_of_sight_power = load_profile(self.profile)
+        taps, gains = (tuple(delays), tuple(np.sqrt(powers / 2))), parts[0]
+        if line_of_sight_power:
+            taps = (0.0, *taps[0]), (1.0, *taps[1])
+            specular = self._line_of_sight(np.broadcast_to(times_s, parts.shape[-1]))
+            gains = np.vstack([specular, gains])
         band = Band(self.size, spacing_mhz, width_mhz, self.delay_spread_ns / 1000, *taps)
-        specular = self._line_of_sight(np.broadcast_to(times_s, parts.shape[-1]))
-        gains = np.vstack([specular, parts[0]]).reshape(-1, 2, parts.shape[-1])
-        return equivalent_gains(band, gains, self._mean_snr)
+        return equivalent_gains(band, gains.reshape(-1, 2, parts.shape[-1]), self._mean_snr)
 
     def _line_of_sight(self, times_s: Floats) -> Singles:
         """The specular gain's real and imaginary parts, of shape (2, times)."""

@@ -17,6 +17,7 @@ from fading_tools import (
 )
 from scipy import special
 
+from channelsim.channels.fading.subbands import Band, equivalent_gains
 from channelsim.channels.tdl import Tdl, load_profile
 
 RMS_SPREADS = {"A": 1.0001, "B": 1.0, "C": 1.0, "D": 0.9937, "E": 1.0002}
@@ -73,6 +74,20 @@ def test_subband_snr_is_capacity_equivalent(profile, delay_spread_ns):
     responses = normals.view(complex) * np.sqrt(powers / 2) @ np.exp(-2j * np.pi * cycles)
     plain = batches(np.log2(1 + 10 * np.abs(responses) ** 2).mean(axis=1))
     assert_same_mean(bits.std(axis=1, ddof=1), plain.std(axis=1, ddof=1))
+
+
+@pytest.mark.parametrize("subbands", [1, 4, 5])
+@pytest.mark.parametrize("mean_db", [-190, 0, 15, 40, 90, 190])
+def test_single_precision_serves_any_snr(subbands, mean_db):
+    delays, powers, _ = load_profile("C")
+    band = Band(subbands, 20, 20, 0.21, tuple(delays), tuple(np.sqrt(powers / 2)))
+    taps = np.random.default_rng(0).standard_normal((len(delays), 2, 160), np.float32)
+    means = 10 ** ((mean_db + np.arange(subbands)) / 10)
+    within = (np.arange(band.tones) + 0.5) / band.tones - 0.5
+    cycles = 20 * np.add.outer(np.arange(subbands), within)[..., None] * 0.21 * delays
+    responses = np.exp(-2j * np.pi * cycles) * band.amplitudes @ (taps[:, 0] + 1j * taps[:, 1])
+    snr = np.expm1(np.log1p(means[:, None, None] * abs(responses) ** 2).mean(axis=1))
+    np.testing.assert_allclose(equivalent_gains(band, taps, means) * means[:, None], snr, rtol=3e-5)
 
 
 def test_no_digit_depends_on_the_threads_of_blas(tmp_path):
