@@ -13,6 +13,7 @@ from channelsim.channels.fading.correlation import Matrix, check_matrix, cholesk
 from channelsim.channels.fading.flat import FlatFading, GammaCdf
 from channelsim.core.arrays import Floats, Singles, from_db
 from channelsim.core.errors import BadKeyError
+from channelsim.core.jit import kernel
 
 GAUSSIAN_K_FACTOR = 2000  # Above it the exact CDF is slow, and a Gaussian envelope is within 1e-6.
 
@@ -82,12 +83,17 @@ class Scattering(FlatFading):
             mixed = math.sqrt(1 - self.correlation) * parts[:-1]
             mixed += math.sqrt(self.correlation) * parts[-1]
             parts = mixed
-        real, imaginary = parts[:, 0], parts[:, 1]
-        k_factor = self._k_factor
-        power: Singles = np.square(real + math.sqrt(2 * k_factor) if k_factor else real)
-        power += np.square(imaginary)
-        power *= 0.5 / (k_factor + 1)
+        k_factor, power = self._k_factor, np.empty((len(parts), parts.shape[-1]), np.float32)
+        _power(parts, np.float32(math.sqrt(2 * k_factor)), np.float32(0.5 / (k_factor + 1)), power)
         return power
+
+
+@kernel
+def _power(parts: Singles, line_of_sight: np.float32, scale: np.float32, power: Singles) -> None:
+    for channel in range(len(power)):
+        for time in range(power.shape[1]):
+            real, imaginary = parts[channel, 0, time] + line_of_sight, parts[channel, 1, time]
+            power[channel, time] = (real * real + imaginary * imaginary) * scale
 
 
 class Rayleigh(Scattering):

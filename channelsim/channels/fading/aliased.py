@@ -15,6 +15,7 @@ lazy from scipy.fft import ifft
 from channelsim.channels.fading.clarke import spectrum_shares
 from channelsim.channels.fading.gaussian import CHUNK_SLOTS, Noise, Streams
 from channelsim.core.arrays import Singles
+from channelsim.core.jit import kernel
 
 # Independent blocks overlap by this much. The squares of the two windows add up to 1 there.
 FADE_SLOTS = 400
@@ -53,15 +54,29 @@ def _blocks(
             renewal = noise.block(_RENEWAL_BLOCK + index).view(np.complex64)
             spectrum += renewed * renewal.reshape(spectrum.shape)
         gains = ifft(spectrum, norm="forward", overwrite_x=True)
-        yield gains.view(np.float32).reshape(len(streams), paths, BLOCK_SLOTS, 2).swapaxes(2, 3)
+        yield gains.view(np.float32).reshape(len(streams), paths, -1)
 
 
 def _overlapped(blocks: Iterator[Singles]) -> Iterator[Singles]:
     for ending, starting in pairwise(blocks):
-        chunk = starting[..., :CHUNK_SLOTS].copy()
-        chunk[..., :FADE_SLOTS] *= _RISE
-        chunk[..., :FADE_SLOTS] += _RISE[::-1] * ending[..., CHUNK_SLOTS:]
-        yield chunk.reshape(len(chunk), -1, CHUNK_SLOTS)
+        chunk = np.empty((len(starting), 2 * starting.shape[1], CHUNK_SLOTS), np.float32)
+        _cross_fade(ending, starting, _RISE, chunk)
+        yield chunk
+
+
+@kernel
+def _cross_fade(ending: Singles, starting: Singles, rise: Singles, chunk: Singles) -> None:
+    """The blocks have each slot's real and imaginary part side by side, and `chunk` in two rows."""
+    for stream in range(len(starting)):
+        for path in range(starting.shape[1]):
+            old, new = ending[stream, path, 2 * CHUNK_SLOTS :], starting[stream, path]
+            real, imaginary = chunk[stream, 2 * path], chunk[stream, 2 * path + 1]
+            for slot in range(CHUNK_SLOTS):
+                real[slot], imaginary[slot] = new[2 * slot], new[2 * slot + 1]
+            for slot in range(FADE_SLOTS):
+                up, down = rise[slot], rise[FADE_SLOTS - 1 - slot]
+                real[slot] = up * real[slot] + down * old[2 * slot]
+                imaginary[slot] = up * imaginary[slot] + down * old[2 * slot + 1]
 
 
 @lru_cache(maxsize=64)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from channelsim.core.arrays import Singles
+from channelsim.core.arrays import Ints, Singles
 from channelsim.core.jit import kernel
 from channelsim.core.variates import box_muller
 
@@ -29,16 +29,13 @@ class Noise:
     def block(self, index: int) -> Singles:
         """The standard normal values of block `index`, of shape (streams, 2 x pairs, length)."""
         words = self._pairs * self._length
-        uniforms = np.empty((len(self._generators), 2 * words), np.float32)
-        for generator, row in zip(self._generators, uniforms, strict=True):
+        normals = np.empty((len(self._generators), 2 * self._pairs, self._length), np.float32)
+        for generator, rows in zip(self._generators, normals, strict=True):
             if index != self._next_block:
                 generator.advance((index - self._next_block) * words % 2**128)
-            row[:] = generator.random_raw(words).view(np.uint32)
+            _bits_to_normals(generator.random_raw(words).view(np.uint32), rows)
         self._next_block = index + 1
-        uniforms += 0.5
-        uniforms *= 2.0**-32
-        _to_normals(uniforms.reshape(-1, self._length))
-        return uniforms.reshape(len(uniforms), -1, self._length)
+        return normals
 
 
 def stratified(generator: np.random.Generator, streams: int, pairs: int) -> Iterator[Singles]:
@@ -54,6 +51,15 @@ def stratified(generator: np.random.Generator, streams: int, pairs: int) -> Iter
         uniforms -= uniforms > 1
         _to_normals(uniforms.reshape(-1, CHUNK_SLOTS))
         yield uniforms
+
+
+@kernel
+def _bits_to_normals(bits: Ints, normals: Singles) -> None:
+    for row in range(len(normals)):
+        source, target = bits[row * normals.shape[1] :], normals[row]
+        for index in range(len(target)):
+            target[index] = (np.float32(source[index]) + np.float32(0.5)) * np.float32(2.0**-32)
+    _to_normals(normals)
 
 
 @kernel
