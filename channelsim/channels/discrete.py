@@ -8,14 +8,11 @@ from pydantic import Field, model_validator
 
 from channelsim.channels.base import ChannelModel, Realisation, Source, Timing
 from channelsim.channels.distributions import DiscreteDistribution, Distribution
+from channelsim.channels.staircase import Staircase
 from channelsim.core import limits
-from channelsim.core.arrays import Floats, Ints
+from channelsim.core.arrays import Floats
 from channelsim.core.errors import BadKeyError
-from channelsim.core.jit import kernel
 from channelsim.core.streams import Purpose, RandomBits
-
-_TILE = 2048
-_FEW_VALUES = 64
 
 
 class Discrete(ChannelModel):
@@ -68,30 +65,12 @@ class _DiscreteSource:
     """Inverts the CDF at 32 random bits a slot, which resolve a probability to 2e-10."""
 
     def __init__(self, rates: DiscreteDistribution, streams: list[np.random.Generator]) -> None:
-        thresholds = np.rint(2**32 * np.r_[0, np.cumsum(rates.probabilities)[:-1]])
-        self._values = rates.values[thresholds < 2**32]
-        self._thresholds = thresholds[thresholds < 2**32].astype(np.uint32)
+        bounds = np.zeros(len(rates.values) + 1)
+        bounds[1:] = np.rint(2**32 * rates.probabilities.cumsum())
+        is_drawn = bounds[:-1] < bounds[1:]
+        self._inverse_cdf = Staircase(bounds[:-1][is_drawn][1:], rates.values[is_drawn])
         self._bits = [RandomBits(stream, np.uint32) for stream in streams]
 
     def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
-        for channel, bits in enumerate(self._bits):
-            draws = bits.draw(snr.shape[1])
-            if len(self._values) <= _FEW_VALUES:
-                _invert_cdf(self._thresholds, self._values, draws, snr[channel])
-            else:
-                levels = self._thresholds.searchsorted(draws, "right") - 1
-                snr[channel] = self._values[levels]
-
-
-@kernel
-def _invert_cdf(thresholds: Ints, values: Floats, draws: Ints, rates: Floats) -> None:
-    """Write the value of the last threshold that each draw reaches."""
-    # A pass for each value runs on vector instructions, and a search does not.
-    for start in range(0, len(rates), _TILE):
-        tile, tile_draws, lowest = rates[start : start + _TILE], draws[start:], values[0]
-        for index in range(len(tile)):
-            tile[index] = lowest
-        for level in range(1, len(values)):
-            threshold, value = thresholds[level], values[level]
-            for index in range(len(tile)):
-                tile[index] = value if tile_draws[index] >= threshold else tile[index]
+        for bits, rates in zip(self._bits, snr, strict=True):
+            self._inverse_cdf.write(bits.draw(len(rates)), rates)

@@ -8,8 +8,9 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from channelsim.channels.staircase import Staircase
 from channelsim.core import limits
-from channelsim.core.arrays import Floats, Ints, from_db
+from channelsim.core.arrays import Floats, from_db
 from channelsim.core.errors import BadKeyError
 from channelsim.core.jit import kernel, step
 from channelsim.core.section import Decibels, Section
@@ -19,8 +20,6 @@ _DEFAULT_MAX_SNR_DB = 50.0
 
 Steps = tuple[tuple[float, float], ...]  # Each step's SNR in dB and rate in Mbit/s, ascending.
 
-# A positive float's leading bits rise with it, and these cut an octave into 256 cells.
-_CELL_SHIFT = 44
 # An SNR typed as a threshold reaches it, however its sum with an offset was rounded.
 _ROUNDING_DB = 1e-10
 _LUCK_POWER = math.log(10) / (10 * math.log(81))
@@ -165,15 +164,14 @@ class StepLink(Link):
 
     @property
     def levels(self) -> Floats:
-        return np.unique(_staircase(self.steps).rates)
+        return np.unique(_staircase(self.steps).values)
 
     @property
     def breakpoints(self) -> Floats:
         return _staircase(self.steps).floors[1:]
 
     def write_rates(self, snr: Floats, rates: Floats) -> None:
-        flat = snr.reshape(-1)
-        _climb(_staircase(self.steps), flat, flat.view(np.int64), rates.reshape(-1))
+        _staircase(self.steps).write(snr.reshape(-1), rates.reshape(-1))
 
 
 class Table(StepLink):
@@ -202,35 +200,10 @@ class Table(StepLink):
         return tuple(sorted(zip(self.snr_db, self.rate_mbps, strict=True)))
 
 
-class _Staircase(NamedTuple):
-    """A step link as tables, in which the leading bits of an SNR find its step at once."""
-
-    floors: Floats
-    rates: Floats
-    first_cell: int
-    highest_step: Ints  # For each cell, the highest step that any SNR in it reaches.
-
-
 @lru_cache(maxsize=64)
-def _staircase(steps: Steps) -> _Staircase:
+def _staircase(steps: Steps) -> Staircase:
     snr_db, rates = np.array(steps).T
-    thresholds = from_db(snr_db - _ROUNDING_DB)
-    cells = thresholds.view(np.int64) >> _CELL_SHIFT
-    highest = np.searchsorted(cells, np.arange(cells[0] - 1, cells[-1] + 2), side="right")
-    floors = np.r_[-np.inf, thresholds]
-    return _Staircase(floors, np.r_[0, rates], int(cells[0]) - 1, highest.astype(np.uint64))
-
-
-@kernel
-def _climb(staircase: _Staircase, snr: Floats, snr_bits: Ints, rates: Floats) -> None:
-    floors, step_rates, first_cell, highest_step = staircase
-    last = len(highest_step) - 1
-    for index in range(len(snr)):
-        cell = min(max((snr_bits[index] >> _CELL_SHIFT) - first_cell, 0), last)
-        reached = highest_step[np.uint64(cell)]
-        while snr[index] < floors[reached]:
-            reached -= np.uint64(1)
-        rates[index] = step_rates[reached]
+    return Staircase(from_db(snr_db - _ROUNDING_DB), np.r_[0, rates])
 
 
 @kernel
