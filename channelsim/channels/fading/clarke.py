@@ -21,6 +21,7 @@ WINDOW = np.sin(np.pi * (np.arange(BLOCK_POINTS) + 0.5) / BLOCK_POINTS).astype(n
 TAPS = 8
 PHASES = 4096
 TILE_INSTANTS = 64
+LANES = 8  # Of a vector instruction. Zeros fill up the grid's processes to a multiple.
 ORIGIN_POINT = 32  # Time 0 is inside a segment, so early readings seldom need the one before.
 
 
@@ -60,7 +61,7 @@ class ClarkeProcess:
         """The values at rising `times_s`, of shape (streams, 2 x paths, times)."""
         points = times_s * self._points_per_s + ORIGIN_POINT
         values = np.empty((math.prod(self._shape), len(points)), np.float32)
-        tile = np.empty((TILE_INSTANTS, len(values)), np.float32)
+        tile = np.empty((TILE_INSTANTS, _filled_up(len(values))), np.float32)
         start = 0
         while start < len(points):
             first = math.floor(points[start])
@@ -93,11 +94,15 @@ def _segments(noise: Noise, readers: int) -> Callable[[int], Singles]:
     @lru_cache(maxsize=2 * readers)
     def segment(index: int) -> Singles:
         ending, starting = block(index), block(index + 1)
-        overlap = np.empty_like(ending[:SEGMENT_POINTS])
+        overlap = np.zeros((SEGMENT_POINTS, _filled_up(ending.shape[1])), np.float32)
         _cross_fade(ending, starting, WINDOW, overlap)
         return overlap
 
     return segment
+
+
+def _filled_up(processes: int) -> int:
+    return processes + -processes % LANES
 
 
 @cache
@@ -128,7 +133,7 @@ def _cross_fade(ending: Singles, starting: Singles, window: Singles, overlap: Si
     for point in range(SEGMENT_POINTS):
         late = point + SEGMENT_POINTS
         fall, rise = window[late], window[point]
-        for process in range(overlap.shape[1]):
+        for process in range(ending.shape[1]):
             overlap[point, process] = fall * ending[late, process] + rise * starting[point, process]
 
 
@@ -146,7 +151,7 @@ def _interpolate(
             rows = grid[first:]
             w = filters[np.uint64((tile_points[index] - first) * PHASES + 0.5)]
             taps = (w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7])  # A tuple stays in registers.
-            for process in range(len(values)):
+            for process in range(tile.shape[1]):
                 total = taps[0] * rows[0, process]
                 for tap in range(1, TAPS):
                     total += taps[tap] * rows[tap, process]
