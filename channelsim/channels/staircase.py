@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from channelsim.core.arrays import Floats, Ints
-from channelsim.core.jit import kernel, step
+from channelsim.core.jit import JIT_ENABLED, kernel, step
 
 _FEW_STEPS = 20  # Up to here, comparing with every step is quicker than looking one up.
 _STEPS_AT_ONCE = 4  # Counts are rounded up to a multiple, so that few kernels are compiled.
@@ -29,7 +29,9 @@ class Staircase:
 
     def write(self, inputs: NDArray[Any], out: Floats) -> None:
         """Both arrays are flat and contiguous, and may be the same."""
-        if self._steps <= _FEW_STEPS:
+        if not JIT_ENABLED:  # As plain Python, a comparison with every step would take minutes.
+            out[:] = self.values[self.floors.searchsorted(inputs, "right") - 1]
+        elif self._steps <= _FEW_STEPS:
             _comparer(self._steps)(self.floors, self.values, inputs, out)
         else:
             floats = inputs.astype(np.float64, copy=False)
