@@ -38,7 +38,8 @@ class Box[Content: tuple[Any, ...]]:
         self.address = _address(self._words)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.content, name)
+        value = vars(self)[name] = getattr(self.content, name)
+        return value
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.content)

@@ -19,7 +19,7 @@ from channelsim.core.jit import disjoint_step, nonnegative, step
 from channelsim.policies.ucbp.index import ROUNDING, TIE_BREAK, Estimates, probe_index, send_index
 from channelsim.policies.ucbp.pair_sums import COUNT, SUM
 from channelsim.radio.base import Radio
-from channelsim.radio.rewards import ELSEWHERE, Price, if_backup, if_kept, probe_price
+from channelsim.radio.rewards import ELSEWHERE, Price, common_price, if_backup, if_kept, probe_price
 
 MANY_CHANNELS = 128  # With fewer, the shortlist is as quick.
 
@@ -57,9 +57,9 @@ def best_by_envelope(
     """The pair with the highest index after a hop, and that index."""
     (latest, _, _, knots, bounds, scratch), price = envelope, probe_price(radio, ELSEWHERE, 0, 0)
     _add_growth(bounds, estimates.arms.uncertainty, price, scale - latest.scale)
-    if latest.cost != radio.cost:
+    if latest.cost != common_price(radio).cost:
         bounds[:] = np.inf
-    latest.scale, latest.cost = scale, radio.cost
+    latest.scale, latest.cost = scale, common_price(radio).cost
     _write_sends(scratch, estimates, radio, scale)
     i = j = _first_highest(scratch)
     highest = scratch[i]
