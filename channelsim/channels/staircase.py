@@ -38,6 +38,10 @@ class Staircase:
             _climb(self.floors, self.values, *self._cells, floats, floats.view(np.int64), out)
 
     @cached_property
+    def distinct_values(self) -> Floats:
+        return np.unique(self.values)
+
+    @cached_property
     def _cells(self) -> tuple[int, Ints]:
         """The first cell's number, and the highest step that is reached in each cell."""
         cells = self.floors[1:].view(np.int64) >> _CELL_SHIFT

@@ -164,7 +164,7 @@ class StepLink(Link):
 
     @property
     def levels(self) -> Floats:
-        return np.unique(_staircase(self.steps).values)
+        return _staircase(self.steps).distinct_values
 
     @property
     def breakpoints(self) -> Floats:

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from fading_tools import TIMING, assert_estimates, distributions_of, trace
 
+from channelsim.channels.base import Realisation
 from channelsim.channels.markov import Markov
+from channelsim.core.streams import Purpose
 
 STEPS = [[0.9, 0.1, 0], [0.05, 0.75, 0.2], [0, 0.4, 0.6]]
 STATIONARY = [0.25, 0.5, 0.25]  # By detailed balance.
@@ -26,6 +28,15 @@ def test_occupancy_and_geometric_dwell_times():
         assert_estimates(dwells, 1 / (1 - STEPS[state][state]))
         assert_estimates(dwells > 3, STEPS[state][state] ** 3)
     assert np.abs(np.diff(runs)).max() == 1
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5, 40])
+def test_each_step_inverts_its_rows_cdf_at_one_draw(size):
+    matrix = np.random.default_rng(size).dirichlet(np.ones(size), size)
+    entry = Markov(snr_db=list(range(size)), transitions=matrix.tolist())
+    path = entry.snrs.searchsorted(trace(entry, 3000, Realisation(5))[0])
+    draws = Realisation(5).stream(Purpose.FADING).random((3000, 1))
+    np.testing.assert_equal(path[1:], (draws[1:] >= matrix.cumsum(axis=1)[path[:-1]]).sum(axis=1))
 
 
 def test_the_first_slot_has_the_stationary_distribution():
