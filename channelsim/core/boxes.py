@@ -70,7 +70,7 @@ def _lay_out(values: tuple[Any, ...], words: list[Any]) -> Hashable:
         elif kind is Box or isinstance(value, tuple):
             key.append(_lay_out(value.content if kind is Box else value, words))
         elif isinstance(value, np.void):
-            words.append(_address(np.frombuffer(value.data, np.uint8)))
+            words.append(_address(np.frombuffer(value, np.uint8)))
             key.append(value.dtype)
         elif kind is np.random.Generator:
             pointers = (ctypes.cast(one, ctypes.c_void_p) for one in value.bit_generator.ctypes)

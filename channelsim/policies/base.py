@@ -36,7 +36,7 @@ class Steps(NamedTuple):
 
     `decide` returns `probe(...)`, `send(...)` or `idle()`. After a probe it is called again, with
     the reading in `turn`. `observe` ends the turn, with a send's feedback in `turn`. A transmitter
-    with nothing to send has no turn. Compiled steps must always get one type of state.
+    with nothing to send has no turn. Compiled steps get their state and the radio in boxes.
     """
 
     decide: Callable[[Any, Radio, Turn], Action]

@@ -1,6 +1,7 @@
 """A kernel reads a box as it would the named tuple, and can call another kernel by its address."""
 
 import copy
+import pickle
 from typing import Any, NamedTuple
 
 import numba
@@ -71,6 +72,17 @@ def test_a_copy_of_a_box_reads_its_own_arrays():
     other = copy.deepcopy(box)
     other.values[0] = 5
     assert (weighed(box, 0), weighed(other, 0)) == (2, 10)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda box: pickle.loads(pickle.dumps(box))])
+def test_a_copy_of_a_box_changes_its_own_record(duplicate):
+    @compiled
+    def count(inner):
+        inner.values.count += 1
+
+    box = Box(Inner(Tally(count=4), 2.0))
+    count(other := duplicate(box))
+    assert (box.values.count, other.values.count) == (4, 5)
 
 
 def test_a_box_that_was_put_in_another_is_found_from_that_one_s_address():
