@@ -16,6 +16,7 @@ lazy from rich.console import Console
 lazy from rich.progress import Progress
 
 from channelsim.core.errors import InputError, RunError
+from channelsim.sim.transmitters import Transmitters
 from channelsim.sim.world import World
 from channelsim.study import cluster
 from channelsim.study.plan import Job, Study
@@ -168,11 +169,9 @@ def _run_in_worker(task: Task) -> TaskResult:
 
 def _compile_in_worker(cases: list[int]) -> None:
     """Its own policies come first. By then the parent has compiled what all runs need."""
-    study = _worker_study.study
     for index in cases:
-        world = World(study.cases[index].scenario, 0, block_slots=1)
-        add_runs(study, (Job(index),), world)[Job(index)].compile_policies()
-    _compile(study, cases)
+        _trial_run(_worker_study.study, index).compile_policies()
+    _compile(_worker_study.study, cases)
 
 
 def _case_of_each_kind(study: Study) -> list[int]:
@@ -190,6 +189,10 @@ def _case_of_each_kind(study: Study) -> list[int]:
 def _compile(study: Study, cases: list[int]) -> None:
     """Play one slot of each, so that all workers find its kernels cached."""
     for index in cases:
-        world = World(study.cases[index].scenario, 0, block_slots=1)
-        add_runs(study, (Job(index),), world)
-        world.env.run(until=1)
+        _trial_run(study, index).world.env.run(until=1)
+
+
+def _trial_run(study: Study, index: int) -> Transmitters:
+    """A run of one case, in a world that draws a slot at a time."""
+    world = World(study.cases[index].scenario, 0, block_slots=1)
+    return add_runs(study, (Job(index),), world)[Job(index)]

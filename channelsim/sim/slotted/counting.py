@@ -58,10 +58,9 @@ def count_regret(accounts: Accounts, block: Block, benchmarks: Played, burst: Bu
         t = nonnegative(t)
         reward = informed = decisions.throughput[0, t] - decisions.paid[0, t]
         if decisions.probes[0, t] == 1:
-            probed, backup = (
-                nonnegative(decisions.probed[0, t]),
-                int(np.intp(decisions.backup[0, t])),
-            )
+            probed = nonnegative(decisions.probed[0, t])
+            # Numba's `int` keeps 16 bits, for which every step below would be compiled again.
+            backup = int(np.intp(decisions.backup[0, t]))
             price = price_leaving(prices, decisions.keep_share[0, t], probed, backup)
             informed = informed_probe(benchmarks, t, price, probed, backup)[0]
         action += benchmarks.oracle[t] - informed
