@@ -5,7 +5,7 @@ b = R sqrt(α ln t / N). R is the range of the rates, and α the key `exploratio
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,9 +61,9 @@ def bonus_scale(arms: Arms, radio: Radio, slot: int) -> float:
 
 
 @step
-def upper_bound(arms: Arms, scale: float, arm: int) -> float:
+def upper_bound(arms: Arms, scale: float, arm: int | slice) -> Any:
     """m + b, where `scale` is this slot's `bonus_scale`."""
-    return float(arms.mean[arm] + scale * arms.uncertainty[arm])
+    return arms.mean[arm] + scale * arms.uncertainty[arm]
 
 
 @step

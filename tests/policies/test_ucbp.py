@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tools import WIFI_RATES, discrete, play, rayleigh, run, scenario, steady
+from tools import WIFI_RATES, discrete, play, rayleigh, run, scenario, steady, two_states
 
 import channelsim
 from channelsim.policies.ucbp import envelope
@@ -89,7 +89,21 @@ def test_the_envelope_stays_exact_among_many_channels(cost, airtime_us, explorat
     check_decisions(played, WIFI_RATES[-1], 1e-10 * WIFI_RATES[-1], cost, *shares, exploration)
 
 
-@pytest.mark.parametrize("channels", [3, envelope.MANY_CHANNELS])
+@pytest.mark.parametrize(
+    ("channels", "cost", "airtime_us", "exploration"),
+    [(8, 2, 0, 3), (11, 0, 100, 0.01), (16, 1, 0, 0), (19, 25, 0, 0.3), (9, 200, 0, 3)],
+)
+def test_the_whole_table_and_the_way_back_stay_exact(channels, cost, airtime_us, exploration):
+    """Identical channels of two rates crowd the shortlist, which is tried every 1,000 slots."""
+    probe = {"cost": cost, "airtime_us": airtime_us, "switch_us": airtime_us}
+    probe["switch_between_slots"], policy = False, {"name": "ucbp", "exploration": exploration}
+    chains = two_states(0.1, 0.8, snr_db=[0, 20], count=channels)
+    played = play(scenario(chains, slots=2500, probe=probe, policy=policy))
+    shares = 1 - airtime_us / 1000, 1 - 2 * airtime_us / 1000
+    check_decisions(played, WIFI_RATES[-1], 1e-10 * WIFI_RATES[-1], cost, *shares, exploration)
+
+
+@pytest.mark.parametrize("channels", [3, 12, envelope.MANY_CHANNELS])
 def test_it_probes_from_the_slot_in_which_probes_become_free(channels):
     """At c = 0, P_ij is at least U_i + b_j; before, the cost is above any bonus."""
     tables = scenario(rayleigh(np.linspace(12, 16, channels)), slots=5000, probe={"cost": 10_000})

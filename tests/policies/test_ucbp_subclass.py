@@ -9,6 +9,7 @@ from tools import WIFI_RATES, discrete, play, rayleigh, run, scenario
 
 import channelsim
 from channelsim import UCBP, InputError, RunError
+from channelsim.core.lanes import LANES
 from channelsim.policies.ucbp import envelope
 
 
@@ -47,13 +48,14 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("search", ["shortlist", "envelope"])
+@pytest.mark.parametrize("search", ["shortlist", "table", "envelope"])
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_unchanged_it_decides_as_the_built_in_one(setting, search, monkeypatch):
     """A subclass tries every pair, so this checks the fast searches too."""
     if search == "envelope":
-        monkeypatch.setattr(envelope, "MANY_CHANNELS", 2)
+        monkeypatch.setattr(envelope, "MANY_CHANNELS", LANES)
     channels, tables, keys = SETTINGS[setting]
+    channels = channels * (1 if search == "shortlist" else 3)  # The others need a whole span.
     built_in, *subclasses = (
         play(scenario(*channels, slots=1500, policy={"name": name, **keys}, **tables))
         for name in ("ucbp", Unchanged, Restated)

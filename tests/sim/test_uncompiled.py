@@ -55,6 +55,7 @@ def cases(*features):
         for policy in [*every_policy(adaptation, "csma" in tables), "whittle"]
     ] + [
         scenario(channels, slots=600, **QUEUED),
+        scenario(two_states(0.1, 0.8, count=11), slots=1200, probe=PRICED),
         scenario(rayleigh(np.linspace(5, 20, MANY_CHANNELS)), slots=300, probe=PRICED),
         scenario(channels, slots=600, policy="sequential", **FEATURES["csma"]),
     ]

@@ -16,8 +16,10 @@ import numpy as np
 
 from channelsim.core.arrays import Floats, Record
 from channelsim.core.jit import disjoint_step, nonnegative, step
+from channelsim.core.lanes import LANES, span, spread
 from channelsim.policies.ucbp.index import ROUNDING, TIE_BREAK, Estimates, probe_index, send_index
 from channelsim.policies.ucbp.pair_sums import COUNT, SUM
+from channelsim.policies.ucbp.table import backup_part, has_equal_shares, probed_part
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import ELSEWHERE, Price, common_price, if_backup, if_kept, probe_price
 
@@ -42,8 +44,7 @@ class Envelope(NamedTuple):
 
 def new_envelope(radio: Radio) -> Envelope | None:
     """None where the shortlist is to search."""
-    shares = radio.hop_shares, radio.airtime_shares, radio.switch_shares
-    if radio.channels < MANY_CHANNELS or radio.continuous or np.ptp(shares, axis=1).any():
+    if radio.channels < MANY_CHANNELS or radio.continuous or not has_equal_shares(radio):
         return None
     below, above = np.zeros((2, len(radio.levels) + 1, radio.channels))
     knots, (bounds, scratch) = np.zeros((radio.channels, 2)), np.zeros((2, radio.channels))
@@ -61,15 +62,15 @@ def best_by_envelope(
         bounds[:] = np.inf
     latest.scale, latest.cost = scale, common_price(radio).cost
     _write_sends(scratch, estimates, radio, scale)
-    i = j = _first_highest(scratch)
+    i = j = _place_of_highest(scratch)
     highest = scratch[i]
     for knot in range(len(knots)):
-        backup = _first_highest(bounds)
+        backup = _place_of_highest(bounds)
         if bounds[backup] <= highest * (1 + ROUNDING):
             break
         knots[knot, 0] = _write_probes(scratch, envelope, estimates, radio, price, backup)
         of_itself, scratch[backup] = scratch[backup], -np.inf
-        probed = _first_highest(scratch)
+        probed = _place_of_highest(scratch)
         knots[knot, 1] = max(scratch[probed], of_itself)
         _lower_by_chords(bounds, knots[: knot + 1], estimates, price, scale)
         bounds[backup] = index = probe_index(estimates, radio, scale, ELSEWHERE, probed, backup)
@@ -103,7 +104,7 @@ def note_in_envelope(
 
 @disjoint_step
 def _add_growth(bounds: Floats, uncertainty: Floats, price: Price, growth: float) -> None:
-    of_probed = if_kept(price, uncertainty[_first_highest(uncertainty)])
+    of_probed = if_kept(price, uncertainty[_place_of_highest(uncertainty)])
     for j in range(len(bounds)):
         bounds[j] += growth * (of_probed + if_backup(price, uncertainty[j]))
 
@@ -136,8 +137,8 @@ def _write_probes(
     cut, y = int(pairs.cut[pairs.class_of[0], backup]), if_backup(price, arms.mean[backup])
     below, above = envelope.below[cut], envelope.above[cut]
     for i in range(len(values)):
-        kept = if_kept(price, above[i] + scale * arms.uncertainty[i])
-        values[i] = below[i] * y + kept - radio.costs[i]
+        mean = below[i] * y + if_kept(price, above[i])
+        values[i] = mean + probed_part(estimates, radio, price, scale, i)
     return float(y)
 
 
@@ -154,28 +155,21 @@ def _lower_by_chords(
             left, left_slope = at, rise / (at - y)
         elif y < at < right:
             right, right_slope = at, rise / (at - y)
-    arms, _, backup_bias = estimates
     for j in range(len(bounds)):
-        fallback = if_backup(price, arms.mean[j])
+        fallback = if_backup(price, estimates.arms.mean[j])
         chord = value + (fallback - y) * (left_slope if fallback < y else right_slope)
-        bound = chord + if_backup(price, scale * arms.uncertainty[j]) + backup_bias * fallback
+        bound = chord + backup_part(estimates, price, scale, j)
         is_lower = (left <= fallback) & (fallback <= right) & (bound < bounds[j])
         bounds[j] = bound if is_lower else bounds[j]
 
 
 @step
-def _first_highest(values: Floats) -> int:
-    """`np.argmax`, by way of integers: only their maximum runs on vector instructions."""
-    highest, first = _rank(values[0]), len(values)
-    for place in range(len(values)):
-        highest = max(highest, _rank(values[place]))
-    for place in range(len(values)):
-        first = min(first, place if _rank(values[place]) == highest else len(values))
-    return nonnegative(first)
-
-
-@step
-def _rank(value: float) -> int:
-    """An integer that orders like the float."""
-    bits = int(np.float64(value).view(np.int64))
-    return bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
+def _place_of_highest(values: Floats) -> int:
+    """`np.argmax` on vector instructions. Of equal values it may pick any."""
+    best, starts = values[span(0)], spread(0)
+    for start in range(LANES, len(values), LANES):
+        start = min(start, len(values) - LANES)
+        own = values[span(start)]
+        best, starts = np.maximum(own, best), np.where(own > best, start, starts)
+    lane = np.argmax(best)
+    return nonnegative(int(starts[lane] + lane))

@@ -6,7 +6,7 @@
 h, f and g are those of a radio that is `tuned` so. The paper has h = 0 and f = g = R = 1.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from channelsim.core.jit import step
 from channelsim.policies.ucb import Arms, upper_bound
@@ -30,8 +30,14 @@ class Estimates(NamedTuple):
 
 @step
 def send_index(estimates: Estimates, radio: Radio, scale: float, tuned: int, i: int) -> float:
-    """U_i, raised so that a send wins a tie. `scale` is R sqrt(α ln t)."""
+    """U_i. `scale` is R sqrt(α ln t)."""
     share = send_share(radio, tuned, i) if radio.pays_hops else 1.0
+    return float(send_index_with(estimates, radio, scale, share, i))
+
+
+@step
+def send_index_with(estimates: Estimates, radio: Radio, scale: float, share: float, i: Any) -> Any:
+    """U_i of a channel or a span, at the `share` 1 - h. It is raised so that a send wins a tie."""
     return share * upper_bound(estimates.arms, scale, i) + 2 * TIE_BREAK * radio.max_rate
 
 

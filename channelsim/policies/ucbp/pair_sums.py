@@ -7,7 +7,7 @@ Where hops are paid each channel has two rows: one for a probe after a hop, and 
 a probe where the radio is tuned. Rows with the same f form a *class*, and change sides together.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,7 @@ def new_pair_sums(radio: Radio) -> PairSums:
     keep_shares, class_of, sizes = np.unique(shares, return_inverse=True, return_counts=True)
     rows = np.argsort(class_of, kind="stable").astype(np.uint64)
     below, above = np.zeros((2, len(rows), radio.channels))
+    above[rows, rows % np.uint64(radio.channels)] = -np.inf  # No channel is its own backup.
     return PairSums(
         rounding,
         levels,
@@ -61,9 +62,9 @@ def new_pair_sums(radio: Radio) -> PairSums:
 
 
 @step
-def mean_after_probe(pairs: PairSums, tuned: int, i: int, j: int, fallback: float) -> float:
+def mean_after_probe(pairs: PairSums, tuned: int, i: int, j: int | slice, fallback: Any) -> Any:
     row = np.uint64(i + len(pairs.inverse_count) * (tuned == i))
-    return float((pairs.below[row, j] * fallback + pairs.above[row, j]) * pairs.inverse_count[i])
+    return (pairs.below[row][j] * fallback + pairs.above[row][j]) * pairs.inverse_count[i]
 
 
 @step

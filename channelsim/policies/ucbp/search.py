@@ -11,8 +11,9 @@ below the ceiling, the list is rebuilt. The pair (i, i) stands for sending on i.
 scan, since the last one's best action, the *leader*, is still above a bound on its rivals.
 
 All that is of the indices after a hop. Where hops are paid, the actions on the channel that the
-radio is tuned to have higher ones, and those K are computed in every slot. Among many channels
-too many indices are near the top, and `envelope.py` takes the shortlist's place.
+radio is tuned to have higher ones, and those K are computed in every slot. Where too many
+indices are near the top the list gives way: for a while to `table.py`, and among many channels for
+good to `envelope.py`.
 """
 
 from typing import NamedTuple
@@ -21,13 +22,16 @@ import numpy as np
 
 from channelsim.core.arrays import Bools, Floats, Ints, Record
 from channelsim.core.jit import disjoint_step, nonnegative, rare_step, step
+from channelsim.core.lanes import LANES
 from channelsim.policies.ucbp.envelope import Envelope, best_by_envelope, note_in_envelope
 from channelsim.policies.ucbp.index import ROUNDING, Estimates, probe_index, send_index
+from channelsim.policies.ucbp.table import best_in_table, has_equal_shares
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import ELSEWHERE, common_price
 
 _PROBED, _BACKUP = range(2)
 _DEPTH = 6  # How many margins below the best index the ceiling lies.
+_TABLE_SLOTS = 1000  # After so many slots on the whole table, the list is tried again.
 
 
 class _Status(Record):
@@ -45,6 +49,9 @@ class _Status(Record):
     listed_cost: float = 0.0
     top_uncertainty: float = 0.0
     least_share: float = 0.0  # No bonus is weighed by less.
+    usual_length: float = 0.0
+    crowded_length: float = np.inf  # From here on, the whole table is quicker.
+    table_slots: int = 0  # How many more are played on it.
 
 
 class Search(NamedTuple):
@@ -59,8 +66,11 @@ class Search(NamedTuple):
 def new_search(radio: Radio) -> Search:
     channels, most_taken = radio.channels, (radio.hop_shares + radio.airtime_shares).max()
     least_share = max(0.0, 1 - most_taken - radio.switch_shares.max())
+    status = _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000, least_share=least_share)
+    if channels >= LANES and has_equal_shares(radio):
+        status.crowded_length = channels**2 / 8 + 4
     return Search(
-        _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000, least_share=least_share),
+        status,
         np.zeros((channels**2, 2), np.uint16),  # Unsigned indices need no test for a wraparound.
         np.zeros((channels, channels), bool),
         np.full((2, channels), np.inf),
@@ -80,7 +90,7 @@ def best_pair(
     """The pair with the highest index. `scale` never falls from call to call."""
     search.status.scale = scale
     if envelope is None:  # Numba compiles only the branch that is taken.
-        i, j, highest = _best_listed(search, estimates, radio)
+        i, j, highest = _best_of_few(search, estimates, radio)
     else:
         i, j, highest = best_by_envelope(envelope, estimates, radio, scale)
     if radio.pays_hops:
@@ -128,9 +138,22 @@ def note_change(
 ) -> None:
     """Take in an observation of a channel, whose mean and uncertainty were those `before`."""
     if envelope is None:
-        _use_headrooms(search, estimates, radio, channel, before)
+        if not search.status.table_slots:
+            _use_headrooms(search, estimates, radio, channel, before)
     else:
         note_in_envelope(envelope, estimates, radio, channel, before)
+
+
+@step
+def _best_of_few(search: Search, estimates: Estimates, radio: Radio) -> tuple[int, int, float]:
+    status = search.status
+    if not status.table_slots:
+        return _best_listed(search, estimates, radio)
+    i, j, highest = best_in_table(search.scratch, estimates, radio, status.scale)
+    status.table_slots -= 1
+    if not status.table_slots:
+        _rebuild(search, estimates, radio, highest)
+    return i, j, highest
 
 
 @step
@@ -143,6 +166,7 @@ def _best_listed(search: Search, estimates: Estimates, radio: Radio) -> tuple[in
     if highest <= status.rivals + growth or is_repriced:
         highest = _scan(search, estimates, radio, growth)
     if highest < status.ceiling + growth or status.scanned > status.budget or is_repriced:
+        _adapt(status, radio)
         _rebuild(search, estimates, radio, highest)
         highest = _scan(search, estimates, radio, 0.0)
     best = nonnegative(status.leader)
@@ -208,12 +232,20 @@ def _scan(search: Search, estimates: Estimates, radio: Radio, growth: float) -> 
     return highest
 
 
-@rare_step
-def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float) -> None:
-    """List the actions near `highest`, with a margin at which scans cost as much as rebuilds."""
-    status, shortlist, listed, headroom, indices = search
+@step
+def _adapt(status: _Status, radio: Radio) -> None:
+    """Seek the margin at which scans cost as much as rebuilds, and leave a list that is crowded."""
     status.margin *= 0.8 if status.scanned > status.budget / 4 else 1.25
     status.margin = min(max(status.margin, 1e-12 * radio.max_rate), radio.max_rate)
+    status.usual_length += (status.length - status.usual_length) / 8
+    status.table_slots = _TABLE_SLOTS * (status.usual_length > status.crowded_length)
+
+
+@rare_step
+def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float) -> None:
+    """List the actions near `highest`."""
+    status, shortlist, listed, headroom, indices = search
+    status.leader, status.rivals = 0, np.inf
     status.ceiling = highest - _DEPTH * status.margin
     status.listed_scale, status.listed_cost = status.scale, common_price(radio).cost
     for place in range(status.length):
