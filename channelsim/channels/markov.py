@@ -10,9 +10,9 @@ from channelsim.channels.base import ChannelGroup, Realisation, Source, Timing
 from channelsim.channels.distributions import DiscreteDistribution, Distribution
 from channelsim.core.arrays import Bools, Floats, Ints, from_db
 from channelsim.core.errors import BadKeyError
-from channelsim.core.jit import kernel
+from channelsim.core.jit import kernel, nonnegative
 from channelsim.core.section import Decibels
-from channelsim.core.streams import Purpose
+from channelsim.core.streams import Purpose, word_state, write_words
 
 MAX_STATES = 256
 ROW_SUM_TOLERANCE = 1e-6
@@ -110,27 +110,28 @@ class _MarkovSource:
     """Walks each channel's chain, with one uniform draw a slot."""
 
     def __init__(self, streams: list[np.random.Generator], matrix: Floats, snrs: Floats) -> None:
-        self._streams = streams
-        self._snrs = snrs
+        self._word_states, self._snrs = [word_state(stream) for stream in streams], snrs
         # Every chain starts in an extra state, whose row is the stationary distribution.
         cumulative = np.vstack([matrix, _stationary_distribution(matrix)]).cumsum(axis=1)
         self._cumulative = cumulative / cumulative[:, -1:]
         self._states = np.full(len(streams), len(matrix))
 
     def fill(self, snr: Floats, stale_snr: Floats | None) -> None:
-        for stream, row in zip(self._streams, snr, strict=True):
-            stream.random(out=row)
-        _walk(self._cumulative, self._snrs, self._states, snr)
+        words = snr.view(np.uint64)
+        for state, row in zip(self._word_states, words, strict=True):
+            write_words(state, row)
+        _walk(self._cumulative, self._snrs, self._states, words, snr)
 
 
 @kernel
-def _walk(cumulative: Floats, snrs: Floats, states: Ints, draws: Floats) -> None:
-    """Replace each uniform draw by the SNR of the state that it leads to."""
+def _walk(cumulative: Floats, snrs: Floats, states: Ints, words: Ints, out: Floats) -> None:
+    """Write the SNR of the state that each random word leads to."""
     for channel in range(len(states)):
         state = states[channel]
-        for slot in range(draws.shape[1]):
-            row, state = cumulative[state], 0
-            while draws[channel, slot] >= row[state]:
+        for slot in range(words.shape[1]):
+            draw = np.int64(words[channel, slot] >> 11) * 2.0**-53
+            row, state = cumulative[nonnegative(state)], 0
+            while draw >= row[nonnegative(state)]:
                 state += 1
-            draws[channel, slot] = snrs[state]
+            out[channel, slot] = snrs[nonnegative(state)]
         states[channel] = state
