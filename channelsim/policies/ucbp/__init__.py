@@ -2,7 +2,7 @@
 
 It sends on each channel once, and then plays the action with the highest index. After a probe of i
 with the backup j, it keeps i if f x reading > g U_j. `index.py` has the paper's formulas, which
-`pair_sums.py` and the three searches (see `search.py`) only make fast. `plain.py` has the class that
+`pair_sums.py` and the searches (see `search.py`) only make fast. `plain.py` has the class that
 users start from.
 """
 

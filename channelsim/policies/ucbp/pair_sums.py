@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints
-from channelsim.core.jit import disjoint_step, nonnegative, step
+from channelsim.core.jit import disjoint_step, nonnegative, rare_step, step
 from channelsim.radio.base import Radio, level_of
 from channelsim.radio.rewards import ELSEWHERE, if_backup, keeps, price_leaving, probe_price
 
@@ -109,7 +109,7 @@ def _add_by_side(
         above[backup] += throughput - falls_back * throughput
 
 
-@step
+@rare_step
 def _change_sides(pairs: PairSums, kind: int, level: int, backup: int, direction: float) -> None:
     histogram, weight = pairs.histogram[level], direction * pairs.keep_shares[kind]
     for place in range(pairs.first_member[kind], pairs.first_member[kind + 1]):

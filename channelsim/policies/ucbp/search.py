@@ -22,16 +22,14 @@ import numpy as np
 
 from channelsim.core.arrays import Bools, Floats, Ints, Record
 from channelsim.core.jit import disjoint_step, nonnegative, rare_step, step
-from channelsim.core.lanes import LANES
 from channelsim.policies.ucbp.envelope import Envelope, best_by_envelope, note_in_envelope
 from channelsim.policies.ucbp.index import ROUNDING, Estimates, probe_index, send_index
-from channelsim.policies.ucbp.table import best_in_table, has_equal_shares
+from channelsim.policies.ucbp.table import Crowding, best_in_table, new_crowding, table_slots
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import ELSEWHERE, common_price
 
 _PROBED, _BACKUP = range(2)
 _DEPTH = 6  # How many margins below the best index the ceiling lies.
-_TABLE_SLOTS = 1000  # After so many slots on the whole table, the list is tried again.
 
 
 class _Status(Record):
@@ -49,9 +47,7 @@ class _Status(Record):
     listed_cost: float = 0.0
     top_uncertainty: float = 0.0
     least_share: float = 0.0  # No bonus is weighed by less.
-    usual_length: float = 0.0
-    crowded_length: float = np.inf  # From here on, the whole table is quicker.
-    table_slots: int = 0  # How many more are played on it.
+    table_slots: int = 0  # How many more are played without the list.
 
 
 class Search(NamedTuple):
@@ -61,20 +57,19 @@ class Search(NamedTuple):
     headroom: Floats
     """(role, channel): how far its indices may still rise before they are checked again."""
     scratch: Floats
+    crowding: Crowding | None
 
 
 def new_search(radio: Radio) -> Search:
     channels, most_taken = radio.channels, (radio.hop_shares + radio.airtime_shares).max()
     least_share = max(0.0, 1 - most_taken - radio.switch_shares.max())
-    status = _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000, least_share=least_share)
-    if channels >= LANES and has_equal_shares(radio):
-        status.crowded_length = channels**2 / 8 + 4
     return Search(
-        status,
+        _Status(margin=radio.max_rate / 64, budget=channels**2 + 8000, least_share=least_share),
         np.zeros((channels**2, 2), np.uint16),  # Unsigned indices need no test for a wraparound.
         np.zeros((channels, channels), bool),
         np.full((2, channels), np.inf),
         np.zeros(channels),
+        new_crowding(radio),
     )
 
 
@@ -90,7 +85,7 @@ def best_pair(
     """The pair with the highest index. `scale` never falls from call to call."""
     search.status.scale = scale
     if envelope is None:  # Numba compiles only the branch that is taken.
-        i, j, highest = _best_of_few(search, estimates, radio)
+        i, j, highest = _best_of_few(search, search.crowding, estimates, radio)
     else:
         i, j, highest = best_by_envelope(envelope, estimates, radio, scale)
     if radio.pays_hops:
@@ -145,9 +140,11 @@ def note_change(
 
 
 @step
-def _best_of_few(search: Search, estimates: Estimates, radio: Radio) -> tuple[int, int, float]:
+def _best_of_few(
+    search: Search, crowding: Crowding | None, estimates: Estimates, radio: Radio
+) -> tuple[int, int, float]:
     status = search.status
-    if not status.table_slots:
+    if crowding is None or not status.table_slots:
         return _best_listed(search, estimates, radio)
     i, j, highest = best_in_table(search.scratch, estimates, radio, status.scale)
     status.table_slots -= 1
@@ -166,7 +163,8 @@ def _best_listed(search: Search, estimates: Estimates, radio: Radio) -> tuple[in
     if highest <= status.rivals + growth or is_repriced:
         highest = _scan(search, estimates, radio, growth)
     if highest < status.ceiling + growth or status.scanned > status.budget or is_repriced:
-        _adapt(status, radio)
+        status.table_slots = table_slots(search.crowding, radio, status.length)
+        _adapt_margin(status, radio)
         _rebuild(search, estimates, radio, highest)
         highest = _scan(search, estimates, radio, 0.0)
     best = nonnegative(status.leader)
@@ -183,8 +181,10 @@ def _use_headrooms(
     least_scale = search.status.least_share * search.status.listed_scale
     rise -= least_scale * (old_uncertainty - arms.uncertainty[channel])
     search.status.rivals += max(rise, 0.0)
-    _use_headroom(search, estimates, radio, _PROBED, channel, rise)
-    _use_headroom(search, estimates, radio, _BACKUP, channel, rise)
+    for role in range(2):
+        search.headroom[role, channel] -= rise
+        if search.headroom[role, channel] < 0:
+            _renew_headroom(search, estimates, radio, role, channel)
 
 
 @step
@@ -233,18 +233,16 @@ def _scan(search: Search, estimates: Estimates, radio: Radio, growth: float) -> 
 
 
 @step
-def _adapt(status: _Status, radio: Radio) -> None:
-    """Seek the margin at which scans cost as much as rebuilds, and leave a list that is crowded."""
+def _adapt_margin(status: _Status, radio: Radio) -> None:
+    """Seek the margin at which scans cost as much as rebuilds."""
     status.margin *= 0.8 if status.scanned > status.budget / 4 else 1.25
     status.margin = min(max(status.margin, 1e-12 * radio.max_rate), radio.max_rate)
-    status.usual_length += (status.length - status.usual_length) / 8
-    status.table_slots = _TABLE_SLOTS * (status.usual_length > status.crowded_length)
 
 
 @rare_step
 def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float) -> None:
     """List the actions near `highest`."""
-    status, shortlist, listed, headroom, indices = search
+    status, shortlist, listed, headroom, indices, _ = search
     status.leader, status.rivals = 0, np.inf
     status.ceiling = highest - _DEPTH * status.margin
     status.listed_scale, status.listed_cost = status.scale, common_price(radio).cost
@@ -264,15 +262,12 @@ def _rebuild(search: Search, estimates: Estimates, radio: Radio, highest: float)
                 _enlist(search, i, j)
 
 
-@step
-def _use_headroom(
-    search: Search, estimates: Estimates, radio: Radio, role: int, channel: int, rise: float
+@rare_step
+def _renew_headroom(
+    search: Search, estimates: Estimates, radio: Radio, role: int, channel: int
 ) -> None:
-    """If it runs out, list the actions with no slack, and give the channel half of the least."""
-    status, _, listed, headroom, _ = search
-    headroom[role, channel] -= rise
-    if headroom[role, channel] >= 0:
-        return
+    """List the channel's actions that have no slack, and give it half of the least."""
+    status, _, listed, headroom, _, _ = search
     scale, limit, room = status.scale, status.ceiling - status.margin, radio.max_rate
     for other in range(radio.channels):
         i, j = (channel, other) if role == _PROBED else (other, channel)
