@@ -14,7 +14,14 @@ import numpy as np
 from channelsim.core.arrays import Floats, Ints
 from channelsim.core.jit import disjoint_step, nonnegative, rare_step, step
 from channelsim.radio.base import Radio, level_of
-from channelsim.radio.rewards import ELSEWHERE, if_backup, keeps, price_leaving, probe_price
+from channelsim.radio.rewards import (
+    ELSEWHERE,
+    if_backup,
+    if_kept,
+    keeps,
+    price_leaving,
+    probe_price,
+)
 
 # Continuous rates take sides by the nearest of so many steps: wrongly by at most 0.5e-4 x R.
 _CONTINUOUS_STEPS = 10_000
@@ -33,6 +40,7 @@ class PairSums(NamedTuple):
     cut: Floats  # (class, backup): at how many of the levels a probe falls back.
     members: Ints  # (place, 2): each row and its channel, by class.
     first_member: Ints  # (class + 1,).
+    steady_means: Floats  # (backup, 2): between these two, its mean moves no cut.
 
 
 def new_pair_sums(radio: Radio) -> PairSums:
@@ -58,6 +66,7 @@ def new_pair_sums(radio: Radio) -> PairSums:
         np.zeros((len(keep_shares), radio.channels)),
         np.column_stack([rows, rows % np.uint64(radio.channels)]),
         np.cumulative_sum(sizes, dtype=np.uint64, include_initial=True),
+        np.zeros((radio.channels, 2)),
     )
 
 
@@ -80,7 +89,13 @@ def add_rate(
     _add_to_row(pairs, channel, float(level), rate)
     if radio.pays_hops:
         _add_to_row(pairs, channel + radio.channels, float(level), rate)
+    if not pairs.steady_means[channel, 0] < mean < pairs.steady_means[channel, 1]:
+        _move_cuts(pairs, radio, channel, mean)
 
+
+@rare_step
+def _move_cuts(pairs: PairSums, radio: Radio, channel: int, mean: float) -> None:
+    fall = rise = np.inf  # What the fallback may, and so the mean, since g is at most 1.
     for kind in range(len(pairs.keep_shares)):
         price = price_leaving(radio, pairs.keep_shares[kind], channel, channel)
         fallback, cut = if_backup(price, mean), nonnegative(int(pairs.cut[kind, channel]))
@@ -90,6 +105,11 @@ def add_rate(
         while cut > 0 and keeps(price, pairs.levels[cut - 1], fallback):
             pairs.cut[kind, channel] = cut = cut - 1
             _change_sides(pairs, kind, cut, channel, -1.0)
+        if cut > 0:
+            fall = min(fall, fallback - if_kept(price, pairs.levels[cut - 1]))
+        if cut < len(pairs.levels):
+            rise = min(rise, if_kept(price, pairs.levels[cut]) - fallback)
+    pairs.steady_means[channel, 0], pairs.steady_means[channel, 1] = mean - fall, mean + rise
 
 
 @step
@@ -109,7 +129,7 @@ def _add_by_side(
         above[backup] += throughput - falls_back * throughput
 
 
-@rare_step
+@step
 def _change_sides(pairs: PairSums, kind: int, level: int, backup: int, direction: float) -> None:
     histogram, weight = pairs.histogram[level], direction * pairs.keep_shares[kind]
     for place in range(pairs.first_member[kind], pairs.first_member[kind + 1]):
