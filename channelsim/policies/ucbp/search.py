@@ -267,11 +267,17 @@ def _renew_headroom(
     search: Search, estimates: Estimates, radio: Radio, role: int, channel: int
 ) -> None:
     """List the channel's actions that have no slack, and give it half of the least."""
-    status, _, listed, headroom, _, _ = search
-    scale, limit, room = status.scale, status.ceiling - status.margin, radio.max_rate
-    for other in range(radio.channels):
+    (status, _, listed, headroom, indices, _), channel = search, nonnegative(channel)
+    if role == _PROBED:
+        _write_row(indices, estimates, radio, status.scale, ELSEWHERE, channel)
+    else:
+        for i in range(len(indices)):
+            indices[i] = _index(estimates, radio, status.scale, nonnegative(i), channel)
+    limit, room, of_others = status.ceiling - status.margin, radio.max_rate, headroom[1 - role]
+    for other in range(len(indices)):
+        other = nonnegative(other)
         i, j = (channel, other) if role == _PROBED else (other, channel)
-        slack = limit - headroom[1 - role, other] - _index(estimates, radio, scale, i, j)
+        slack = limit - of_others[other] - indices[other]
         if slack <= 0 and not listed[i, j]:
             _enlist(search, i, j)
         room = min(room, room if listed[i, j] else slack)
