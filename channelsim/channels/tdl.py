@@ -10,8 +10,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from channelsim.channels.base import Realisation
+from channelsim.channels.fading.clarke import ClarkeProcess
 from channelsim.channels.fading.gaussian import Streams
 from channelsim.channels.fading.multipath import Multipath
+from channelsim.channels.fading.slow_subbands import interpolated_gains, is_faster
 from channelsim.channels.fading.subbands import Band, equivalent_gains
 from channelsim.core.arrays import Floats, Singles, from_db
 from channelsim.core.errors import BadKeyError
@@ -98,22 +100,34 @@ class Tdl(Multipath):
     def _path_streams(self, realisation: Realisation) -> Streams:
         return [realisation.stream(Purpose.SHARED_FADING)]
 
-    def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
+    @property
+    def _band(self) -> Band:
+        """The sub-bands with the scattered taps."""
         spacing_mhz = self.spacing_mhz or DEFAULT_SPACING_MHZ
         width_mhz = spacing_mhz if self.subband_mhz is None else self.subband_mhz
-        delays, powers, line_of_sight_power = load_profile(self.profile)
-        taps, gains = (tuple(delays), tuple(np.sqrt(powers / 2))), parts[0]
-        if line_of_sight_power:
-            taps = (0.0, *taps[0]), (1.0, *taps[1])
+        delays, powers, _ = load_profile(self.profile)
+        taps = tuple(delays), tuple(np.sqrt(powers / 2))
+        return Band(self.size, spacing_mhz, width_mhz, self.delay_spread_ns / 1000, *taps)
+
+    def _power_gain(self, parts: Singles, times_s: Floats) -> Singles:
+        band, gains = self._band, parts[0]
+        if load_profile(self.profile).line_of_sight_power:
+            band = band._replace(delays=(0.0, *band.delays), amplitudes=(1.0, *band.amplitudes))
             specular = self._line_of_sight(np.broadcast_to(times_s, parts.shape[-1]))
             gains = np.vstack([specular, gains])
-        band = Band(self.size, spacing_mhz, width_mhz, self.delay_spread_ns / 1000, *taps)
         return equivalent_gains(band, gains.reshape(-1, 2, parts.shape[-1]), self._mean_snr)
+
+    def _read_gain(self, process: ClarkeProcess, periods: float, times_s: Floats) -> Singles:
+        if not is_faster(band := self._band, periods):
+            return super()._read_gain(process, periods, times_s)
+        specular = self._line_of_sight(times_s)
+        return interpolated_gains(band, process, times_s, specular, self._mean_snr)
 
     def _line_of_sight(self, times_s: Floats) -> Singles:
         """The specular gain's real and imaginary parts, of shape (2, times)."""
+        if not (amplitude := math.sqrt(load_profile(self.profile).line_of_sight_power)):
+            return np.zeros((2, len(times_s)), np.float32)
         # Beside circular Gaussian gains, its first phase makes no difference.
         turns = LINE_OF_SIGHT_DOPPLER * (self.max_doppler_hz or 0) * times_s
         angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
-        amplitude = math.sqrt(load_profile(self.profile).line_of_sight_power)
         return np.array([amplitude * np.cos(angle), amplitude * np.sin(angle)])

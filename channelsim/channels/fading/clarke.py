@@ -1,7 +1,7 @@
 """Fading with Clarke's Doppler spectrum, which can be read at any instant."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 import numpy as np
@@ -11,7 +11,7 @@ lazy from scipy.special import j0
 
 from channelsim.channels.fading.gaussian import Noise, Streams
 from channelsim.core.arrays import Floats, Singles
-from channelsim.core.jit import kernel
+from channelsim.core.jit import kernel, step
 
 POINTS_PER_PERIOD = 4
 BLOCK_POINTS = 1024
@@ -59,17 +59,22 @@ class ClarkeProcess:
 
     def read(self, times_s: Floats) -> Singles:
         """The values at rising `times_s`, of shape (streams, 2 x paths, times)."""
-        points = times_s * self._points_per_s + ORIGIN_POINT
-        values = np.empty((math.prod(self._shape), len(points)), np.float32)
+        values = np.empty((math.prod(self._shape), len(times_s)), np.float32)
         tile = np.empty((TILE_INSTANTS, _filled_up(len(values))), np.float32)
+        for start, points, grid in self.spans(times_s, SEGMENT_POINTS):
+            _interpolate(grid, filters(), points, tile, values, start)
+        return values.reshape(*self._shape, -1)
+
+    def spans(self, times_s: Floats, most_points: int) -> Iterator[tuple[int, Floats, Singles]]:
+        """Cut `times_s` into spans: each one's first index, its places on its grid, and that."""
+        points = times_s * self._points_per_s + ORIGIN_POINT
         start = 0
         while start < len(points):
             first = math.floor(points[start])
-            stop = int(points.searchsorted(float(first + SEGMENT_POINTS - TAPS), "right"))
+            stop = int(points.searchsorted(float(first + most_points - TAPS), "right"))
             grid = self._grid(first, math.floor(points[stop - 1]) + TAPS)
-            _interpolate(grid, _filters(), points[start:stop] - first, tile, values, start)
+            yield start, points[start:stop] - first, grid
             start = stop
-        return values.reshape(*self._shape, -1)
 
     def _grid(self, first: int, stop: int) -> Singles:
         """The grid's points from `first` up to `stop`, of shape (points, processes)."""
@@ -111,13 +116,19 @@ def _amplitudes() -> Singles:
 
 
 @cache
-def _filters() -> Singles:
+def filters() -> Singles:
     """Wiener's interpolation filters between the middle two taps, of shape (PHASES + 1, TAPS)."""
     taps = np.arange(TAPS)[:, None]
     instants = TAPS // 2 - 1 + np.arange(PHASES + 1) / PHASES
     among_taps = autocorrelation((taps - taps.T) / POINTS_PER_PERIOD)
     with_instant = autocorrelation((taps - instants) / POINTS_PER_PERIOD)
     return np.linalg.solve(among_taps, with_instant).T.astype(np.float32, order="C")
+
+
+@step
+def phase(point: float) -> np.uint64:
+    """Which of the `filters` weighs the grid's points from the whole part of `point` on."""
+    return np.uint64((point - np.uint64(point)) * PHASES + 0.5)
 
 
 @kernel
@@ -147,9 +158,8 @@ def _interpolate(
     for done in range(0, len(points), len(tile)):
         tile_points = points[done : done + len(tile)]
         for index in range(len(tile_points)):
-            first = np.uint64(tile_points[index])
-            rows = grid[first:]
-            w = filters[np.uint64((tile_points[index] - first) * PHASES + 0.5)]
+            rows = grid[np.uint64(tile_points[index]) :]
+            w = filters[phase(tile_points[index])]
             taps = (w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7])  # A tuple stays in registers.
             for process in range(tile.shape[1]):
                 total = taps[0] * rows[0, process]

@@ -184,6 +184,10 @@ class Multipath(ChannelGroup):
         (streams, 2 x paths, times).
         """
 
+    def _read_gain(self, process: clarke.ClarkeProcess, periods: float, times_s: Floats) -> Singles:
+        """`_power_gain` of a process at Doppler x slot = `periods`. It may take a shortcut."""
+        return self._power_gain(process.read(times_s), times_s)
+
     def _path_streams(self, realisation: Realisation) -> Streams:
         """A stream for each channel and, if they share a path, one for that."""
         shared = [realisation.stream(Purpose.SHARED_FADING)] if self._has_shared_path else []
@@ -209,7 +213,7 @@ class Multipath(ChannelGroup):
         def gains(clock: Timing) -> Iterator[Singles]:
             times_s = _chunk_times_s(clock)
             if process:
-                return (self._power_gain(process.read(at), at) for at in times_s)
+                return (self._read_gain(process, periods, at) for at in times_s)
             parts = aliased_chunks(streams, paths, periods, clock.age_slots)
             return map(self._power_gain, parts, times_s, strict=False)
 

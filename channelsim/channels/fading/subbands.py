@@ -7,12 +7,14 @@ serves a sub-band and its mirror image.
 
 import math
 import operator
+from collections.abc import Iterable
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from channelsim.channels.fading.gaussian import CHUNK_SLOTS
+from channelsim.channels.fading.vectors import aligned
 from channelsim.core.arrays import Floats, Singles
 from channelsim.core.jit import kernel, step
 
@@ -21,7 +23,6 @@ MIN_TONES, MAX_TONES = 8, 256
 # Matrix products this small stay in the CPU's cache, and BLAS gives them no threads.
 GROUP_TONES, TILE_SLOTS = 24, CHUNK_SLOTS // 25
 _SINGLE_DECADES, _DOUBLE_DECADES = 38, 300  # Of the largest number in each precision, or fewer.
-_CACHE_LINE_BYTES = 64
 _ONE = np.float32(1)
 
 
@@ -41,20 +42,28 @@ class Band(NamedTuple):
         wanted = math.ceil(TONES_PER_CYCLE * self.width_mhz * self.spread_us)
         return min(max(wanted, MIN_TONES), MAX_TONES) if self.width_mhz else 1
 
+    @property
+    def within_mhz(self) -> Floats:
+        """The tones' distances from their sub-band's centre."""
+        return ((np.arange(self.tones) + 0.5) / self.tones - 0.5) * self.width_mhz
+
+    @property
+    def radians_per_mhz(self) -> Floats:
+        """How fast each tap's phase falls with the frequency."""
+        return np.multiply(2 * np.pi * self.spread_us, self.delays)
+
 
 def equivalent_gains(band: Band, taps: Singles, mean_snr: Floats) -> Singles:
     """(exp(mean of ln(1 + s |H(f)|²)) - 1) / s for each `mean_snr` s, of shape (sub-bands, slots).
 
     `taps` are the real and imaginary parts in the first sub-band, of shape (taps, 2, slots).
     """
-    decades = math.log10(10 + 1000 * mean_snr.max())  # No tone's 1 + s |H(f)|² has more.
-    group_tones = min(GROUP_TONES, int(_DOUBLE_DECADES / decades))
-    to_centre, responses = _responses(band, math.ceil(band.tones / group_tones))
-    tiles = _aligned(taps.shape[-1] // TILE_SLOTS, len(taps), 2 * TILE_SLOTS)
+    groups, single_tones = grouping(band, mean_snr)
+    to_centre, responses = _responses(band, groups)
+    tiles = aligned(taps.shape[-1] // TILE_SLOTS, len(taps), 2 * TILE_SLOTS)
     _rotate(to_centre, taps, tiles)
-    sums = _aligned(len(tiles), responses.shape[2], 2 * TILE_SLOTS)
-    scratch = _aligned(2 * TILE_SLOTS), np.empty(2 * TILE_SLOTS)
-    single_tones = int(_SINGLE_DECADES / decades)
+    sums = aligned(len(tiles), responses.shape[2], 2 * TILE_SLOTS)
+    scratch = aligned(2 * TILE_SLOTS), np.empty(2 * TILE_SLOTS)
 
     def log_products(group: Singles) -> Floats:
         excess = np.empty((band.subbands, taps.shape[-1]))
@@ -63,17 +72,23 @@ def equivalent_gains(band: Band, taps: Singles, mean_snr: Floats) -> Singles:
             _products_less_one(sums, subband, mean_snr, single_tones, *scratch, excess)
         return np.log1p(excess, out=excess)
 
-    gains: Singles = reduce(operator.iadd, map(log_products, responses)).astype(np.float32)
+    return gains_from_logs(band, map(log_products, responses), mean_snr)
+
+
+def grouping(band: Band, mean_snr: Floats) -> tuple[int, int]:
+    """How many groups the tones' product needs, and how many tones fit single precision."""
+    decades = math.log10(10 + 1000 * mean_snr.max())  # No tone's 1 + s |H(f)|² has more.
+    group_tones = min(GROUP_TONES, int(_DOUBLE_DECADES / decades))
+    return math.ceil(band.tones / group_tones), int(_SINGLE_DECADES / decades)
+
+
+def gains_from_logs(band: Band, logs: Iterable[Floats], mean_snr: Floats) -> Singles:
+    """The gains from each group's sums of ln(1 + s |H(f)|²), of shape (sub-bands, slots)."""
+    gains: Singles = reduce(operator.iadd, logs).astype(np.float32)
     gains *= 1 / band.tones
     np.expm1(gains, out=gains)
     gains *= (1 / mean_snr[:, None]).astype(np.float32)
     return gains
-
-
-def _aligned(*shape: int) -> Singles:
-    """An empty array that starts on a line of the CPU's cache, so that no vector spans two."""
-    spare = np.empty(4 * math.prod(shape) + _CACHE_LINE_BYTES, np.uint8)
-    return np.ndarray(shape, np.float32, spare, -spare.ctypes.data % _CACHE_LINE_BYTES)
 
 
 @lru_cache(maxsize=16)
@@ -82,13 +97,12 @@ def _responses(band: Band, groups: int) -> tuple[Singles, Singles]:
 
     Those have the shape (groups, lower sub-bands, 2 x tones, taps). Zeros fill the last group.
     """
-    radians_per_mhz = 2 * np.pi * band.spread_us * np.array(band.delays)
+    radians_per_mhz = band.radians_per_mhz
     centre_mhz = (band.subbands - 1) / 2 * band.spacing_mhz
     cosine, sine = np.cos(centre_mhz * radians_per_mhz), np.sin(centre_mhz * radians_per_mhz)
     to_centre = (np.array([cosine, sine]) * band.amplitudes).T
     lower_mhz = np.arange(math.ceil(band.subbands / 2)) * band.spacing_mhz - centre_mhz
-    within_mhz = ((np.arange(band.tones) + 0.5) / band.tones - 0.5) * band.width_mhz
-    angles = np.add.outer(lower_mhz, within_mhz)[..., None] * radians_per_mhz
+    angles = np.add.outer(lower_mhz, band.within_mhz)[..., None] * radians_per_mhz
     waves = np.stack([np.cos(angles), np.sin(angles)], axis=2)
     waves = np.pad(waves, [(0, 0), (0, -band.tones % groups), (0, 0), (0, 0)])
     waves = waves.reshape(len(waves), groups, -1, len(band.delays)).swapaxes(0, 1)
