@@ -28,6 +28,7 @@ from channelsim.tracefile.data import Data
 
 # The plug-in always gets chunks of this length, so its draws cannot depend on the block's.
 _CHUNK_SLOTS = 4096
+_PLACES = np.arange(_CHUNK_SLOTS, dtype=np.float64)
 _TRIAL_SLOT_S = 1e-3  # An entry must know its size before it is told the run's slot length.
 # The fit plays whole runs, since a model may drift, and many, for what it draws once and keeps.
 _FEWEST_RUNS, _MOST_RUNS = 8, 256
@@ -82,7 +83,7 @@ class PluginChannel(ChannelModel, PluginSection):
         """The shape that a spare instance returns for one chunk, or () if it fails."""
         try:
             instance = self.new_instance(Realisation(seed=0).stream(Purpose.ORACLE_FIT))
-            return tuple(np.shape(instance.snr_db(np.arange(_CHUNK_SLOTS) * _TRIAL_SLOT_S)))
+            return tuple(np.shape(instance.snr_db(_PLACES * _TRIAL_SLOT_S)))
         except Exception:  # It may need the run's own slot length, which `check` gives it.
             return ()
 
@@ -219,7 +220,7 @@ def _linear(entry: PluginChannel, snr_db: Floats) -> Floats:
 def _snr_db(entry: PluginChannel, timing: Timing, instance: Any, first: int) -> Floats:
     """An instance's checked SNRs, (slots, columns), from slot `first` on."""
     name, slots = entry.model.name, f"slots {first} to {first + _CHUNK_SLOTS - 1}"
-    times_s = (first - 1 + np.arange(_CHUNK_SLOTS)) * timing.slot_s
+    times_s = (first - 1 + _PLACES) * timing.slot_s
     try:
         snr_db = np.asarray(instance.snr_db(times_s), dtype=np.float64)
     except Exception as error:
