@@ -12,8 +12,8 @@ from pydantic import Field, model_validator
 from channelsim.channels.base import Realisation
 from channelsim.channels.fading.clarke import ClarkeProcess
 from channelsim.channels.fading.gaussian import Streams
-from channelsim.channels.fading.multipath import Multipath
-from channelsim.channels.fading.slow_subbands import interpolated_gains, is_faster
+from channelsim.channels.fading.multipath import Multipath, Reader
+from channelsim.channels.fading.slow_subbands import SlowSubbands, is_faster
 from channelsim.channels.fading.subbands import Band, equivalent_gains
 from channelsim.core.arrays import Floats, Singles, from_db
 from channelsim.core.errors import BadKeyError
@@ -117,11 +117,11 @@ class Tdl(Multipath):
             gains = np.vstack([specular, gains])
         return equivalent_gains(band, gains.reshape(-1, 2, parts.shape[-1]), self._mean_snr)
 
-    def _read_gain(self, process: ClarkeProcess, periods: float, times_s: Floats) -> Singles:
-        if not is_faster(band := self._band, periods):
-            return super()._read_gain(process, periods, times_s)
-        specular = self._line_of_sight(times_s)
-        return interpolated_gains(band, process, times_s, specular, self._mean_snr)
+    def _reader(self, process: ClarkeProcess, periods: float) -> Reader:
+        if not is_faster(self._band, periods):
+            return super()._reader(process, periods)
+        subbands = SlowSubbands(self._band, process, self._mean_snr)
+        return lambda times_s: subbands.gains(times_s, self._line_of_sight(times_s))
 
     def _line_of_sight(self, times_s: Floats) -> Singles:
         """The specular gain's real and imaginary parts, of shape (2, times)."""

@@ -6,7 +6,7 @@ import pytest
 from channelsim.channels.base import Realisation, Timing
 from channelsim.channels.fading import slow_subbands
 from channelsim.channels.fading.clarke import ClarkeProcess
-from channelsim.channels.fading.slow_subbands import interpolated_gains
+from channelsim.channels.fading.slow_subbands import SlowSubbands
 from channelsim.channels.fading.subbands import Band
 from channelsim.channels.fading.vectors import fma
 from channelsim.channels.tdl import Tdl, load_profile
@@ -37,7 +37,7 @@ def test_any_snr_and_doppler(subbands, spread_us, mean_db, doppler_hz):
     times_s, means = 5.5 + np.arange(1001) / 1000, 10 ** ((mean_db + np.arange(subbands)) / 10)
     specular = rng.standard_normal((2, len(times_s)), np.float32)
     np.testing.assert_allclose(
-        interpolated_gains(band, process, times_s, specular, means) * means[:, None],
+        SlowSubbands(band, process, means).gains(times_s, specular) * means[:, None],
         plain_snr(band, process, times_s, specular[0] + 1j * specular[1], means),
         rtol=1e-4,  # A tone in a deep fade has few digits.
     )
@@ -60,10 +60,11 @@ def test_a_run_and_its_stale_readings(profile):
 def test_uncompiled_it_gives_the_same_bits(monkeypatch):
     band, rng = band_of("D", 9, 0.05), np.random.default_rng(0)
     process, specular = ClarkeProcess([rng], len(band.delays), 20, 1), np.ones((2, 40), np.float32)
-    case = band, process, np.arange(40) / 1000, specular, np.geomspace(1, 1000, 9)
-    compiled, products = interpolated_gains(*case), slow_subbands._products_less_one
+    subbands = SlowSubbands(band, process, np.geomspace(1, 1000, 9))
+    case = np.arange(40) / 1000, specular
+    compiled, products = subbands.gains(*case), slow_subbands._products_less_one
     monkeypatch.setattr(slow_subbands, "_products_less_one", getattr(products, "py_func", products))
-    np.testing.assert_array_equal(interpolated_gains(*case), compiled)
+    np.testing.assert_array_equal(subbands.gains(*case), compiled)
 
 
 def test_fma_rounds_once_like_the_cpu():

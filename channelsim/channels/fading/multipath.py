@@ -23,6 +23,7 @@ from channelsim.core.streams import Purpose
 SPEED_OF_LIGHT_KMH = 299_792_458 * 3.6
 MAX_PERIODS_PER_SLOT = 100  # Here two slots correlate by 0.001.
 
+Reader = Callable[[Floats], Singles]  # From times in seconds to power gains.
 Means = Annotated[list[Decibels], Field(min_length=1, max_length=limits.CHANNELS)]
 
 
@@ -184,9 +185,9 @@ class Multipath(ChannelGroup):
         (streams, 2 x paths, times).
         """
 
-    def _read_gain(self, process: clarke.ClarkeProcess, periods: float, times_s: Floats) -> Singles:
+    def _reader(self, process: clarke.ClarkeProcess, periods: float) -> Reader:
         """`_power_gain` of a process at Doppler x slot = `periods`. It may take a shortcut."""
-        return self._power_gain(process.read(times_s), times_s)
+        return lambda times_s: self._power_gain(process.read(times_s), times_s)
 
     def _path_streams(self, realisation: Realisation) -> Streams:
         """A stream for each channel and, if they share a path, one for that."""
@@ -213,7 +214,7 @@ class Multipath(ChannelGroup):
         def gains(clock: Timing) -> Iterator[Singles]:
             times_s = _chunk_times_s(clock)
             if process:
-                return (self._read_gain(process, periods, at) for at in times_s)
+                return map(self._reader(process, periods), times_s)
             parts = aliased_chunks(streams, paths, periods, clock.age_slots)
             return map(self._power_gain, parts, times_s, strict=False)
 

@@ -6,7 +6,6 @@ summed at the few points of Clarke's grid, and a slot then costs a tone 8 produc
 
 import math
 from functools import lru_cache
-from itertools import starmap
 
 import numpy as np
 
@@ -26,48 +25,50 @@ def is_faster(band: Band, periods: float) -> bool:
     return HAS_FMA and periods <= 0.05 and band.subbands >= 8
 
 
-def interpolated_gains(
-    band: Band, process: ClarkeProcess, times_s: Floats, specular: Singles, mean_snr: Floats
-) -> Singles:
-    """The gains at `times_s`, if the taps are the `process` and add to a line of sight.
+class SlowSubbands:
+    """Sub-bands whose taps are a Clarke `process`."""
 
-    `specular` is that line's real and imaginary part, of shape (2, times).
-    """
-    groups, single_tones = grouping(band, mean_snr)
+    def __init__(self, band: Band, process: ClarkeProcess, mean_snr: Floats) -> None:
+        self._band, self._process, self._mean_snr = band, process, mean_snr
+        groups, self._single_tones = grouping(band, mean_snr)
+        self._tones, self._matrices = _matrices(band, groups)
+        lanes = self._matrices.shape[1] * _COLUMNS // 2
+        self._responses, self._means = aligned(_SPAN_POINTS, 2, lanes), aligned(lanes)
+        self._means[:] = np.resize(mean_snr, lanes)
+        self._scratch = aligned(2, lanes), np.empty(band.subbands)
 
-    def log_products(tones: int, matrix: Singles) -> Floats:
-        responses = aligned(_SPAN_POINTS, 2, len(matrix) * _COLUMNS // 2)
-        blocks = responses.reshape(_SPAN_POINTS, -1, _COLUMNS).swapaxes(0, 1)
-        means = aligned(responses.shape[2])
-        means[:] = mean_snr[np.arange(len(means)) % band.subbands]
-        scratch = aligned(2, len(means)), np.empty(band.subbands)
-        excess = np.empty((band.subbands, len(times_s)))
-        for start, points, grid in process.spans(times_s, _SPAN_POINTS):
+    def gains(self, times_s: Floats, specular: Singles) -> Singles:
+        """The gains at `times_s`, with a line of sight whose parts have the shape (2, times)."""
+        groups = zip(self._tones, self._matrices, strict=True)
+        logs = (self._logs(times_s, specular, *group) for group in groups)
+        return gains_from_logs(self._band, logs, self._mean_snr)
+
+    def _logs(self, times_s: Floats, specular: Singles, tones: int, matrix: Singles) -> Floats:
+        blocks = self._responses.reshape(_SPAN_POINTS, -1, _COLUMNS).swapaxes(0, 1)
+        excess = np.empty((self._band.subbands, len(times_s)))
+        alike = specular, self._means, tones, self._single_tones, *self._scratch, excess
+        for start, points, grid in self._process.spans(times_s, _SPAN_POINTS):
             np.matmul(grid[:, : matrix.shape[1]], matrix, out=blocks[:, : len(grid)])
-            span = responses, filters(), points, start
-            _products_less_one(*span, specular, means, tones, single_tones, *scratch, excess)
+            _products_less_one(self._responses, filters(), points, start, *alike)
         return np.log1p(excess, out=excess)
-
-    return gains_from_logs(band, starmap(log_products, _matrices(band, groups)), mean_snr)
 
 
 @lru_cache(maxsize=16)
-def _matrices(band: Band, groups: int) -> list[tuple[int, Singles]]:
+def _matrices(band: Band, groups: int) -> tuple[list[int], Singles]:
     """Each group's count of tones, and its matrix from the taps' parts to theirs, in blocks.
 
     The columns have the real parts, by tone and then by sub-band, and then the imaginary ones.
     """
-    matrices = []
-    for within_mhz in np.array_split(band.within_mhz, groups):
-        mhz = np.add.outer(within_mhz, np.arange(band.subbands) * band.spacing_mhz).ravel()
+    split = np.array_split(band.within_mhz, groups)
+    blocks = math.ceil(2 * len(split[0]) * band.subbands / _COLUMNS)
+    matrices = aligned(groups, blocks, 2 * len(band.delays), _COLUMNS)
+    for within_mhz, matrix in zip(split, matrices, strict=True):
+        mhz = np.add.outer(within_mhz, np.arange(band.subbands) * band.spacing_mhz)
+        mhz = np.resize(mhz, blocks * _COLUMNS // 2)  # Repeats fill up the blocks.
         waves = (np.exp(-1j * np.outer(mhz, band.radians_per_mhz)) * band.amplitudes).T
-        waves = np.pad(waves, [(0, 0), (0, -len(mhz) % (_COLUMNS // 2))])
-        rows = np.stack([waves, 1j * waves], axis=1).reshape(2 * len(waves), -1)
-        blocks = np.hstack([rows.real, rows.imag]).reshape(len(rows), -1, _COLUMNS).swapaxes(0, 1)
-        matrix = aligned(*blocks.shape)
-        matrix[:] = blocks
-        matrices.append((len(within_mhz), matrix))
-    return matrices
+        rows = np.stack([waves, 1j * waves], axis=1).reshape(-1, len(mhz))
+        matrix[:] = np.split(np.hstack([rows.real, rows.imag]), blocks, axis=1)
+    return list(map(len, split)), matrices
 
 
 @kernel
