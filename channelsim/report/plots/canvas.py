@@ -70,9 +70,9 @@ class Canvas:
             self.height += height_inches(title.get_text()) + 0.05
         if self._legend:
             self.height += self._draw_legend()
-        if self._families:
+        if others := sorted(self._families - {FONT}):
             for text in self.figure.findobj(Text):
-                text.set_fontfamily([FONT, *sorted(self._families - {FONT})])
+                text.set_fontfamily([FONT, *others])
         self.figure.set_size_inches(self.width, round(self.height, 2))
         # Laid out once: a live engine would do it again, with a draw of its own, at every save.
         ConstrainedLayoutEngine().execute(self.figure)
