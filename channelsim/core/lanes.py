@@ -30,6 +30,13 @@ def spread(value: float) -> Any:
     return np.full(LANES, value)
 
 
+def use_widest_vectors() -> None:
+    """Let the calling kernel's or rare step's loops use 512 bits, where LLVM would stop at 256.
+
+    That pays only for long loops of much arithmetic.
+    """
+
+
 class _Span(types.Type):  # type: ignore[misc]
     pass
 
@@ -94,6 +101,13 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> A
         )
     lanes = context.get_value_type(_Lanes(kind.dtype))
     return builder.bitcast(builder.gep(row.data, [start]), lanes.as_pointer())
+
+
+@_define(use_widest_vectors, lambda: types.none, ())
+def _use_widest_vectors(context: Any, builder: Any, *_: Any) -> Any:
+    # llvmlite's own `add` takes only the attributes that it lists.
+    set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+    return context.get_dummy_value()
 
 
 @_define(span, lambda _: _Span("Span"), (types.Integer,))

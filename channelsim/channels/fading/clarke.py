@@ -12,6 +12,7 @@ lazy from scipy.special import j0
 from channelsim.channels.fading.gaussian import Noise, Streams
 from channelsim.core.arrays import Floats, Singles
 from channelsim.core.jit import kernel, step
+from channelsim.core.lanes import LANES
 
 POINTS_PER_PERIOD = 4
 BLOCK_POINTS = 1024
@@ -21,7 +22,6 @@ WINDOW = np.sin(np.pi * (np.arange(BLOCK_POINTS) + 0.5) / BLOCK_POINTS).astype(n
 TAPS = 8
 PHASES = 4096
 TILE_INSTANTS = 64
-LANES = 8  # Of a vector instruction. Zeros fill up the grid's processes to a multiple.
 ORIGIN_POINT = 32  # Time 0 is inside a segment, so early readings seldom need the one before.
 
 
@@ -107,6 +107,7 @@ def _segments(noise: Noise, readers: int) -> Callable[[int], Singles]:
 
 
 def _filled_up(processes: int) -> int:
+    """With the zeros that make whole vectors of them."""
     return processes + -processes % LANES
 
 

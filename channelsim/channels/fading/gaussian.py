@@ -6,7 +6,7 @@ import numpy as np
 
 from channelsim.core.arrays import Ints, Singles
 from channelsim.core.jit import kernel
-from channelsim.core.variates import box_muller
+from channelsim.core.variates import bits_to_uniforms, box_muller
 
 Streams = list[np.random.Generator]
 
@@ -56,9 +56,7 @@ def stratified(generator: np.random.Generator, streams: int, pairs: int) -> Iter
 @kernel
 def _bits_to_normals(bits: Ints, normals: Singles) -> None:
     for row in range(len(normals)):
-        source, target = bits[row * normals.shape[1] :], normals[row]
-        for index in range(len(target)):
-            target[index] = (np.float32(source[index]) + np.float32(0.5)) * np.float32(2.0**-32)
+        bits_to_uniforms(bits[row * normals.shape[1] :], normals[row])
     _to_normals(normals)
 
 

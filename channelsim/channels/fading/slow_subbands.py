@@ -11,9 +11,10 @@ import numpy as np
 
 from channelsim.channels.fading.clarke import TAPS, ClarkeProcess, filters, phase
 from channelsim.channels.fading.subbands import Band, gains_from_logs, grouping
-from channelsim.channels.fading.vectors import HAS_FMA, aligned, fma, use_widest_vectors
+from channelsim.channels.fading.vectors import HAS_FMA, aligned, fma
 from channelsim.core.arrays import Floats, Singles
 from channelsim.core.jit import disjoint_step, kernel, nonnegative
+from channelsim.core.lanes import use_widest_vectors
 
 # BLAS gives a product of so many points and columns no threads.
 _SPAN_POINTS, _COLUMNS = 80, 64

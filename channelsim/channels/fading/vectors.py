@@ -1,4 +1,4 @@
-"""What a loop needs to use all of the CPU's vector units, as BLAS does."""
+"""What a loop needs to multiply as fast as BLAS does: aligned arrays and fused multiply-adds."""
 
 import math
 from typing import Any
@@ -30,21 +30,9 @@ def fma(a: Any, b: Any, c: Any) -> Any:
     return np.float32(total)
 
 
-def use_widest_vectors() -> None:
-    """Let the calling kernel use 512 bits, where LLVM would stop at 256. It changes no number."""
-
-
 type_callable(fma)(lambda _: lambda a, b, c: numba.float32)
-type_callable(use_widest_vectors)(lambda _: lambda: numba.none)
 
 
 @lower_builtin(fma, numba.float32, numba.float32, numba.float32)  # type: ignore[untyped-decorator]
 def _fma(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
     return builder.fma(*arguments)
-
-
-@lower_builtin(use_widest_vectors)  # type: ignore[untyped-decorator]
-def _use_widest_vectors(context: Any, builder: Any, *_: Any) -> Any:
-    # llvmlite's own `add` takes only the attributes that it lists.
-    set.add(builder.function.attributes, '"prefer-vector-width"="512"')
-    return context.get_dummy_value()

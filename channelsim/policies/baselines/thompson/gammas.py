@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints, Record, Singles
-from channelsim.core.jit import disjoint_step, nonnegative, step
+from channelsim.core.jit import disjoint_step, nonnegative, rare_step, step
+from channelsim.core.lanes import use_widest_vectors
 from channelsim.core.streams import write_one_word_each
 from channelsim.core.variates import bits_to_uniforms, box_muller
 
@@ -59,9 +60,10 @@ def set_shape(gammas: Gammas, index: int, shape: float) -> None:
     gammas.d[index], gammas.spreads[index] = shape - 1 / 3, 1 / math.sqrt(9 * shape - 3)
 
 
-@step
+@rare_step
 def draw_gammas(rng: np.random.Generator, gammas: Gammas, out: Floats) -> None:
     """Fill `out` with a variate from each of the first distributions."""
+    use_widest_vectors()
     while gammas.unused.normals < len(out):
         _add_normals(gammas)
     gammas.unused.normals -= len(out)
