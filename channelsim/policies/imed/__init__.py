@@ -10,14 +10,15 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints, Record, Records
-from channelsim.core.jit import rare_step, step
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.base import Learner, Steps
 from channelsim.policies.imed import histograms
+from channelsim.policies.imed.due import BACKUP, PROBED, SENT_ON, Rival, settle
 from channelsim.policies.imed.histograms import BLIND, FIRST_BIN, READINGS, Histograms
 from channelsim.policies.imed.hops import HOP_AND_PROBE, HOP_AND_SEND
 from channelsim.policies.imed.index import due_time
 from channelsim.policies.imed.leader import Leader, best_probe, elect, probe_with, times_played
-from channelsim.policies.imed.rivals import BACKUP, PROBED, SENT_ON, Rival, assess, still_stands
+from channelsim.policies.imed.rivals import assess
 from channelsim.policies.ucb import opening_order
 from channelsim.radio import rewards
 from channelsim.radio.base import NO_CHANNEL, Radio
@@ -156,13 +157,32 @@ def _review(state: _State, radio: Radio) -> None:
     backup = best_probe(leader, seen, radio, leader.channel)[0] if leader.probes else leader.best
     if channel not in (_EVERY_CHANNEL, leader.channel, leader.best, backup):
         histograms.summarise_channel(seen, radio, channel)
-        if not assess(state.rivals[channel], channel, leader, seen, radio, state.scratch):
+        if not assess(state.rivals, channel, channel + 1, leader, seen, radio):
             return
     elect(leader, seen, radio, state.order)
-    for channel in range(radio.channels):
-        rival = state.rivals[channel]
-        if not still_stands(rival, channel, leader, seen, radio):
-            assess(rival, channel, leader, seen, radio, state.scratch)
+    assess(state.rivals, 0, radio.channels, leader, seen, radio)
+
+
+@step
+def _settle(state: _State, radio: Radio, channel: int) -> None:
+    if not state.rivals[channel].is_settled:
+        settle(
+            state.rivals[channel], channel, state.leader.may_probe, state.seen, radio, state.scratch
+        )
+
+
+@step
+def _first_due(state: _State, radio: Radio, played: int) -> tuple[int, float]:
+    """The rival that is due first, and when. A time beyond `played` may be only a lower bound."""
+    first, due, plan_ends = NO_CHANNEL, np.inf, played + 1.0 + (played >> _GROWTH_BITS)
+    for channel in state.order:
+        rival = state.rivals[nonnegative(channel)]
+        if rival.due < due:
+            if rival.due < plan_ends:
+                _settle(state, radio, channel)
+            if rival.due < due:
+                first, due = channel, rival.due
+    return first, due
 
 
 @rare_step
@@ -173,17 +193,15 @@ def _make_plan(state: _State, radio: Radio) -> bool:
     """
     seen, plan, leader = state.seen, state.plan, state.leader
     plan.outgrown, plan.slots_left = NO_CHANNEL, _UNTIL_OUTGROWN
-    first, due = NO_CHANNEL, np.inf
-    for channel in state.order:
-        if state.rivals[channel].due < due:
-            first, due = channel, state.rivals[channel].due
-    wait = due - times_played(leader, seen)
-    role, tie = state.rivals[first].role, rewards.TIE * radio.max_rate
+    played = times_played(leader, seen)
+    first, due = _first_due(state, radio, played)
+    wait, role, tie = due - played, state.rivals[first].role, rewards.TIE * radio.max_rate
     if wait >= 0:
         plan.probes, plan.channel = leader.probes, leader.channel
         plan.slots_left = int(min(wait + 1, _UNTIL_OUTGROWN))
     else:
         plan.probes, plan.channel = role != SENT_ON, leader.prober if role == BACKUP else first
+    _settle(state, radio, plan.channel)  # Before it is observed, as is the backup.
     if not plan.probes:
         return False
     if wait < 0 and role == BACKUP:  # It is credited with the fallback that would make it win.
@@ -193,6 +211,7 @@ def _make_plan(state: _State, radio: Radio) -> bool:
     else:
         plan.backup, _, _, back = best_probe(leader, seen, radio, plan.channel)
         plan.backup_worth = back.worth
+    _settle(state, radio, plan.backup)
     plan.way_back, plan.channel_worth = back.way, tie - back.worth
     return wait < 0 and role == PROBED
 

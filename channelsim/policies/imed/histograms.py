@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Record, Records
-from channelsim.core.jit import rare_step, step
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.imed.index import PROBABILITY, VALUE
 from channelsim.radio.base import Radio, level_of, reading_bin
 from channelsim.radio.readings import after_reading, best_send
@@ -122,17 +122,17 @@ def summarise_channel(seen: Histograms, radio: Radio, channel: int) -> None:
             seen.totals[channel, READINGS, row - FIRST_BIN] = total
 
 
-@rare_step
+@step
 def probe_reward(
     seen: Histograms, price: Price, channel: int, fallback: float
 ) -> tuple[float, float]:
     """E[max(f r, `fallback`)] - c over the channel's readings, and how often it falls back."""
-    row = seen.probe_row
+    row = nonnegative(seen.probe_row)
     summary = seen.rows[channel, row]
     if summary.observed == 0:
         return -np.inf, 0.0
-    counts = seen.counts[channel, row, summary.first : summary.stop]
-    totals = seen.totals[channel, row, summary.first : summary.stop]
+    first, stop = nonnegative(summary.first), nonnegative(summary.stop)
+    counts, totals = seen.counts[channel, row, first:stop], seen.totals[channel, row, first:stop]
     delivered, fallbacks = after_reading(counts, totals, price.keep_share, fallback)
     return delivered / summary.observed - price.cost, fallbacks / summary.observed
 

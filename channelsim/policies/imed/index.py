@@ -24,6 +24,7 @@ _CONCLUSIVE = 300.0
 """With this much evidence N D, no run is long enough for another test, and exp would overflow."""
 _NEWTON_STEPS = 40
 _TOLERANCE = 1e-5
+_SAFETY = 0.999  # Keeps a bound on D under what Newton's method finds.
 
 
 @rare_step
@@ -52,13 +53,38 @@ def due_time(
     for atom in range(len(atoms)):
         top_seen = max(top_seen, atoms[atom, VALUE])
     evidence = observed * _divergence(atoms, names_rate, target, top_seen)
-    due = candidates * observed * math.exp(evidence) if evidence < _CONCLUSIVE else np.inf
+    bold = math.exp(evidence) if evidence < _CONCLUSIVE else np.inf
     if top > top_seen:
         evidence = observed * _divergence(atoms, names_rate, target, top)
-    if evidence < _CONCLUSIVE:
-        rivals = max(candidates - 1, 1)
-        wait = observed**2 * math.expm1(evidence) * rivals / _RIVALS_PER_DELAY
-        due = min(due, wait - _HEAD_START / rivals)
+    backstop = math.expm1(evidence) if evidence < _CONCLUSIVE else np.inf
+    return _earlier_test(observed, candidates, bold, backstop)
+
+
+@step
+def least_due_time(
+    observed: int, candidates: int, mean: float, gap: float, low: float, high: float, top: float
+) -> float:
+    """A lower bound on `due_time`, for values from `low` to `high` whose `mean` misses by `gap`.
+
+    For any c >= `top`, exp(D) is at least the harmonic mean of (c - x) / (c - target), which is
+    least if the values x lie at the two ends. This is tight for one value, and takes no logarithm.
+    """
+    above, below = max(high - mean, 0.0), max(mean - low, 0.0)
+    spread = above * (below + gap)
+    room = max((top - low) * gap, 2 * spread)  # c - low, times the gap, for nearly the best c.
+    divisor = (room - (below + gap) * gap) * (room - above * gap)
+    y = _SAFETY * (room - spread) * gap * gap / divisor if (gap > 0) & (divisor > 0) else 0.0
+    n = float(observed)  # The first terms of (1 + y)^n - 1.
+    growth = n * y * (1 + (n - 1) * y * (1 / 2 + (n - 2) * y * (1 / 6 + (n - 3) * y * (1 / 24))))
+    return _earlier_test(n, candidates, 1 + growth, growth)
+
+
+@step
+def _earlier_test(observed: float, candidates: int, bold: float, backstop: float) -> float:
+    """The time, given exp(N D) of the `bold` test, and exp(N D) - 1 of the `backstop`."""
+    rivals = max(candidates - 1, 1)
+    wait = observed**2 * backstop * rivals / _RIVALS_PER_DELAY
+    due = min(candidates * observed * bold, wait - _HEAD_START / rivals)
     # In a tie the leader must still be observed too.
     return max(due, observed * (1 + candidates / _RIVALS_PER_DELAY))
 

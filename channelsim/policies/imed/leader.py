@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Ints, Record
-from channelsim.core.jit import rare_step, step
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.imed import histograms, hops
 from channelsim.policies.imed.histograms import BLIND, Histograms
 from channelsim.policies.imed.hops import FREE, HOP_AND_PROBE, PROBE_BACKUP, WayBack
 from channelsim.radio.base import NO_CHANNEL, Radio
-from channelsim.radio.rewards import TIE, Price, if_backup, or_idle, probe_price
+from channelsim.radio.rewards import TIE, Price, after_probe, if_backup, or_idle, probe_price
 
 _MOST_ROUNDS = 30  # Policy iteration seldom takes six.
 _OFTEN = 1 / 8
@@ -104,9 +104,11 @@ def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
     """Find the best action. A tie goes to sending, and then to the first channel in `order`."""
     leader.best = leader.second = leader.partner = leader.backup = leader.prober = NO_CHANNEL
     leader.reward = second_reward = -np.inf
-    for channel in order:
-        histograms.summarise_channel(seen, radio, channel)
+    for place in range(radio.channels):
+        channel = nonnegative(order[place])
         blind, probed = seen.rows[channel, BLIND], seen.rows[channel, seen.probe_row]
+        if blind.summarised != blind.observed or seen.probe_row != BLIND:  # Spares a call.
+            histograms.summarise_channel(seen, radio, channel)
         leader.top_seen = max(leader.top_seen, blind.top_rate, probed.top_rate)
         if blind.throughput > leader.reward:
             leader.second, second_reward = leader.best, leader.reward
@@ -134,11 +136,15 @@ def elect(leader: Leader, seen: Histograms, radio: Radio, order: Ints) -> None:
 def _challenge(leader: Leader, seen: Histograms, radio: Radio, order: Ints, backups: bool) -> bool:
     """Make the best probe the leader if it earns more a slot, and say whether it does."""
     before = most = leader.reward
-    for channel in order:
+    for place in range(radio.channels):
+        channel = nonnegative(order[place])
         if backups:
             probe = best_probe(leader, seen, radio, channel)
         else:
             probe = probe_with(leader, seen, radio, channel, NO_CHANNEL)
+        highest = after_probe(probe.price, seen.rows[channel, BLIND].top_rate, probe.fallback)
+        if seen.probe_row == BLIND and highest - probe.price.cost < most:
+            continue  # Not even its top rate would do.
         reward, use = histograms.probe_reward(seen, probe.price, channel, probe.fallback)
         # The fallback has credited the slots of the way back with all that they earn above ν.
         away = use * probe.back.slots * (probe.fallback > radio.send_cost)

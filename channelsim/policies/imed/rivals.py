@@ -1,62 +1,51 @@
-"""The rivals: when each channel is next due for an observation, and the cheapest way to make it."""
+"""The rivals: what each lacks to displace the leader, and the cheapest way to observe it."""
 
 import numpy as np
 
-from channelsim.core.arrays import Floats, Record
-from channelsim.core.jit import rare_step, step
+from channelsim.core.arrays import Records
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.imed import histograms, hops
+from channelsim.policies.imed.due import BACKUP, PROBED, SENT_ON, Rival, set_bound
 from channelsim.policies.imed.histograms import BLIND, Histograms
-from channelsim.policies.imed.index import due_time
 from channelsim.policies.imed.leader import Leader, Probe, best_probe, probe_with
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import TIE, if_backup, if_kept
 
-SENT_ON, BACKUP, PROBED, PAIRED = range(4)
-"""A channel's roles: the ways in which it can win. It is observed in one of the first three."""
-
 _UNTRIED_SHARE = 0.75
 """What a send on an untried channel is guessed to get, as a share of the best one's throughput."""
-_LEAST_PRICE = 0.01
-_WEIGHT_WITH_HOPS = 0.7
-"""Of an observation, as evidence: a pair can win by the errors of both, and a test sees one's."""
 _DRIFT = 1 / 16
 """An assessment stands while its targets move by less than this share of the gap to them."""
 
 
-class Rival(Record):
-    """A channel is `due` to be observed in `role` when the leader has been observed that often.
-
-    The other fields hold what that was worked out from, and how far it may move.
-    """
-
-    due: float = 0.0
-    role: int = SENT_ON
-    observed: int = 0
-    prober: int = 0
-    leader_reward: float = 0.0
-    backup_target: float = 0.0
-    fallback: float = 0.0
-    cost: float = 0.0
-    slack: float = 0.0
-    expiry: int = 0
+@rare_step
+def assess(
+    rivals: Records[Rival], start: int, stop: int, leader: Leader, seen: Histograms, radio: Radio
+) -> bool:
+    """Assess anew those of these channels that need it. Say whether one overtakes the leader."""
+    overtakes = False
+    for channel in range(nonnegative(start), stop):
+        if radio.pays_hops & leader.may_probe:
+            hops.set_needed_fallback(seen, radio, leader.reward, channel)
+        rival, probe = rivals[channel], best_probe(leader, seen, radio, channel)
+        as_backup = _as_backup(leader, seen, radio, channel)
+        if not _still_stands(rival, channel, leader, seen, probe, as_backup[0]):
+            overtakes |= _assess(rival, channel, leader, seen, radio, probe, as_backup)
+    return overtakes
 
 
 @step
-def still_stands(
-    rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio
+def _still_stands(
+    rival: Rival, channel: int, leader: Leader, seen: Histograms, probe: Probe, backup_target: float
 ) -> bool:
     """Whether so little has changed that the rival need not be assessed again."""
     unchanged = (_observed(seen, channel) == rival.observed) & (leader.prober == rival.prober)
-    if not unchanged or rival.slack <= 0 or leader.observed >= rival.expiry:
-        return False
-    _, price, fallback, _ = best_probe(leader, seen, radio, channel)
     drift = max(
         abs(leader.reward - rival.leader_reward),
-        abs(_as_backup(leader, seen, radio, channel)[0] - rival.backup_target),
-        abs(fallback - rival.fallback),
-        abs(price.cost - rival.cost),
+        abs(backup_target - rival.backup_target),
+        abs(probe.fallback - rival.fallback),
+        abs(probe.price.cost - rival.cost),
     )
-    return drift < rival.slack
+    return unchanged & (leader.observed < rival.expiry) & (drift < rival.slack)
 
 
 @step
@@ -95,31 +84,31 @@ def _as_partner(probe: Probe, seen: Histograms, channel: int) -> tuple[float, fl
     return seen.rows[channel, BLIND].throughput + rise, gap
 
 
-@rare_step
-def assess(
-    rival: Rival, channel: int, leader: Leader, seen: Histograms, radio: Radio, scratch: Floats
+@step
+def _assess(
+    rival: Rival,
+    channel: int,
+    leader: Leader,
+    seen: Histograms,
+    radio: Radio,
+    probe: Probe,
+    as_backup: tuple[float, float],
 ) -> bool:
-    """Set when the rival is due and in which role, and say whether it has overtaken the leader."""
+    """Set the rival's gaps and targets, and say whether it has overtaken the leader."""
     blind, trusts_readings = seen.rows[channel, BLIND], seen.probe_row == BLIND
-    weight = 1.0
-    if radio.pays_hops & leader.may_probe:
-        weight = _WEIGHT_WITH_HOPS
-        hops.set_needed_fallback(seen, radio, leader.reward, channel)
-    probe = best_probe(leader, seen, radio, channel)
     price, fallback = probe.price, probe.fallback
     if blind.observed == 0:
         guess = _UNTRIED_SHARE * seen.rows[leader.best, BLIND].throughput
         probes = leader.may_probe & trusts_readings & (fallback - price.cost > guess)
-        rival.due, rival.role = -1.0, PROBED if probes else SENT_ON
+        rival.due, rival.role, rival.is_settled = -1.0, PROBED if probes else SENT_ON, True
         return False
 
-    # The gap in a role is also what an observation in that role loses.
     send_gap, probe_gap = leader.reward - blind.throughput, np.inf
-    backup_target, backup_gap = _as_backup(leader, seen, radio, channel)
+    backup_target, backup_gap = as_backup
     # The target has been rounded, so only the gap tells an exact tie.
     to_backup_target = backup_target - blind.throughput if backup_gap else 0.0
     backup_gap = max(backup_gap, 0.0)
-    pair_target, pair_gap = _as_partner(probe, seen, channel)
+    rival.pair_target, rival.pair_gap = _as_partner(probe, seen, channel)
     if leader.may_probe:
         probe_gap = leader.reward - histograms.probe_reward(seen, price, channel, fallback)[0]
     loss, cheapest = send_gap, SENT_ON
@@ -129,39 +118,22 @@ def assess(
     if (backup_gap < loss) & (leader.backup_use * leader.observed > 2 * blind.observed):
         loss, cheapest = backup_gap, BACKUP
 
-    rival.due, tie = np.inf, TIE * radio.max_rate
-    targets = leader.reward, backup_target, leader.reward + price.cost, pair_target
     leads = (channel == leader.channel) | (channel == leader.partner)
     backs = channel == leader.backup  # The leader's fallbacks observe it at no loss.
-    for role, gap in enumerate((send_gap, backup_gap, probe_gap, pair_gap)):
-        row = seen.probe_row if role == PROBED else BLIND
-        unavailable = not leader.may_probe if role == PROBED else gap == np.inf
-        if unavailable | (leads & (row == leader.row)) | (backs & (row == BLIND)):
-            continue
-        top, target = seen.channels[channel].max_rate, targets[role]
-        top_seen = min(leader.top_seen, top)
-        if role == PROBED:
-            count = histograms.list_probe_outcomes(scratch, seen, radio, price, channel, fallback)
-            top_seen, top, names_rate = if_kept(price, top_seen), if_kept(price, top), False
-        else:
-            names_rate = histograms.names_rates(radio)
-            count = histograms.list_rates(scratch, 0, seen, radio, channel, BLIND, names_rate)
-        observed = weight * seen.rows[channel, row].observed
-        due = due_time(scratch[:count], names_rate, observed, radio.channels, target, top_seen, top)
-        due /= weight
-        if row == BLIND and due < np.inf:
-            # An observation that loses less than the gap that it tests comes sooner.
-            due *= max(_LEAST_PRICE, (loss + tie) / (max(gap, 0.0) + tie))
-        if role == BACKUP:  # A better backup gains only at a fallback.
-            due /= leader.backup_use
-        if due < rival.due:
-            rival.due, rival.role = due, cheapest if row == BLIND else PROBED
+    rival.tests_sends = not (backs | (leads & (leader.row == BLIND)))
+    tests_readings = not (leads & (leader.row == seen.probe_row))
+    rival.tests_probes = leader.may_probe & (
+        rival.tests_sends if trusts_readings else tests_readings
+    )
+    rival.send_gap, rival.backup_gap, rival.probe_gap = send_gap, backup_gap, probe_gap
+    rival.loss, rival.role, rival.backup_use = loss, cheapest, leader.backup_use
     if radio.transmitters > 1:  # Keeps identical learners out of step.
-        rival.due *= 1 + radio.rng.random()
+        rival.jitter = 1 + radio.rng.random()
 
     lead = min(probe_gap, to_backup_target)
     rival.slack, rival.expiry = _DRIFT * lead, 4 * leader.observed
     rival.observed, rival.prober, rival.fallback = _observed(seen, channel), leader.prober, fallback
     rival.leader_reward, rival.backup_target = leader.reward, backup_target
-    rival.cost = price.cost
+    rival.cost, rival.keep_share, rival.top_seen = price.cost, price.keep_share, leader.top_seen
+    set_bound(rival, channel, seen, radio)
     return bool(lead < 0)
