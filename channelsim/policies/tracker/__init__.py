@@ -14,6 +14,7 @@ from channelsim.policies.base import Learner, Steps
 from channelsim.policies.tracker.belief import (
     Beliefs,
     find_between,
+    find_on,
     new_beliefs,
     read_roughly,
     rung_of,
@@ -69,7 +70,10 @@ def _take_reading(state: _State, radio: Radio, turn: Turn) -> None:
     state.observed[turn.probes - 1] = channel
     goodput = offer.named_rate = reading
     if radio.exact_readings:
-        find_between(beliefs, channel, prior, rung, rung + 1, 0.0)
+        if beliefs.shows_rungs:
+            find_on(beliefs, channel, rung)
+        else:
+            find_between(beliefs, channel, prior, rung, rung + 1, 0.0)
         if not radio.acks_only:
             learn_rung(beliefs, radio, channel, rung, reading)
     else:
@@ -98,6 +102,9 @@ def _take_feedback(state: _State, radio: Radio, turn: Turn, was_read: bool) -> N
         high = own.rungs if turn.feedback else max(rung_of(beliefs, channel, turn.named_rate), 1)
     elif turn.feedback:
         learn_rung(beliefs, radio, channel, low, turn.feedback)
+    if beliefs.shows_rungs:
+        find_on(beliefs, channel, low)
+        return
     prior = state.offers.rows[offer.shelf, FORECAST]
     if was_read:
         prior = state.after_reading
@@ -123,7 +130,8 @@ def _observe(state: _State, radio: Radio, turn: Turn) -> None:
     for place in range(count):
         channel = nonnegative(state.observed[nonnegative(place)])
         offer = offers.channels[channel]
-        expected, outlook = offers.rows[offer.shelf, FORECAST], offers.outlooks[offer.shelf]
+        shelf = nonnegative(offer.shelf)
+        expected, outlook = offers.rows[shelf, FORECAST], offers.outlooks[shelf]
         if place < turn.probes and not (radio.exact_readings or _probes_collide(radio)):
             learn_misreading(state.beliefs, channel, rung_of(state.beliefs, channel, offer.reading))
         learn(state.beliefs, radio, channel, expected, outlook.rho)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Record, Records
-from channelsim.core.jit import rare_step, step
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.tracker.constants import Constants
 from channelsim.policies.tracker.copula import aged, both, carry, correlation, dependence_at
 from channelsim.radio.base import Radio, rates_to_name
@@ -53,6 +53,7 @@ class Beliefs(NamedTuple):
     constants: Constants
     band: Band
     channels: Records[Channel]
+    shows_rungs: bool  # Every observation does. `last` and `now` then hold only that rung's ends.
     edges: Floats  # The least rate of each rung.
     rates: Floats  # The rate that a rung stands for,
     goodputs: Floats  # what sends at that rate deliver,
@@ -94,7 +95,8 @@ def new_beliefs(radio: Radio, constants: Constants) -> Beliefs:
         ceiling=(goodputs > radio.send_cost).argmax(axis=1).max(),
     )
     arrays = edges, rates, goodputs, hits, usual, counts, misreading, usual.copy(), now
-    return Beliefs(constants, band, channels, *arrays, np.zeros((2, width)))
+    shows_rungs = radio.exact_readings and radio.transmitters == 1 and not radio.acks_only
+    return Beliefs(constants, band, channels, shows_rungs, *arrays, np.zeros((2, width)))
 
 
 @step
@@ -167,10 +169,18 @@ def rung_of(beliefs: Beliefs, channel: int, rate: float) -> int:
     rung, edges = -1, beliefs.edges[channel]
     for n in range(len(edges)):
         rung += int(edges[n] <= rate)
-    return rung
+    return nonnegative(rung)
 
 
 @step
+def find_on(beliefs: Beliefs, channel: int, rung: int) -> None:
+    """Set `now`, where every observation shows the rung."""
+    own, now = beliefs.channels[channel], beliefs.now[channel]
+    now[rung], now[rung + 1] = 1.0, 0.0
+    own.now_low, own.now_high, own.bounded_at = rung, rung + 1, beliefs.band.clock
+
+
+@rare_step
 def find_between(
     beliefs: Beliefs, channel: int, prior: Floats, low: int, high: int, collision_chance: float
 ) -> float:

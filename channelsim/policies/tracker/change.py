@@ -7,7 +7,7 @@ Each observation weighs its forecast S against a better channel, sqrt(S), and ag
 import math
 
 from channelsim.core.arrays import Floats
-from channelsim.core.jit import rare_step, step
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.tracker.belief import Beliefs, age_of
 
 
@@ -23,7 +23,7 @@ def update_odds(beliefs: Beliefs, channel: int, expected: Floats, news: float) -
     """Weigh this turn's observation as far as it is `news`, and return the odds of a change."""
     own, now = beliefs.channels[channel], beliefs.now[channel]
     least, rise, fall = beliefs.constants.least_chance, 0.0, 0.0
-    for n in range(own.now_low, own.now_high):
+    for n in range(nonnegative(own.now_low), own.now_high):
         upper, lower = min(max(expected[n], least), 1.0), min(max(expected[n + 1], 0.0), 1 - least)
         rise += (now[n] - now[n + 1]) / (math.sqrt(upper) + math.sqrt(lower))
         fall += (now[n] - now[n + 1]) / (math.sqrt(1 - upper) + math.sqrt(1 - lower))

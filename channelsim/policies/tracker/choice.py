@@ -11,7 +11,7 @@ from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.tracker.belief import Beliefs
 from channelsim.policies.tracker.copula import correlation
 from channelsim.policies.tracker.offers import Offers
-from channelsim.policies.tracker.outlook import RATES, READINGS
+from channelsim.policies.tracker.outlook import HOPED, READINGS, better_of
 from channelsim.radio.base import NO_CHANNEL, Radio
 from channelsim.radio.readings import after_reading
 from channelsim.radio.rewards import (
@@ -58,7 +58,8 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
         offer, share = offers.channels[channel], share_on(radio, turn, channel)
         earns, named_rate, teaches = offer.earns, offer.named_rate, 0.0
         rival = runner_up if earns == lead else lead  # What would be had in its place.
-        horizon, is_unread = offers.outlooks[offer.shelf].horizon * pace, offer.read_in != turn.slot
+        horizon = offers.outlooks[nonnegative(offer.shelf)].horizon * pace
+        is_unread, found = offer.read_in != turn.slot, 0.0
         if is_unread and radio.acks_only:
             earns, teaches, named_rate = _best_trial(offers, beliefs, channel, lead, horizon)
         elif is_unread:
@@ -72,8 +73,11 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
                 found = _better_of(offers, beliefs, channel, radio.exact_readings, 1.0, rival)
                 clarity = correlation(beliefs.channels[channel].clarity)
                 teaches = horizon * max(found - lead, 0.0) + offer.patrol * clarity
-            backup = backup_for(backups, channel)
-            earns = _probe_reward(offers, beliefs, radio, channel, backup, share, -math.inf)
+            if offers.only_cost:
+                earns = found - radio.costs[channel]
+            else:
+                backup = backup_for(backups, channel)
+                earns = _probe_reward(offers, beliefs, radio, channel, backup, share, -math.inf)
             offer.probe_teaches, total = teaches, earns + teaches + offer.tuning
             if total > most:
                 probed, most = channel, total
@@ -90,10 +94,8 @@ def choose(offers: Offers, beliefs: Beliefs, radio: Radio, turn: Turn) -> Action
 @step
 def keep_or_leave(offers: Offers, radio: Radio, turn: Turn) -> Action:
     """The keep rule, after the last probe that is allowed."""
-    price, earns = (
-        paced_price(price_at_hand(radio, turn), offers.outset.pace),
-        offers.channels[turn.probed].earns,
-    )
+    price = _paced(offers, radio, price_at_hand(radio, turn))
+    earns = offers.channels[turn.probed].earns
     fallback = _fallback(offers, price, turn.probed, turn.backup)
     channel = best_channel(price, turn.probed, turn.backup, earns, fallback)
     return send_or_idle(channel, offers.channels[channel].named_rate)
@@ -104,10 +106,15 @@ def _shortlist(offers: Offers, radio: Radio, turn: Turn) -> tuple[int, float, fl
     """List the channels that are worth weighing. Return how many, two leads, and the backups."""
     lead = runner_up = radio.send_cost
     backups, count = NO_BACKUPS, 0
-    for channel in range(radio.channels):
-        offer = offers.channels[channel]
-        lead, runner_up = max(lead, offer.earns), max(runner_up, min(lead, offer.earns))
-        backups = _with_backup(offers, radio, backups, channel)
+    if radio.pays_retuning:
+        for channel in range(radio.channels):
+            offer = offers.channels[channel]
+            lead, runner_up = max(lead, offer.earns), max(runner_up, min(lead, offer.earns))
+            backups = _with_backup(offers, radio, backups, channel)
+    else:  # What a channel earns is then its merit too.
+        for channel in range(radio.channels):
+            backups = with_backup(backups, channel, offers.channels[channel].earns)
+        lead, runner_up = max(lead, backups.first_merit), max(lead, backups.second_merit)
     bar = runner_up if turn.probes + 1 < radio.max_probes else lead  # The leader may read poorly.
     for channel in range(radio.channels):
         is_at_hand = (channel == turn.tuned) | (channel == backups.first)
@@ -128,10 +135,17 @@ def _better_of(
 ) -> float:
     """E[max(share x X, other)], for the goodput X: `exact`, or as expected after a reading."""
     shelf = nonnegative(offers.channels[channel].shelf)
-    outlook, row = offers.outlooks[shelf], RATES if exact else READINGS
-    rungs = outlook.rungs if exact else beliefs.channels[channel].rungs
-    chances, deliveries = offers.rows[shelf, row, :rungs], offers.rows[shelf, row + 1]
-    return after_reading(chances, deliveries, share * outlook.free, other)[0]
+    outlook, rows = offers.outlooks[shelf], offers.rows[shelf]
+    if exact:
+        return better_of(outlook, rows, beliefs, channel, share * outlook.free, other)
+    chances = rows[READINGS, : beliefs.channels[channel].rungs]
+    return after_reading(chances, rows[READINGS + 1], share * outlook.free, other)[0]
+
+
+@step
+def _paced(offers: Offers, radio: Radio, price: Price) -> Price:
+    """The test spares two divisions where the pace is always 1."""
+    return paced_price(price, offers.outset.pace) if radio.turn_mbps else price
 
 
 @step
@@ -141,7 +155,7 @@ def _fallback(offers: Offers, price: Price, probed: int, backup: int) -> float:
     return (if_backup(price, offers.channels[backup].earns) + later) * (backup != NO_CHANNEL)
 
 
-@step
+@rare_step
 def _probe_reward(
     offers: Offers,
     beliefs: Beliefs,
@@ -153,9 +167,10 @@ def _probe_reward(
 ) -> float:
     """E[max(f X, the fallback, `going_on`, e)] - c, for a probe that begins with `share` left."""
     price = price_leaving(radio, share - radio.airtime_shares[channel], channel, backup)
-    price, exact = paced_price(price, offers.outset.pace), radio.exact_readings
+    price = _paced(offers, radio, price)
     other = or_idle(price, max(_fallback(offers, price, channel, backup), going_on))
-    return _better_of(offers, beliefs, channel, exact, price.keep_share, other) - price.cost
+    found = _better_of(offers, beliefs, channel, radio.exact_readings, price.keep_share, other)
+    return found - price.cost
 
 
 @rare_step
@@ -194,16 +209,16 @@ def _best_of_two_probes(
     return chosen, most
 
 
-@step
+@rare_step
 def _best_trial(
     offers: Offers, beliefs: Beliefs, channel: int, lead: float, horizon: float
 ) -> tuple[float, float, float]:
     """An ACK finds only the rate named. Return what the best earns and teaches, and that rate."""
     own, shelf = beliefs.channels[channel], offers.channels[channel].shelf
     unproven = min(own.low + 1, own.rungs - 1)  # A lower rate could find no change for the better.
-    best, chance, earns, teaches = 1, 0.0, 0.0, 0.0
+    best, earns, teaches = 1, 0.0, 0.0
     for n in range(offers.outlooks[shelf].rungs - 1, 0, -1):
-        chance += offers.rows[shelf, RATES, n]
+        chance = offers.rows[shelf, HOPED, n]
         goodput = offers.outlooks[shelf].free * beliefs.goodputs[channel, n]
         later = horizon * chance * max(goodput - lead, 0.0)
         if goodput > lead and n >= unproven:
@@ -213,7 +228,7 @@ def _best_trial(
     return earns, teaches, beliefs.rates[channel, best]
 
 
-@step
+@rare_step
 def _value_tunings(offers: Offers, beliefs: Beliefs, radio: Radio, backups: Backups) -> None:
     """One round of relative value iteration, so that a lead adds up until it pays for the hop."""
     arriving, lowest = 0.0, math.inf

@@ -6,7 +6,7 @@ Distributions and chances are running means. A dependence climbs the likelihood 
 import math
 
 from channelsim.core.arrays import Floats
-from channelsim.core.jit import rare_step, step
+from channelsim.core.jit import disjoint_step, nonnegative, rare_step, step
 from channelsim.policies.tracker.belief import (
     Beliefs,
     draw_boldness,
@@ -22,9 +22,10 @@ from channelsim.policies.tracker.copula import correlation
 from channelsim.radio.base import Radio
 
 
-@step
+@rare_step
 def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, rho: float) -> None:
     """End a turn that observed a channel, whose forecast was `expected`, with this correlation."""
+    channel = nonnegative(channel)
     own = beliefs.channels[channel]
     news = (1 - rho) / (1 + abs(rho))  # How many independent observations it counts as.
     if own.seen_at:
@@ -36,7 +37,7 @@ def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, rho: f
     # Staying while a channel is good would bias a plain mean. So it adds the innovation,
     # now - ρ last - (1 - ρ) usual, over 1 + |ρ|. An ACK leaves `last` too vague for its term.
     amends = 0.0 if radio.acks_only else rho / (1 + abs(rho))
-    if radio.exact_readings and radio.transmitters == 1 and not radio.acks_only:
+    if beliefs.shows_rungs:
         _count_rung(beliefs, channel, news, amends)
     else:
         _count_belief(beliefs, channel, expected, news, amends)
@@ -47,15 +48,25 @@ def learn(beliefs: Beliefs, radio: Radio, channel: int, expected: Floats, rho: f
 @step
 def _count_rung(beliefs: Beliefs, channel: int, news: float, amends: float) -> None:
     """Add to the long-run distribution, where every observation shows the rung."""
-    usual, counts = beliefs.usual[channel], beliefs.counts[channel]
-    now, last, count = beliefs.now[channel], beliefs.last[channel], counts[0] + news
-    for n in range(len(now)):
-        usual[n] += (news * (now[n] - usual[n]) + amends * (now[n] - last[n])) / count
-        last[n], counts[n] = now[n], count
-    beliefs.band.ceiling = max(beliefs.band.ceiling, beliefs.channels[channel].now_high)
+    own, counts = beliefs.channels[channel], beliefs.counts[channel]
+    rung, count = nonnegative(own.now_low), counts[0] + news
+    _move(beliefs.usual[channel], counts, count, rung, own.low, news / count, amends / count)
+    beliefs.last[channel, rung], beliefs.last[channel, rung + 1] = 1.0, 0.0
+    beliefs.band.ceiling = max(beliefs.band.ceiling, rung + 1)
 
 
-@step
+@disjoint_step
+def _move(
+    usual: Floats, counts: Floats, count: float, rung: int, before: int, news: float, amends: float
+) -> None:
+    """Move `usual` towards a rate on `rung`, which followed one on the rung `before`."""
+    for n in range(len(usual)):
+        now, last = 1.0 if n <= rung else 0.0, 1.0 if n <= before else 0.0
+        usual[n] += news * (now - usual[n]) + amends * (now - last)
+        counts[n] = count
+
+
+@rare_step
 def _count_belief(
     beliefs: Beliefs, channel: int, expected: Floats, news: float, amends: float
 ) -> None:

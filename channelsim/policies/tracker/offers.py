@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from channelsim.core.arrays import Floats, Ints, Record, Records
-from channelsim.core.jit import nonnegative, step
+from channelsim.core.jit import nonnegative, rare_step, step
 from channelsim.policies.tracker.belief import Beliefs, age_of, still_holds
 from channelsim.policies.tracker.change import change_odds
-from channelsim.policies.tracker.outlook import RATES, Outlook, foresee_readings, look_ahead
+from channelsim.policies.tracker.outlook import HOPED, Outlook, foresee_readings, look_ahead
 from channelsim.radio.base import Radio
 from channelsim.radio.rewards import paced_share
 
@@ -36,16 +36,6 @@ class Offer(Record):
     staying: float = 0.0  # That, and the most that this turn could earn here without a hop.
 
 
-class _Label(Record):
-    """What a shelf's outlook was made from."""
-
-    age: int = 0
-    observed: int = 0
-    upheavals: int = 0  # The changes and rises of the ceiling, each of which outdates all shelves.
-    cost: float = 0.0
-    reservation: float = 0.0
-
-
 class _Outset(Record):
     """As the latest turn began."""
 
@@ -56,11 +46,12 @@ class _Outset(Record):
 
 class Offers(NamedTuple):
     probing: bool
+    only_cost: bool  # Neither a probe nor retuning takes time, so a probe earns what it finds.
     outset: _Outset
     channels: Records[Offer]
-    shelves: int  # For each channel. The next three have them all, channel after channel.
-    labels: Records[_Label]
+    shelves: int  # For each channel.
     outlooks: Records[Outlook]
+    """By shelf: every channel's first, then its second. Those in use are then close in memory."""
     rows: Floats  # (shelf, row, rung).
     chances: Floats  # (channel, reading, rung); empty where readings are exact.
     listed: Ints  # Scratch, for channels.
@@ -72,10 +63,10 @@ def new_offers(radio: Radio, beliefs: Beliefs, probing: bool) -> Offers:
     shelves = 1 + min(16 * width, _SHELF_FLOATS // (channels * width)) * shows_rungs
     return Offers(
         probing,
+        not (radio.airtime_shares.any() or radio.pays_retuning or radio.is_csma),
         _Outset(),
         Offer.array(channels),
         shelves,
-        _Label.array(channels * shelves),
         Outlook.array(channels * shelves),
         np.zeros((channels * shelves, 5 if rough else 3, width)),
         np.zeros((channels * rough, width, width)),
@@ -83,7 +74,7 @@ def new_offers(radio: Radio, beliefs: Beliefs, probing: bool) -> Offers:
     )
 
 
-@step
+@rare_step
 def renew_offers(offers: Offers, beliefs: Beliefs, radio: Radio) -> None:
     """Make those that are due; after a change, which may move the lead far, all."""
     band, count = beliefs.band, 0
@@ -94,44 +85,50 @@ def renew_offers(offers: Offers, beliefs: Beliefs, radio: Radio) -> None:
         count += until >= offers.channels[channel].due_at
     for place in range(count):
         channel = nonnegative(offers.listed[nonnegative(place)])
-        _shelve(offers, beliefs, radio, channel)
-        _renew(offers, beliefs, radio, channel)
+        _renew(offers, beliefs, radio, channel, _shelve(offers, beliefs, radio, channel))
 
 
 @step
-def _shelve(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None:
+def _shelve(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> Outlook:
     """Point the offer to an outlook for this turn. A channel's first shelf keeps none."""
     band, own, offer = beliefs.band, beliefs.channels[channel], offers.channels[channel]
-    offer.renewals = offer.renewals + 1 if offer.due_at else 0
+    offer.renewals = (offer.renewals + 1) * (offer.due_at != 0)
     place = 1 + offer.renewals * own.rungs + own.low
     place *= (own.high - own.low == 1) & (place < offers.shelves)
-    offer.shelf = shelf = nonnegative(channel * offers.shelves + place)
-    label, age = offers.labels[shelf], age_of(beliefs, channel)
-    upheavals = band.changes + band.ceiling
-    fits = (place > 0) & (label.age == age) & (label.upheavals == upheavals)
-    if fits & (label.cost == radio.costs[channel]) & still_holds(beliefs, channel, label.observed):
-        return
+    offer.shelf = shelf = nonnegative(place * radio.channels + channel)
+    outlook, age = offers.outlooks[shelf], age_of(beliefs, channel)
+    upheavals, cost = band.changes + band.ceiling, radio.costs[channel]
+    fits = (place > 0) & (outlook.age == age) & (outlook.upheavals == upheavals)
+    if not fits & (outlook.cost == cost) & still_holds(beliefs, channel, outlook.observed):
+        outlook.age, outlook.upheavals = age, upheavals
+        outlook.observed, outlook.cost = own.observed, cost
+        _make_outlook(offers, beliefs, radio, channel)
+    return outlook
+
+
+@rare_step
+def _make_outlook(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None:
+    channel = nonnegative(channel)
+    shelf = nonnegative(offers.channels[channel].shelf)
     outlook, rows = offers.outlooks[shelf], offers.rows[shelf]
     look_ahead(outlook, rows, beliefs, radio, channel)
     if len(offers.chances):
         foresee_readings(outlook, rows, offers.chances[channel], beliefs, radio.measured, channel)
-    label.age, label.upheavals, label.observed = age, upheavals, own.observed
-    label.cost = radio.costs[channel]
-    label.reservation = _reservation(offers, beliefs, radio, channel)
+    outlook.reservation = _reservation(offers, beliefs, radio, channel)
 
 
 @step
-def _renew(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None:
+def _renew(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int, outlook: Outlook) -> None:
     constants, band, own = beliefs.constants, beliefs.band, beliefs.channels[channel]
-    offer, lead, age = offers.channels[channel], offers.outset.lead, age_of(beliefs, channel)
-    outlook = offers.outlooks[offer.shelf]
+    offer, lead = offers.channels[channel], offers.outset.lead
     alternates = band.memory * own.own_memory < 1 and abs(outlook.rho) > constants.drift
-    offer.due_at = band.clock + max(int(age * constants.staleness) * (not alternates), 1)
+    offer.due_at = band.clock + max(int(outlook.age * constants.staleness) * (not alternates), 1)
     offer.earns, offer.named_rate = outlook.free * outlook.goodput, outlook.named_rate
 
     # After a change its mean is taken as uniform up to lead + room, whose mean excess over the lead
     # goes as `gain`. Finding it pays until the next check, about as far off as the last.
-    room = min((1 - own.collision_chance) * beliefs.goodputs[channel, own.rungs - 1] - lead, lead)
+    top = beliefs.goodputs[channel, nonnegative(own.rungs - 1)]
+    room = min((1 - own.collision_chance) * top - lead, lead)
     gain = room * room / (lead + room) if room > 0 else 0.0
     unchecked = band.clock - own.bounded_at
     # Signs of a rise say little of a channel that is far behind.
@@ -143,7 +140,7 @@ def _renew(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -> None
     price = lead - offer.earns
     if offers.probing:
         price = min(price, radio.costs[channel] * offers.outset.pace)
-    offer.reservation = math.inf if offer.patrol > price else offers.labels[offer.shelf].reservation
+    offer.reservation = math.inf if offer.patrol > price else outlook.reservation
 
 
 @step
@@ -165,5 +162,5 @@ def _reservation(offers: Offers, beliefs: Beliefs, radio: Radio, channel: int) -
         advantage = earns + outlook.horizon * pace * excess - lead
         if advantage > 0:
             return float(lead + (higher - lead) * advantage / (advantage + shortfall))
-        higher, shortfall, reached = lead, -advantage, reached + offers.rows[shelf, RATES, n]
+        higher, shortfall, reached = lead, -advantage, offers.rows[shelf, HOPED, n]
     return 0.0
