@@ -71,10 +71,8 @@ def best_in_table(
         best, rows = _best_probes(scratch, estimates, price, scale, span(start))
         sends = send_index_with(estimates, radio, scale, share, span(start))
         best, rows = np.maximum(sends, best), np.where(sends > best, NO_CHANNEL, rows)
-        probed, starts = (
-            np.where(best > highest, rows, probed),
-            np.where(best > highest, start, starts),
-        )
+        is_higher = best > highest
+        probed, starts = np.where(is_higher, rows, probed), np.where(is_higher, start, starts)
         highest = np.maximum(best, highest)
     lane = np.argmax(highest)
     i, j = int(probed[lane]), int(starts[lane] + lane)
