@@ -20,7 +20,7 @@ _SPELL_SLOTS = 1000  # After so many slots on the table, the shortlist is tried 
 
 
 class Crowding(Record):
-    usual_length: float = 0.0  # Of the shortlist.
+    usual_length: float = 0.0  # Of the shortlist, over its last few rebuilds.
 
 
 def has_equal_shares(radio: Radio) -> bool:
