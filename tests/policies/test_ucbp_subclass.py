@@ -145,6 +145,16 @@ def test_a_bonus_that_is_no_number_for_each_channel_ends_the_run(bonus):
         play(scenario(FADING, policy=Broken))
 
 
+@pytest.mark.parametrize(("channel", "rate"), [(-1, 9), (5, 9), (0, -1), (0, 1e9), (0, np.nan)])
+def test_learning_what_the_radio_cannot_have_ends_the_run(channel, rate):
+    class Broken(UCBP):
+        def learn(self, radio, *_):
+            super().learn(radio, channel, rate)
+
+    with pytest.raises(RunError, match=rf"in slot 1, Broken .* not channel {channel} and {rate}"):
+        play(scenario(FADING, policy=Broken))
+
+
 def test_bad_keys_and_compiling_are_refused():
     with pytest.raises(InputError, match="did you mean 'exploration'"):
         play(scenario(FADING, policy={"name": Unchanged, "exploraton": 1}))

@@ -93,6 +93,9 @@ class UCBP:
 
     def learn(self, radio: Any, channel: int, rate: float) -> None:
         """Add a reading, or the rate that a send found."""
+        if not (0 <= channel < radio.channels and 0 <= rate <= radio.max_rate):
+            given = f"channel {channel} and {rate} Mbit/s"  # The kernel would write out of bounds.
+            raise RunError(f"learn takes a channel and a rate that the radio has, not {given}")
         if self.probing:
             _learn(self._state, self._boxed(radio), channel, float(rate))
         else:
