@@ -59,8 +59,8 @@ class Offers(NamedTuple):
 
 def new_offers(radio: Radio, beliefs: Beliefs, probing: bool) -> Offers:
     (channels, width), rough = beliefs.usual.shape, probing and not radio.exact_readings
-    shows_rungs = radio.transmitters == 1 and not radio.acks_only
-    shelves = 1 + min(16 * width, _SHELF_FLOATS // (channels * width)) * shows_rungs
+    sends_show_rungs = radio.transmitters == 1 and not radio.acks_only
+    shelves = 1 + min(16 * width, _SHELF_FLOATS // (channels * width)) * sends_show_rungs
     return Offers(
         probing,
         not (radio.airtime_shares.any() or radio.pays_retuning or radio.is_csma),

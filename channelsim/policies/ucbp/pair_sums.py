@@ -52,8 +52,9 @@ def new_pair_sums(radio: Radio) -> PairSums:
     shares = [probe_price(radio, tuned, i, i).keep_share for tuned, i in probes]
     keep_shares, class_of, sizes = np.unique(shares, return_inverse=True, return_counts=True)
     rows = np.argsort(class_of, kind="stable").astype(np.uint64)
+    probed = rows % np.uint64(radio.channels)
     below, above = np.zeros((2, len(rows), radio.channels))
-    above[rows, rows % np.uint64(radio.channels)] = -np.inf  # No channel is its own backup.
+    above[rows, probed] = -np.inf  # No channel is its own backup.
     return PairSums(
         rounding,
         levels,
@@ -64,7 +65,7 @@ def new_pair_sums(radio: Radio) -> PairSums:
         class_of.astype(np.uint64),
         keep_shares,
         np.zeros((len(keep_shares), radio.channels)),
-        np.column_stack([rows, rows % np.uint64(radio.channels)]),
+        np.column_stack([rows, probed]),
         np.cumulative_sum(sizes, dtype=np.uint64, include_initial=True),
         np.zeros((radio.channels, 2)),
     )
@@ -95,7 +96,7 @@ def add_rate(
 
 @rare_step
 def _move_cuts(pairs: PairSums, radio: Radio, channel: int, mean: float) -> None:
-    fall = rise = np.inf  # What the fallback may, and so the mean, since g is at most 1.
+    fall = rise = np.inf  # How far the fallback may move, and so the mean too, as g <= 1.
     for kind in range(len(pairs.keep_shares)):
         price = price_leaving(radio, pairs.keep_shares[kind], channel, channel)
         fallback, cut = if_backup(price, mean), nonnegative(int(pairs.cut[kind, channel]))
